@@ -1,0 +1,1 @@
+"""From a config to findings. Nothing here writes a file."""

@@ -1,0 +1,113 @@
+"""From a YAML file or a mapping to a validated Config, and back."""
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from clinval import limits
+from clinval.config.schema import Config
+from clinval.config.yaml_io import TOO_DEEP, KeyPath, read_yaml
+from clinval.errors import ClinvalError, Problems, shortened, suggestion
+
+
+def load_config(path: Path) -> Config:
+    document = read_yaml(path)
+    if not isinstance(document.content, dict):
+        raise ClinvalError(f"{path}: a config needs `dataset`, `outcome` and `model`. `clinval init DATA` writes one.")
+    return validated(document.content, document.lines, path.name)
+
+
+def config_from_mapping(mapping: Mapping[str, Any]) -> Config:
+    return validated(_as_typed(mapping, 0), {}, "config")
+
+
+def config_content(config: Config) -> dict[str, Any]:
+    """The config as plain data, without the keys that are unset or empty."""
+    content: dict[str, Any] = _without_empty(config.model_dump(mode="json", by_alias=True))
+    return content
+
+
+def json_schema() -> dict[str, Any]:
+    schema = Config.model_json_schema()
+    _allow_yaml_scalars(schema)
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
+
+
+def validated(content: object, lines: Mapping[KeyPath, int], source: str) -> Config:
+    try:
+        return Config.model_validate(content)
+    except ValidationError as error:
+        by_key: dict[KeyPath, list[str]] = {}
+        for detail in error.errors():
+            key = _key_of(detail, content)
+            by_key.setdefault(key, []).append(_explain(detail, key))
+        problems = Problems()
+        for key, explanations in by_key.items():
+            line = next((lines[key[:length]] for length in range(len(key), 0, -1) if key[:length] in lines), None)
+            place = f"{source}, line {line}" if line else source
+            problems.add(f"{place}: `{'.'.join(map(str, key))}` {' Or: it '.join(dict.fromkeys(explanations))}")
+        raise ClinvalError(*problems.found) from None
+
+
+def _key_of(detail: ErrorDetails, content: Any) -> KeyPath:
+    """pydantic's location, cut where it leaves the user's keys for the names of a union's members."""
+    key: list[str | int] = []
+    for part in detail["loc"]:
+        if (isinstance(content, dict) and part in content) or (isinstance(content, list) and isinstance(part, int)):
+            content = content[part]  # type: ignore[index]
+            key.append(part)
+    return (*key, detail["loc"][-1]) if detail["type"] == "missing" else tuple(key)
+
+
+def _explain(detail: ErrorDetails, key: KeyPath) -> str:
+    if detail["type"] == "extra_forbidden":
+        return f"is not a setting. {suggestion(str(key[-1]), _keys_beside(key))}"
+    if detail["type"] == "missing":
+        return "is required."
+    if detail["type"] == "value_error":
+        return f"cannot be used: {detail['ctx']['error']}."
+    expected = re.sub(r"^\w+ should", "should", detail["msg"]).split(", unable to")[0].replace("'", "`")
+    if detail["type"] in ("model_type", "dict_type"):
+        expected = "should hold `key: value` settings"
+    return f"{expected}, but is `{shortened(str(detail['input']))}`."
+
+
+def _keys_beside(key: KeyPath) -> list[str]:
+    definitions = Config.model_json_schema()
+    section = definitions
+    for part in key[:-1]:
+        # List indexes and variable names lead to no section of their own.
+        if reference := re.search(r"#/\$defs/(\w+)", str(section["properties"].get(part, ""))):
+            section = definitions["$defs"][reference[1]]
+    return list(section["properties"])
+
+
+def _as_typed(value: Any, depth: int) -> Any:
+    """Python values as the text that a YAML file would hold, so that both ways in behave alike."""
+    if depth > limits.CONFIG_DEPTH:
+        raise ClinvalError(f"config: {TOO_DEEP}")
+    if isinstance(value, Mapping):
+        return {str(key): _as_typed(item, depth + 1) for key, item in value.items() if item is not None}
+    if isinstance(value, str | os.PathLike) or not hasattr(value, "__iter__"):
+        return str(value)
+    return [_as_typed(item, depth + 1) for item in value]
+
+
+def _without_empty(value: Any) -> Any:
+    if isinstance(value, dict):
+        cleaned = {key: _without_empty(item) for key, item in value.items()}
+        return {key: item for key, item in cleaned.items() if item not in (None, "", [], {})}
+    return [_without_empty(item) for item in value] if isinstance(value, list) else value
+
+
+def _allow_yaml_scalars(schema: Any) -> None:
+    """An editor reads `event: 1` as a number, where clinval reads text."""
+    if isinstance(schema, dict) and schema.get("type") == "string" and "enum" not in schema:
+        schema["type"] = ["string", "number", "boolean"]
+    for child in schema.values() if isinstance(schema, dict) else schema if isinstance(schema, list) else ():
+        _allow_yaml_scalars(child)

@@ -1,0 +1,252 @@
+"""Every config key. The descriptions become the JSON Schema that editors show."""
+
+import codecs
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+
+from clinval import limits
+
+
+def _keyword(value: object) -> object:
+    return value.strip().lower().replace("-", "_").replace(" ", "_") if isinstance(value, str) else value
+
+
+def _listed(value: object) -> object:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _path(value: str) -> str:
+    if any(ord(character) < 32 for character in value):
+        raise ValueError("a backslash inside double quotes is an escape. Put the path in single quotes")
+    return value.replace("\\", "/")
+
+
+def _threshold(value: float) -> float:
+    if not 0 < value < 1:
+        hint = f". For {value:g}%, write {value / 100:g}" if 1 <= value < 100 else ""
+        raise ValueError(f"a threshold is a risk between 0 and 1, not {value:g}{hint}")
+    return value
+
+
+def _encoding(value: str) -> str:
+    try:
+        return codecs.lookup(value).name
+    except LookupError:
+        raise ValueError(f"`{value}` is not a known encoding. Examples are utf-8, cp1250 and cp874") from None
+
+
+Keyword = BeforeValidator(_keyword)
+Listed = BeforeValidator(_listed)
+Text = Annotated[str, Field(min_length=1)]
+FilePath = Annotated[Text, AfterValidator(_path)]
+Texts = Annotated[tuple[Text, ...], Listed]
+Share = Annotated[float, Field(gt=0, lt=1)]
+
+OutcomeType = Literal["binary", "continuous", "survival", "competing_risks"]
+Format = Literal["pdf", "html", "docx"]
+Section = Literal[
+    "participants", "methods", "model", "stability", "performance", "diagnostics", "subgroups", "centres",
+    "external", "checks", "reproducibility", "tripod",
+]  # fmt: skip
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True
+    )
+
+
+class DataFile(Settings):
+    path: FilePath | None = None
+    """The data file, relative to the config."""
+    name: Text | None = None
+    """The name in the report. The default is the file's stem."""
+    missing_values: Texts = ()
+    """Codes that mean missing, in every column."""
+    sheet: Text | None = None
+    """The sheet of a workbook that has several."""
+    separator: Annotated[
+        Annotated[str, Field(min_length=1, max_length=1)] | None,
+        BeforeValidator(lambda value: "\t" if value in ("tab", "\\t") else value),
+    ] = None
+    """The field separator of a text file, where it is not found by itself."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark. Once it is given, the other mark may separate thousands."""
+    encoding: Annotated[str, AfterValidator(_encoding)] | None = None
+    """The encoding of a file that is not UTF-8, UTF-16 or Windows-1252."""
+    date_format: Text | None = None
+    """How dates are written, such as %d/%m/%Y."""
+
+
+class Dataset(DataFile):
+    id: Text | None = None
+    """The column that identifies a patient. A repeated id is refused unless a cluster is given."""
+    cluster: Text | None = None
+    """Resample whole clusters of this column."""
+    centre: Text | None = None
+    """Also validate by leaving out each value of this column in turn."""
+
+
+class External(DataFile):
+    path: FilePath
+    """The data file, relative to the config."""
+    columns: dict[Text, Text] = {}
+    """Names that differ: the development data's name, then this file's."""
+    event: Text | None = None
+    """The value that means the event, where this file codes it differently."""
+    censored: Text | None = None
+    """The value that means censored, where this file codes it differently."""
+
+
+class Outcome(Settings):
+    type: Annotated[OutcomeType | None, Keyword] = None
+    """The default follows from the other keys and the column's values."""
+    column: Text
+    """The outcome, or the status at the end of follow-up."""
+    event: Text | None = None
+    """The value that means the event. 0/1, yes/no and TRUE/FALSE need none."""
+    censored: Text | None = None
+    """Competing risks: every value but this and `event` is a competing event."""
+    time: Text | None = None
+    """The column of follow-up time."""
+    start_date: Text | None = None
+    """With `end_date` and `time_unit`, in place of `time`."""
+    end_date: Text | None = None
+    """The date of the event or of censoring."""
+    time_unit: Annotated[Literal["days", "weeks", "months", "years"] | None, Keyword] = None
+    """The unit of the horizon when follow-up comes from dates."""
+    horizon: Annotated[float, Field(gt=0)] | None = None
+    """The time at which risk is predicted, in the unit of follow-up."""
+    censor_at_horizon: bool | None = None
+    """Ignore follow-up past the horizon, in the fit too. The default is false."""
+
+
+class Selection(Settings):
+    method: Annotated[Literal["backward"], Keyword] = "backward"
+    rule: Annotated[Literal["aic", "bic", "p"], Keyword] = "aic"
+    p_remove: Share | None = None
+    """With the rule `p`: a term leaves while its p-value is above this. The default is 0.05."""
+    keep: Texts = ()
+    """Terms that must stay."""
+
+
+class Penalty(Settings):
+    type: Annotated[Literal["lasso", "ridge", "elastic_net", "firth"], Keyword]
+    strength: Annotated[float, Field(gt=0)] | Annotated[Literal["cv", "cv_1se"], Keyword] | None = Field(
+        default=None, alias="lambda"
+    )
+    """On glmnet's scale, or tuned by 10-fold cross-validation. The default is cv."""
+    l1_ratio: Share | None = None
+    """Elastic net: the lasso's share of the penalty, glmnet's alpha. The default is 0.5."""
+    correct_intercept: bool | None = None
+    """Firth: estimate the intercept again, so that mean risk equals the event rate. The default is false."""
+
+
+class Model(Settings):
+    formula: Text | None = None
+    """An R formula. The left side is optional."""
+    ties: Annotated[Literal["efron", "breslow"] | None, Keyword] = None
+    """Tied event times in a Cox model. The default is efron."""
+    competing: Annotated[Literal["cause_specific", "fine_gray"] | None, Keyword] = None
+    """The model for competing risks. The default is cause_specific."""
+    selection: Selection | None = None
+    penalty: Penalty | None = None
+    shrinkage: Annotated[Literal["bootstrap", "heuristic"] | None, Keyword] = None
+    """Shrink all coefficients by one factor."""
+    file: FilePath | None = None
+    """A given model: the model.json of an earlier run."""
+    coefficients: dict[Text, float] | None = None
+    """A given model: the published coefficient of each column of the formula."""
+    baseline_survival: Share | dict[Text, Share] | None = None
+    """With `coefficients`: survival at the horizon where the linear predictor is zero. One for each stratum."""
+    centring: float | dict[Text, float] | None = None
+    """With `baseline_survival`: the number taken from the linear predictor, or the mean taken from each term."""
+    predictions: Text | None = None
+    """A given model: the column that holds its predictions."""
+
+    @property
+    def is_given(self) -> bool:
+        return any(source is not None for source in (self.file, self.coefficients, self.predictions))
+
+
+class Missing(Settings):
+    method: Annotated[Literal["complete_case", "regression", "multiple"], Keyword] = "complete_case"
+    """What happens to a patient with a missing predictor."""
+    imputations: Annotated[int, Field(ge=2, le=limits.IMPUTATIONS)] | None = None
+    """Multiple imputation: the number of completed data sets. The default is 10."""
+
+
+class Bootstrap(Settings):
+    replicates: Annotated[int, Field(ge=2, le=limits.REPLICATES)] = 500
+    """The number of refits. For a given model, the number of resamples behind its percentile intervals."""
+    seed: Annotated[int, Field(gt=-(2**31), lt=2**31)] = 1
+    """Draws the resamples that set.seed() draws in R."""
+
+
+class Variable(Settings):
+    label: Text | None = None
+    unit: Text | None = None
+    levels: Annotated[tuple[Text, ...], Field(min_length=2, max_length=limits.LEVELS)] | None = None
+    """Makes the column categorical, in this order. The first level is the reference."""
+
+
+class SampleSize(Settings):
+    r2: Share | None = None
+    """The anticipated R-squared: Cox-Snell's, or the adjusted one of a continuous outcome."""
+    c: Annotated[float, Field(gt=0.5, lt=1)] | None = None
+    """The anticipated C statistic, in place of `r2`."""
+
+
+class Protocol(Settings):
+    lock: FilePath
+    """The file that `clinval lock` wrote."""
+    reasons: dict[Text, Text] = {}
+    """Why each setting differs from the plan, by its key."""
+
+
+class Report(Settings):
+    formats: Annotated[tuple[Annotated[Format, Keyword], ...], Listed] = ("pdf", "html")
+    authors: Texts = ()
+    paper: Annotated[Literal["a4", "letter"], Keyword] = "a4"
+    prefix: Annotated[str, Field(max_length=10)] = ""
+    """Put before table and figure numbers: S gives Table S1."""
+    style: Annotated[Literal["default", "lancet", "jama", "bmj"], Keyword] = "default"
+    """How numbers, intervals and p-values are written."""
+    sections: Annotated[tuple[Annotated[Section, Keyword], ...], Listed] | None = None
+    """The sections after the summary, in order. The default is all that apply."""
+    figures: Annotated[tuple[Annotated[Literal["pdf", "png", "tiff"], Keyword], ...], Listed] = ()
+    """Also write each figure to figures/ in these formats."""
+    tables: bool = False
+    """Also write each table to tables/ as CSV."""
+    templates: FilePath | None = None
+    """A folder whose templates replace the built-in ones of the same name."""
+    min_cell: Annotated[int, Field(ge=2, le=1000)] | None = None
+    """Hide counts of patients below this, in every file."""
+    tripod: dict[Text, Text] = {}
+    """The authors' answers to TRIPOD+AI items, by item number."""
+
+
+class Config(Settings):
+    """A clinval analysis."""
+
+    title: Text | None = None
+    dataset: Dataset = Field(default_factory=Dataset)
+    outcome: Outcome
+    model: Model
+    missing: Missing = Field(default_factory=Missing)
+    bootstrap: Bootstrap = Field(default_factory=Bootstrap)
+    thresholds: Annotated[
+        tuple[Annotated[float, AfterValidator(_threshold)], ...], Field(max_length=limits.THRESHOLDS), Listed
+    ] = ()
+    """Risks at which a clinical decision changes."""
+    subgroups: Texts = ()
+    """Categorical columns within whose levels the model is also assessed."""
+    external: Annotated[tuple[External, ...], Listed] = ()
+    """Other patients, scored with the frozen model."""
+    variables: dict[Text, Variable] = {}
+    sample_size: SampleSize | None = None
+    protocol: Protocol | None = None
+    claims: dict[Text, Text] = {}
+    """Figures as a manuscript printed them, by their path in results.json."""
+    report: Report = Field(default_factory=Report)

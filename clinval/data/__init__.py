@@ -1,0 +1,1 @@
+"""From a file to typed columns to the analysed patients, with every exclusion counted."""

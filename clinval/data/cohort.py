@@ -1,0 +1,185 @@
+"""Chooses the analysed patients from a table, and counts every row that is left out."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pyarrow.compute as pc
+
+from clinval import limits
+from clinval.arrays import Column, Factor, Flags, Floats, Ints, as_factor, is_missing, take
+from clinval.config.schema import Dataset, Outcome
+from clinval.data.columns import ColumnReader
+from clinval.data.response import Coding, Response, read_response, settle_times
+from clinval.data.table import flags
+from clinval.errors import ClinvalError, Problems, counted, located, quoted
+
+Levels = tuple[str, ...] | None
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What an analysis takes from a table."""
+
+    predictors: Mapping[str, Levels]
+    """Each with its levels, where these are known already."""
+    outcome: Outcome
+    roles: Dataset
+    """Names the id, cluster and centre columns."""
+    subgroups: Mapping[str, Levels] = field(default_factory=dict)
+    numeric: frozenset[str] = frozenset()
+    """Predictors that an existing model takes as numbers."""
+    imputed: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
+class Flow:
+    rows_read: int
+    excluded: dict[str, int]
+    """By the first reason that applies: `outcome`, `time` or `predictor` is missing."""
+    missing: dict[str, int]
+    """By column, among all the rows read."""
+
+
+@dataclass(frozen=True)
+class Cohort:
+    predictors: dict[str, Column]
+    y: Floats
+    time: Floats | None
+    coding: Coding
+    clusters: Ints | None
+    """Numbered in order of first appearance."""
+    centres: Factor | None
+    subgroups: dict[str, Factor]
+    ids: Any
+    row_numbers: Ints
+    flow: Flow
+    as_read: dict[str, Column]
+    """Every column that was used, before any row was left out."""
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+
+def read_predictors(reader: ColumnReader, predictors: Mapping[str, Levels], numeric: frozenset[str]) -> dict[str, Column]:
+    problems, columns = Problems(), dict[str, Column]()
+    for name, levels in predictors.items():
+        with problems.collect():
+            columns[name] = reader.numbers(name) if name in numeric else reader.column(name, levels)
+    problems.refuse_any()
+    return columns
+
+
+def select_cohort(reader: ColumnReader, needs: Needs) -> Cohort:
+    problems, roles = Problems(), needs.roles
+    with problems.collect():
+        response = read_response(reader, needs.outcome)
+    with problems.collect():
+        predictors = read_predictors(reader, needs.predictors, needs.numeric)
+    groups: dict[str, Factor] = {}
+    for name, levels in needs.subgroups.items():
+        with problems.collect(), located("`subgroups`"):
+            groups[name] = _grouping(reader.column(name, levels), name, limits.SUBGROUP_LEVELS)
+    with problems.collect(), located("`dataset.centre`"):
+        centres = _grouping(reader.categories(roles.centre), roles.centre, limits.CENTRES) if roles.centre else None
+    with problems.collect(), located("`dataset.cluster`"):
+        clusters = reader.identifiers(roles.cluster) if roles.cluster else None
+    with problems.collect(), located("`dataset.id`"):
+        ids = _identifiers(reader, roles) if roles.id else None
+    problems.refuse_any()
+
+    as_read: dict[str, Column] = {needs.outcome.column: response.y, **groups, **predictors}
+    if response.time is not None:
+        as_read[needs.outcome.time or "follow-up"] = response.time
+    kept, flow = _analysed_rows(response, predictors, needs, as_read)
+    if roles.centre and centres is not None:
+        as_read.setdefault(roles.centre, centres)
+    if roles.cluster:
+        as_read.setdefault(roles.cluster, _first_appearance(clusters).astype(float))
+    rows = slice(None) if kept.all() else np.flatnonzero(kept)
+    y, time = response.y[rows], None if response.time is None else response.time[rows]
+    _refuse_constant_outcome(y, needs.outcome, response.coding)
+    if time is not None:
+        y, time = settle_times(y, time, needs.outcome)
+    return Cohort(
+        predictors=take(predictors, rows),
+        y=y,
+        time=time,
+        coding=response.coding,
+        clusters=None if clusters is None else _cluster_numbers(clusters, kept, reader),
+        centres=None if centres is None else centres[rows].without_unused(),
+        subgroups={name: group[rows].without_unused() for name, group in groups.items()},
+        ids=None if ids is None else ids.filter(kept),
+        row_numbers=reader.table.row_numbers[rows],
+        flow=flow,
+        as_read=as_read,
+    )
+
+
+def _grouping(column: Column, name: str, most: int) -> Factor:
+    count = len(column.levels) if isinstance(column, Factor) else len(np.unique(column[~np.isnan(column)]))
+    if count > most:
+        raise ClinvalError(f"`{name}` has {count:,} different values, and the limit is {most}. Group them in the data.")
+    return as_factor(column)
+
+
+def _identifiers(reader: ColumnReader, roles: Dataset) -> Any:
+    assert roles.id
+    ids = reader.identifiers(roles.id)
+    if not roles.cluster and len(ids.unique().drop_null()) < len(ids) - ids.null_count:
+        numbers = _first_appearance(ids)
+        repeated = np.flatnonzero((np.bincount(numbers + 1)[numbers + 1] > 1) & (numbers >= 0))
+        raise ClinvalError(
+            f"`{roles.id}` is repeated, in {reader.table.rows_text(repeated)}. Remove the duplicates or, if a patient "
+            f"has several rows, set `dataset.cluster: {roles.id}`."
+        )
+    return ids
+
+
+def _first_appearance(labels: Any) -> Ints:
+    return np.asarray(pc.fill_null(pc.index_in(labels, labels.unique().drop_null()), -1).to_numpy(), dtype=np.int64)
+
+
+def _cluster_numbers(clusters: Any, kept: Flags, reader: ColumnReader) -> Ints:
+    if len(unknown := np.flatnonzero(flags(clusters.is_null()) & kept)):
+        raise ClinvalError(f"`dataset.cluster` is missing in {reader.table.rows_text(unknown)}. Each row needs one.")
+    numbers = _first_appearance(clusters.filter(kept))
+    if not numbers.any():
+        raise ClinvalError("`dataset.cluster` has one value only, so there is nothing to resample.")
+    return numbers
+
+
+def _analysed_rows(
+    response: Response, predictors: dict[str, Column], needs: Needs, as_read: dict[str, Column]
+) -> tuple[Flags, Flow]:
+    gaps = {name: is_missing(column) for name, column in as_read.items()}
+    reasons = {
+        "outcome": [np.isnan(response.y)],
+        "time": [] if response.time is None else [np.isnan(response.time)],
+        "predictor": [gaps[name] for name in predictors if name not in needs.imputed],
+    }
+    kept, excluded = np.ones(len(response.y), bool), {}
+    for reason, masks in reasons.items():
+        before = int(kept.sum())
+        for mask in masks:
+            kept &= ~mask
+        if lost := before - int(kept.sum()):
+            excluded[reason] = lost
+    missing = {name: int(gap.sum()) for name, gap in gaps.items()}
+    if empty := [name for name in predictors if gaps[name][~np.isnan(response.y)].all() and name not in needs.imputed]:
+        raise ClinvalError(f"{quoted(empty)} has no value for any patient with an outcome.")
+    if kept.sum() < 2:
+        worst = ", ".join(f"`{name}` in {counted(count, 'row')}" for name, count in missing.items() if count)
+        raise ClinvalError(f"{counted(int(kept.sum()), 'row')} can be analysed." + (worst and f" Missing: {worst}."))
+    return kept, Flow(len(kept), excluded, missing)
+
+
+def _refuse_constant_outcome(y: Floats, outcome: Outcome, coding: Coding) -> None:
+    if outcome.type == "continuous":
+        if np.ptp(y) == 0:
+            raise ClinvalError(f"`{outcome.column}` is {y[0]:g} for every analysed patient.")
+    elif not (y == 1).any():
+        raise ClinvalError(f"No analysed patient had the event: `{outcome.column}` is never `{coding.event or 1}`.")
+    elif outcome.type == "binary" and (y == 1).all():
+        raise ClinvalError(f"Every analysed patient had the event: `{outcome.column}` is always `{coding.event}`.")

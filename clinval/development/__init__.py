@@ -1,0 +1,1 @@
+"""Builds a model from patients: impute, select, penalise, shrink. The final model and every refit come from here."""

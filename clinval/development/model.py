@@ -1,0 +1,94 @@
+"""A finished model: frozen, storable, and able to predict for any patients."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from clinval.arrays import Column, Columns, Factor
+from clinval.development.encoding import blocks
+from clinval.development.patients import Patients
+from clinval.development.regression_imputation import Imputer
+from clinval.errors import ClinvalError, located
+from clinval.formula.design import Design, Matrix, restore_design
+from clinval.formula.evaluation import check_calls
+from clinval.formula.terms import read_formula
+from clinval.measures.ranking import Prediction
+from clinval.outcomes import KINDS
+from clinval.outcomes.outcome import Equation, Outcome
+from clinval.results import model_file
+from clinval.results.model_file import ModelFile, Predictor
+
+
+@dataclass(frozen=True)
+class Model:
+    kind: type[Outcome]
+    design: Design
+    predictors: tuple[Predictor, ...]
+    equations: tuple[Equation, ...]
+    imputer: Imputer | None
+    event: str | None
+    horizon: float | None
+
+    @property
+    def imputable(self) -> frozenset[str]:
+        """A stratum picks the baseline, so it is never guessed."""
+        names = frozenset(predictor.name for predictor in self.predictors if self.imputer)
+        return names - self.design.formula.columns_inside("strata")
+
+    def matrix(self, columns: Columns, size: int) -> Matrix:
+        return Patients(self.design, self.predictors, columns, self.design.matrix(columns, size)).completed(self.imputer)
+
+    def predict(self, columns: Columns, size: int) -> Prediction:
+        return self.kind.predict(self.equations, self.matrix(columns, size))
+
+    def stored(self) -> ModelFile:
+        def terms(equation: Equation) -> list[model_file.Term]:
+            pairs = zip(self.design.names, equation.coefficients.tolist(), strict=True)
+            return [model_file.Term(term=name, estimate=estimate) for name, estimate in pairs]
+
+        return ModelFile(
+            format_version=ModelFile.current_version,
+            outcome_type=self.kind.outcome_type,
+            kind=self.kind.model,
+            formula=self.design.formula.source,
+            predictors=self.predictors,
+            learned=self.design.memory,
+            levels=self.design.levels,
+            equations=[model_file.Equation(coefficients=terms(e), centre=e.centre, hazard=e.hazard) for e in self.equations],
+            event=self.event,
+            horizon=self.horizon,
+            imputer=self.imputer and model_file.Imputer(means=self.imputer.means, weights=self.imputer.weights),
+        )
+
+
+def load_model(path: Path) -> Model:
+    stored = ModelFile.read(path)
+    with located(str(path)):
+        try:
+            return restore_model(stored)
+        except (KeyError, ValueError, IndexError, TypeError) as error:
+            raise ClinvalError(f"it is damaged: its parts do not fit together ({error}).") from None
+
+
+def restore_model(stored: ModelFile) -> Model:
+    kind, formula = KINDS[stored.kind], read_formula(stored.formula)
+    check_calls(formula)
+    kinds: dict[str, Column] = {
+        p.name: Factor(np.empty(0, np.int64), p.levels) if p.levels else np.empty(0) for p in stored.predictors
+    }
+    design = restore_design(formula, kinds, kind.is_timed, stored.learned, stored.levels)
+    equations = tuple(
+        Equation(np.array([term.estimate for term in e.coefficients], float), e.centre, np.array(e.hazard, float))
+        for e in stored.equations
+    )
+    imputer = stored.imputer and Imputer(np.array(stored.imputer.means), np.array(stored.imputer.weights))
+    # The compiled kernels trust these sizes.
+    if len(equations) != kind.causes or any([t.term for t in e.coefficients] != design.names for e in stored.equations):
+        raise ValueError("the coefficients are not those of the formula")
+    hazards = np.array([equation.hazard for equation in equations])
+    if kind.is_timed and (hazards.shape[1] != (len(design.strata) or 1) or hazards.min() < 0):
+        raise ValueError("the baseline hazard is negative, or is not that of the strata")
+    if imputer and {*imputer.weights.shape, len(imputer.means)} != {blocks(stored.predictors)[-1].stop}:
+        raise ValueError("the imputer is not that of the predictors")
+    return Model(kind, design, stored.predictors, equations, imputer, stored.event, stored.horizon)

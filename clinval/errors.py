@@ -1,0 +1,69 @@
+"""Errors that the user can mend, and the wording that their messages share."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
+
+
+class ClinvalError(Exception):
+    """Bad input, or an output that could not be made. It holds every problem that was found."""
+
+    def __init__(self, *problems: str) -> None:
+        super().__init__(*problems)
+        self.problems = problems
+
+    def __str__(self) -> str:
+        return "\n".join(self.problems)
+
+
+class Problems:
+    """Gathers problems, so that one run names them all."""
+
+    def __init__(self) -> None:
+        self.found: list[str] = []
+
+    def add(self, problem: str) -> None:
+        if problem not in self.found:
+            self.found.append(problem)
+
+    @contextmanager
+    def collect(self) -> Iterator[None]:
+        try:
+            yield
+        except ClinvalError as error:
+            for problem in error.problems:
+                self.add(problem)
+
+    def refuse_any(self) -> None:
+        if self.found:
+            raise ClinvalError(*self.found)
+
+
+@contextmanager
+def located(place: str) -> Iterator[None]:
+    """Start each problem raised inside with the place that it concerns."""
+    try:
+        yield
+    except ClinvalError as error:
+        raise ClinvalError(*(f"{place}: {problem}" for problem in error.problems)) from None
+
+
+def quoted(values: Iterable[object], most: int = 8) -> str:
+    items = list(values)
+    shown = ", ".join(f"`{shortened(str(item))}`" for item in items[:most])
+    return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
+
+
+def shortened(text: str, most: int = 70) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def suggestion(name: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the nearest of the choices, or lists them."""
+    by_folded = {choice.casefold(): choice for choice in choices}
+    nearest = get_close_matches(name.casefold(), by_folded, n=1)
+    return f"Did you mean `{by_folded[nearest[0]]}`?" if nearest else f"There are: {quoted(by_folded.values(), 12)}."

@@ -1,0 +1,1 @@
+"""From an R formula to a design that is learned once and replayed. Nothing here evaluates code."""

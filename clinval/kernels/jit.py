@@ -1,0 +1,35 @@
+"""The one way in which a function is compiled."""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Numba checks only a function's own file for changes. With this in its name, a cached function also goes
+# stale when a shared kernel that it calls has changed.
+_SHARED = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
+
+
+def _compile(function: F, **options: object) -> F:
+    function.__qualname__ += "_" + _SHARED.hexdigest()[:8]
+    settings = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy", "no_cfunc_wrapper": True} | options
+    return cast(F, numba.njit(nogil=True, **settings)(function))
+
+
+def kernel(function: F) -> F:
+    """Compiled on first use, cached on disk, and free of the GIL. Sums may be reordered, so that they vectorise."""
+    return _compile(function, cache=True)
+
+
+def exact_kernel(function: F) -> F:
+    """A kernel whose arithmetic stays in the order written, so that equal rows give equal results."""
+    return _compile(function, cache=True, fastmath=False)
+
+
+def inlined(function: F) -> F:
+    """Pasted into each kernel that calls it, so it may take another kernel as an argument."""
+    return _compile(function, inline="always")

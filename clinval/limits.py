@@ -1,0 +1,15 @@
+"""Sizes past which input is refused at once. docs/config.md states each of them."""
+
+CONFIG_BYTES = 256_000
+CONFIG_DEPTH = 10
+CONFIG_VALUES = 20_000  # with aliases expanded
+FORMULA_CHARACTERS = 20_000
+FORMULA_DEPTH = 40
+DESIGN_COLUMNS = 1_000
+LEVELS = 200
+BASIS_SIZE = 30
+REPLICATES = 100_000
+IMPUTATIONS = 200
+THRESHOLDS = 20
+SUBGROUP_LEVELS = 30
+CENTRES = 500

@@ -1,0 +1,80 @@
+"""What follows from treating those whose risk is at or above a threshold: net benefit and accuracy."""
+
+import numpy as np
+
+from clinval.arrays import Floats, Ints
+from clinval.kernels.jit import kernel
+from clinval.measures.ranking import TIE, Groups, ratio
+
+ACCURACY = ("sensitivity", "specificity", "ppv", "npv")
+
+
+def net_benefit(treated: Floats, cases: Floats, size: float, thresholds: Floats) -> Floats:
+    return np.asarray((cases - (treated - cases) * thresholds / (1 - thresholds)) / size)
+
+
+@kernel
+def at_or_above(risk: Floats, weights: Floats, thresholds: Floats) -> Floats:
+    """The weight at or above each threshold. Risks and thresholds ascend."""
+    totals, total, i = np.empty(len(thresholds)), 0.0, len(risk) - 1
+    for k in range(len(thresholds) - 1, -1, -1):
+        while i >= 0 and risk[i] >= thresholds[k] - TIE:
+            total += weights[i]
+            i -= 1
+        totals[k] = total
+    return totals
+
+
+def binary_benefit(groups: Groups, thresholds: Floats) -> Floats:
+    treated, cases = (at_or_above(groups.value, weights, thresholds) for weights in (groups.counts, groups.cases))
+    return net_benefit(treated, cases, groups.counts.sum(), thresholds)
+
+
+def accuracy(groups: Groups, thresholds: Floats) -> list[float]:
+    """The measures of ACCURACY at each threshold in turn."""
+    from_zero = np.concatenate(([0.0], thresholds))
+    (cases, *true), (controls, *false) = (at_or_above(groups.value, w, from_zero).tolist() for w in groups[-2:])
+    return [
+        measure
+        for tp, fp in zip(true, false, strict=True)
+        for measure in (
+            ratio(tp, cases),
+            ratio(controls - fp, controls),
+            ratio(tp, tp + fp),
+            ratio(controls - fp, controls - fp + cases - tp),
+        )
+    ]
+
+
+@kernel
+def _incidence_above(
+    risk: Floats, thresholds: Floats, order: Ints, status: Floats, counts: Floats
+) -> tuple[Floats, Floats]:
+    """The number at or above each threshold, and their Aalen-Johansen risk. `order` has time falling.
+
+    Going back in time, the risk from a time on is that of an event now, plus that from the next time on for
+    those who get there. A sole event of either kind is the common case, and tied ones give the same result
+    when they are taken one after another, as long as those censored at that time come first.
+    """
+    size = len(thresholds)
+    at_risk, incidence, cuts = np.zeros(size), np.zeros(size), thresholds - TIE
+    for i in range(len(order)):
+        row = np.uint64(order[i])
+        own, count, case = risk[row], counts[row], 1.0 if status[row] == 1 else 0.0
+        if count == 0:
+            continue
+        if status[row] == 0:
+            for k in range(size):
+                at_risk[k] += count if own >= cuts[k] else 0.0
+        else:
+            for k in range(size):
+                leaving = count if own >= cuts[k] else 0.0
+                at_risk[k] += leaving
+                incidence[k] += (case - incidence[k]) * leaving / max(at_risk[k], 1.0)
+    return at_risk, incidence
+
+
+def censored_benefit(risk: Floats, order: Ints, status: Floats, counts: Floats, thresholds: Floats) -> Floats:
+    """The risk of those treated is estimated among them alone, as Vickers and others (2008) do."""
+    treated, incidence = _incidence_above(risk, thresholds, order, status, counts)
+    return net_benefit(treated, treated * incidence, counts.sum(), thresholds)

@@ -1,0 +1,74 @@
+"""Regressions of the outcome on the prediction: the slope, the intercept and the smooth curve."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from clinval.arrays import Floats
+from clinval.kernels.algebra import linear_predictor
+from clinval.kernels.splines import place_knots, spline_basis
+from clinval.measures.ranking import Groups, counted_quantiles
+from clinval.regression.likelihood import Fit, Likelihood
+
+STRAIGHT = np.empty(0)
+MEDIAN_90_MAX = np.array([0.5, 0.9, 1.0])
+DISTANCES = ("ici", "e50", "e90", "emax")
+FEWEST_FOR_A_SPLINE = 10
+
+
+class Recalibration(NamedTuple):
+    """A regression on the link, which is centred and scaled to keep the solver well conditioned."""
+
+    centre: float
+    scale: float
+    knots: Floats
+    leading: int
+    fit: Fit
+    fitted: Floats
+
+    @property
+    def slope(self) -> float:
+        return np.nan if self.fit.aliased.any() else float(self.fit.coefficients[self.leading] / self.scale)
+
+    @property
+    def slope_error(self) -> float:
+        if self.fit.aliased.any() or self.fit.diverged.any():
+            return np.nan
+        return float(np.sqrt(np.linalg.inv(self.fit.information)[-1, -1]) / self.scale)
+
+    def basis(self, link: Floats) -> Floats:
+        return spline_basis((link - self.centre) / self.scale, self.knots, self.leading)
+
+    def at(self, link: Floats) -> Floats:
+        return linear_predictor(self.basis(link), self.fit.coefficients, np.zeros(len(link)))
+
+
+def recalibrate(likelihood: Likelihood, link: Floats, groups: Groups, knots: int = 0) -> Recalibration:
+    """A straight line, or a restricted cubic spline where the predictions are varied enough for one."""
+    centre, scale = float(groups.link[len(groups.link) // 2]), float(groups.link[-1] - groups.link[0]) / 4
+    scale = scale or np.inf  # a constant prediction becomes a column of zeros, which the fit reports as aliased
+    placed = place_knots(groups.link, groups.counts, knots) if knots and len(link) >= FEWEST_FOR_A_SPLINE else STRAIGHT
+    placed = (placed - centre) / scale if len(placed) >= 3 else STRAIGHT
+    leading, zeros = int(not likelihood.has_baseline), np.zeros(len(link))
+    x = spline_basis((link - centre) / scale, placed, leading)
+    start = np.zeros(len(x))
+    start[:leading], start[leading] = centre, scale if scale < np.inf else 0
+    fit = likelihood.fit(x, zeros, start)
+    return Recalibration(centre, scale, placed, leading, fit, linear_predictor(x, fit.coefficients, zeros))
+
+
+def fit_intercept(likelihood: Likelihood, link: Floats) -> Fit:
+    """Calibration in the large: the intercept with the slope fixed at 1."""
+    return likelihood.fit(np.ones((1, len(link))), link, np.zeros(1))
+
+
+def distances(observed: Floats, groups: Groups) -> dict[str, float]:
+    """How far each patient's prediction lies from the calibration curve."""
+    gaps = np.abs(observed - groups.value)
+    summaries = [gaps @ groups.counts / groups.counts.sum(), *counted_quantiles(gaps, groups.counts, MEDIAN_90_MAX)]
+    return dict(zip(DISTANCES, summaries, strict=True))
+
+
+Curve = Callable[[Floats], Floats]
+"""From predictions on the link scale to the observed risk or mean."""

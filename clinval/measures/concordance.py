@@ -1,0 +1,141 @@
+"""C statistics. Tied predictions count a half."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from clinval.arrays import Floats, Ints
+from clinval.kernels.jit import kernel
+from clinval.measures.ranking import Groups, Ranked, ratio
+from clinval.regression.risk_sets import RiskSets
+
+
+@kernel
+def _ordered_pairs(cases: Floats, controls: Floats) -> tuple[float, float]:
+    concordant = all_cases = lower_controls = 0.0
+    for i in range(len(cases)):
+        concordant += cases[i] * (lower_controls + controls[i] / 2)
+        lower_controls += controls[i]
+        all_cases += cases[i]
+    return concordant, all_cases * lower_controls
+
+
+def area_under_roc(groups: Groups) -> float:
+    return ratio(*_ordered_pairs(groups.cases, groups.controls))
+
+
+def binary_influence(ranked: Ranked, y: Floats) -> Floats:
+    """How the C statistic moves with each patient's weight: the infinitesimal jackknife."""
+    cases, controls = (np.bincount(ranked.rank, weights, ranked.distinct) for weights in (y, 1 - y))
+    lower_controls = np.cumsum(controls) - controls / 2
+    higher_cases = cases.sum() - np.cumsum(cases) + cases / 2
+    concordant = np.where(y == 1, lower_controls[ranked.rank], higher_cases[ranked.rank])
+    return _influence(concordant, np.where(y == 1, controls.sum(), cases.sum()))
+
+
+def _influence(concordant: Floats, comparable: Floats) -> Floats:
+    pairs = comparable.sum() / 2
+    return np.asarray((concordant - ratio(concordant.sum() / 2, pairs) * comparable) * ratio(1, pairs))
+
+
+@kernel
+def _count_lower(rank: Ints, weights: Floats, queries: Ints, limits: Ints, distinct: int) -> Floats:
+    """For each queried rank, the weight with a lower rank among the first `limit` entries. Limits must not fall.
+
+    The running totals are a tree with eight children to a node. Each child holds the weight of its elder
+    siblings, so that adding an entry takes one vector addition for each level, and no branch.
+    """
+    levels = 1
+    while distinct >> 3 * levels:
+        levels += 1
+    elder, tied, lower = np.zeros((levels, (distinct >> 3) + 1, 8)), np.zeros(distinct), np.empty(len(queries))
+    younger = np.zeros((8, 8))
+    for child in range(8):
+        for sibling in range(child + 1, 8):
+            younger[child, sibling] = 1.0
+    added = 0
+    for q in range(len(queries)):
+        while added < limits[q]:
+            place, weight = np.uint64(rank[added]), weights[added]
+            tied[place] += weight
+            for level in range(levels):
+                child, place = place & np.uint64(7), place >> np.uint64(3)
+                for sibling in range(8):
+                    elder[level, place, sibling] += weight * younger[child, sibling]
+            added += 1
+        place = np.uint64(queries[q])
+        total = tied[place] / 2
+        for level in range(levels):
+            total += elder[level, place >> np.uint64(3), place & np.uint64(7)]
+            place >>= np.uint64(3)
+        lower[q] = total
+    return lower
+
+
+class Pairs(NamedTuple):
+    """For each patient with an event, the patients of their stratum who outlasted them."""
+
+    positions: Ints
+    """Of those with an event, in the risk sets."""
+    later: Ints
+    """The position before which the others come."""
+    concordant: Floats
+    comparable: Floats
+
+    def concordance(self, weights: Floats) -> float:
+        return ratio(weights @ self.concordant, weights @ self.comparable)
+
+
+@kernel
+def _outlasting(sets: RiskSets) -> tuple[Ints, Ints, Floats]:
+    size = len(sets.weights)
+    before, total = np.empty(size), 0.0
+    for i in range(size):
+        before[i] = total * sets.continues[i]
+        total = before[i] + sets.weights[i]
+    positions, later, comparable, found = np.empty(size, np.int64), np.empty(size, np.int64), np.empty(size), 0
+    for k in range(len(sets.first)):
+        for position in range(sets.first[k], sets.end[k]):
+            positions[found], later[found], comparable[found] = position, sets.first[k], before[sets.first[k]]
+            found += 1
+    return positions[:found], later[:found], comparable[:found]
+
+
+def survival_pairs(sets: RiskSets, ranked: Ranked) -> Pairs:
+    """With strata, each must rank wholly below the ones before it, so that no pair spans two."""
+    positions, later, comparable = _outlasting(sets)
+    rank = ranked.rank.take(sets.rows)
+    concordant = _count_lower(rank, sets.weights, rank.take(positions), later, ranked.distinct)
+    return Pairs(positions, later, concordant, comparable)
+
+
+def _earlier(rank: Ints, weights: Floats, queries: Ints, starts: Ints, distinct: int) -> Floats:
+    """As `_count_lower`, among the entries from each start to the end."""
+    backwards = (np.ascontiguousarray(array[::-1]) for array in (rank, weights, queries, len(rank) - starts))
+    return _count_lower(*backwards, distinct)[::-1]  # type: ignore[call-arg]
+
+
+def survival_influence(sets: RiskSets, ranked: Ranked) -> Floats:
+    """The infinitesimal jackknife of Harrell's C, in the order of the risk sets."""
+    pairs = survival_pairs(sets, ranked)
+    starts = np.searchsorted(pairs.later, np.arange(len(sets.rows)), side="right")
+    deaths = sets.events[pairs.positions]
+
+    def among_earlier_events(rank: Ints) -> Floats:
+        return _earlier(rank[pairs.positions], deaths, rank, starts, int(rank.max()) + 1)
+
+    concordant = among_earlier_events(ranked.distinct - 1 - ranked.rank[sets.rows])
+    comparable = 2 * among_earlier_events(np.cumsum(sets.continues == 0))  # a stratum's patients all tie
+    concordant[pairs.positions] += pairs.concordant
+    comparable[pairs.positions] += pairs.comparable
+    return _influence(concordant, comparable)
+
+
+def wolbers_c(sets: RiskSets, ranked: Ranked, uncensored: Floats, competing: Floats) -> float:
+    """A case is compared with those who outlast it, and with those whose competing event came earlier."""
+    pairs = survival_pairs(sets, ranked)
+    rank, inverse = ranked.rank[sets.rows], 1 / uncensored[sets.rows]
+    rivals, own = sets.weights * competing[sets.rows] * inverse, inverse[pairs.positions]
+    concordant = own * pairs.concordant + _earlier(rank, rivals, rank[pairs.positions], pairs.later, ranked.distinct)
+    comparable = own * pairs.comparable + np.cumsum(rivals[::-1])[::-1][pairs.later]
+    return pairs._replace(concordant=concordant, comparable=comparable).concordance(sets.events[pairs.positions] * own)

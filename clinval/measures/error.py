@@ -1,0 +1,56 @@
+"""How far predictions lie from outcomes."""
+
+import numpy as np
+
+from clinval.arrays import Floats
+from clinval.kernels.jit import kernel
+from clinval.measures.ranking import Groups, counted_quantiles, ratio
+
+MEDIAN = np.array([0.5])
+
+
+@kernel
+def _risk_totals(groups: Groups) -> tuple[float, float, float, float]:
+    size = cases = expected = squares = 0.0
+    for i in range(len(groups.value)):
+        risk = groups.value[i]
+        size += groups.counts[i]
+        cases += groups.cases[i]
+        expected += groups.counts[i] * risk
+        squares += groups.cases[i] * (1 - risk) * (1 - risk) + groups.controls[i] * risk * risk
+    return size, cases, expected, squares
+
+
+def risk_errors(groups: Groups) -> dict[str, float]:
+    """With censoring weights in the groups, the share of cases is the Kaplan-Meier or Aalen-Johansen risk."""
+    size, cases, expected, squares = _risk_totals(groups)
+    brier, observed = ratio(squares, size), ratio(cases, size)
+    return {
+        "brier": brier,
+        "brier_scaled": 1 - ratio(brier, observed * (1 - observed)),
+        "oe_ratio": ratio(cases, expected),
+    }
+
+
+def nagelkerke(deviance: float, events: float, size: float) -> float:
+    null = -2 * (events * np.log(events / size) + (size - events) * np.log1p(-events / size))
+    return float(np.expm1((deviance - null) / size) / np.expm1(-null / size))
+
+
+def percentage_errors(y: Floats, predicted: Floats) -> Floats:
+    return np.asarray(100 * np.abs((y - predicted) / y))
+
+
+def continuous_errors(y: Floats, predicted: Floats, counts: Floats, has_zero: bool) -> dict[str, float]:
+    size, errors = counts.sum(), y - predicted
+    deviations = y - counts @ y / size
+    squares = counts @ errors**2
+    percentages = None if has_zero else percentage_errors(y, predicted)
+    return {
+        "r2": 1 - ratio(squares, counts @ deviations**2),
+        "rmse": float(np.sqrt(squares / size)),
+        "mae": float(counts @ np.abs(errors) / size),
+        "mdape": np.nan if percentages is None else float(counted_quantiles(percentages, counts, MEDIAN)[0]),
+        "mean_ape": np.nan if percentages is None else float(counts @ percentages / size),
+        "calibration_intercept": float(counts @ errors / size),
+    }

@@ -1,0 +1,57 @@
+"""How far a refit's predictions lie from the final model's. No outcome is involved."""
+
+import numpy as np
+
+from clinval.arrays import Floats
+from clinval.kernels.jit import kernel
+from clinval.measures.ranking import TIE
+
+OVERLAP, ALL, OUT_OF_BAG, OVERLAP_COUNT, FLIPS = range(5)
+
+
+@kernel
+def disagreement(final: Floats, refit: Floats, counts: Floats, thresholds: Floats) -> Floats:
+    """The three MAPEs, the number of overlapping patients, and the share that each threshold classes differently.
+
+    A patient who was drawn counts once, however often they were drawn.
+    """
+    size, found = len(final), np.empty(FLIPS + len(thresholds))
+    inside = outside = drawn = 0.0
+    for i in range(size):
+        gap, is_drawn = abs(refit[i] - final[i]), 1.0 if counts[i] > 0 else 0.0
+        inside += gap * is_drawn
+        outside += gap * (1 - is_drawn)
+        drawn += is_drawn
+    found[OVERLAP], found[ALL], found[OUT_OF_BAG] = inside / drawn, (inside + outside) / size, outside / (size - drawn)
+    found[OVERLAP_COUNT] = drawn
+    for k in range(len(thresholds)):
+        cut, flips = thresholds[k] - TIE, 0
+        for i in range(size):
+            flips += (refit[i] >= cut) != (final[i] >= cut)
+        found[FLIPS + k] = flips / size
+    return found
+
+
+@kernel
+def patient_spread(final: Floats, refits: Floats, low: float, width: float, cells: int) -> tuple[Floats, Floats]:
+    """Each patient's mean absolute difference, and counts of refit against final prediction.
+
+    `refits` has a row for each patient. The counts have an extra cell at each end for what lies beyond.
+    """
+    instability, counts = np.empty(len(final)), np.zeros((cells + 2, cells + 2))
+    start, per_unit = low - width * (1 + 1e-7), 1 / width
+    for i in range(len(final)):
+        row, total = refits[i], 0.0
+        for b in range(len(row)):
+            total += abs(row[b] - final[i])
+        instability[i] = total / len(row)
+        column = counts[int(min(max((final[i] - start) * per_unit, 0.0), cells + 1.0))]
+        # The row is sorted, so each cell's refits are one run.
+        cell, run = 0, 0
+        for b in range(len(row)):
+            own = int(min(max((row[b] - start) * per_unit, 0.0), cells + 1.0))
+            if own != cell:
+                column[cell] += b - run
+                cell, run = own, b
+        column[cell] += len(row) - run
+    return instability, counts

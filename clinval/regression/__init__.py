@@ -1,0 +1,1 @@
+"""Fast solvers for linear, logistic and Cox regression on patients that come with counts."""

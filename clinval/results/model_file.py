@@ -1,0 +1,51 @@
+"""The layout of model.json: all that a prediction needs, as plain data."""
+
+from clinval.config.schema import OutcomeType
+from clinval.results.stored import Rows, Stored, StoredFile, Values
+
+
+class Predictor(Stored):
+    name: str
+    levels: tuple[str, ...] | None = None
+    """Of a categorical column."""
+    codes: dict[str, str] | None = None
+    """The code behind each level, where the file had value labels."""
+    values: Values | None = None
+    """Of a numeric column that can take only these: one with two values, or one that the formula makes a factor."""
+    limits: tuple[float, float] | None = None
+    """Of any other numeric column: its range, rounded outwards."""
+    centre: float = 0.0
+    scale: float = 1.0
+
+
+class Imputer(Stored):
+    """Linear regressions of each encoded predictor on the others. docs/methods.md gives the encoding."""
+
+    means: Values
+    weights: Rows
+
+
+class Term(Stored):
+    term: str
+    estimate: float
+
+
+class Equation(Stored):
+    coefficients: tuple[Term, ...]
+    centre: float
+    hazard: Rows
+
+
+class ModelFile(StoredFile):
+    description = "a model.json of clinval"
+
+    outcome_type: OutcomeType
+    kind: str
+    formula: str
+    predictors: tuple[Predictor, ...]
+    learned: dict[str, dict[str, list[float]]]
+    levels: dict[str, tuple[str, ...]]
+    equations: tuple[Equation, ...]
+    event: str | None = None
+    horizon: float | None = None
+    imputer: Imputer | None = None

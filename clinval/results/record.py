@@ -1,0 +1,49 @@
+"""Everything that a run stores, and that a report is made from."""
+
+from dataclasses import dataclass
+
+from clinval.config.schema import Config
+from clinval.results.findings import Findings
+from clinval.results.model_file import ModelFile
+from clinval.results.stored import Stored, StoredFile
+
+
+class Source(Stored):
+    """A data set, as it was read."""
+
+    file: str | None
+    reading: tuple[str, ...]
+    rows: int | None
+    sha256: str
+    """Of the columns that were used, whatever the file's format."""
+    columns: dict[str, str]
+    labels: dict[str, str]
+    dialect: dict[str, str]
+    headers: dict[str, str]
+    """The file's spelling of each column that the config spells otherwise."""
+
+
+class Provenance(StoredFile):
+    description = "a provenance.json of clinval"
+
+    date: str
+    versions: dict[str, str]
+    plan: dict[str, str]
+    """The settings that decide the numbers."""
+    config_sha256: str
+    """Of the plan."""
+    data: Source
+    external: dict[str, Source]
+    seconds: dict[str, float]
+    files: dict[str, str]
+    """The SHA-256 of each file that clinval last wrote into the folder."""
+
+
+@dataclass(frozen=True)
+class Record:
+    config: Config
+    findings: Findings
+    model: ModelFile | None
+    provenance: Provenance
+    lock: str | None = None
+    """The text of the protocol's lock file."""

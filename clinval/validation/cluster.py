@@ -1,0 +1,61 @@
+"""Sends blocks of work to a Dask cluster."""
+
+import pickle
+import warnings
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
+from typing import Any
+
+from clinval.errors import ClinvalError, shortened
+from clinval.version import __version__
+
+CONNECT_SECONDS, WORKER_SECONDS = 4, 600
+
+
+def _installed_version() -> Callable[[], str | None]:
+    # A nested function is sent by value, so it also runs on a worker that lacks clinval.
+    def look() -> str | None:
+        from importlib.util import find_spec
+
+        return __import__("clinval.version").version.__version__ if find_spec("clinval") else None
+
+    return look
+
+
+@contextmanager
+def connect(address: str) -> Iterator[Any]:
+    try:
+        import distributed
+    except ImportError:
+        raise ClinvalError("`--scheduler` needs Dask. Install clinval with its `dask` extra.") from None
+    try:
+        client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, RuntimeError) as error:
+        raise ClinvalError(
+            f"No Dask scheduler answers at `{address}` ({shortened(str(error), 100)}). Check the address and that "
+            "`dask scheduler` is running."
+        ) from None
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=WORKER_SECONDS)
+            if versions := set(client.run(_installed_version()).values()) - {__version__}:
+                found = ", ".join(version or "none" for version in versions)
+                raise ClinvalError(f"Each Dask worker needs clinval {__version__}, but some have: {found}.")
+            yield client
+        except (TimeoutError, CancelledError, distributed.KilledWorker, distributed.comm.CommClosedError) as error:
+            raise ClinvalError(f"The Dask cluster at `{address}` failed: {shortened(str(error), 200)}") from None
+
+
+@contextmanager
+def submitter(client: Any, run_block: Any, function: Any, shared: Any) -> Iterator[tuple[Any, Callable[[], int]]]:
+    """The data goes to the scheduler once, as a task. Unlike scattered data, that outlives any worker."""
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # Dask warns of a large task
+        data = client.submit(pickle.loads, pickle.dumps(shared), pure=False)  # noqa: S301
+    try:
+        yield (
+            lambda block: client.submit(run_block, function, data, block, pure=False),
+            lambda: max(1, sum(client.nthreads().values())),
+        )
+    finally:
+        data.cancel()
