@@ -56,6 +56,11 @@ def read_dataset(file: DataFile, reader: ColumnReader, needs: Needs) -> DataSet:
     return DataSet(file.name or "data", cohort, source, reader.codes)
 
 
+def with_codes(file: DataFile, codes: tuple[str, ...]) -> DataFile:
+    """The development data's codes for missing hold in other data too, unless that lists its own."""
+    return file.model_copy(update={"missing_values": file.missing_values or codes})
+
+
 def model_reader(table: Table, file: DataFile, predictors: Sequence[Predictor]) -> tuple[ColumnReader, dict[str, Levels], frozenset[str]]:
     """A reader that knows the model's codes; the model's columns with their levels; and those that are numeric."""
     reader = ColumnReader(table, file, {p.name: p.codes for p in predictors if p.codes})

@@ -69,6 +69,7 @@ def _coefficients(model: Model, cause: int, inference: Inference | None, draws: 
             p = 2 * stdtr(inference.df, -np.abs(estimates / error))
         if inference.limits is not None:
             (lower, upper), p, reason = inference.limits.T, p * np.nan, "a penalised coefficient gets no Wald test"
+    ratios = np.exp(np.minimum([estimates, lower, upper], 700))
     return [
         findings.Coefficient(
             term=column.name,
@@ -80,6 +81,7 @@ def _coefficients(model: Model, cause: int, inference: Inference | None, draws: 
             symbols=[part.symbol for part in column.parts],
             of_term=label(column.term) or None,
             cause=cause_name(model, cause),
+            ratio=findings.Estimate(**dict(zip(("estimate", "lower", "upper"), ratios[:, j], strict=True))) if model.kind.is_risk and column.term else None,
             bootstrap=over_resamples(draws[:, j], median=True) if len(draws) else None,
             reason=reason,
         )

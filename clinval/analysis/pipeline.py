@@ -82,7 +82,7 @@ def _develop_and_validate(study: Study, workers: Workers) -> Analysis:
     except Unfittable:
         raise ClinvalError("The model cannot be fitted: these patients have too few events.") from None
     refuse_unsound(final, design, config)
-    model = Model(type(outcome), design, study.predictors, final.equations, final.imputer, cohort.coding.event, config.outcome.horizon)
+    model = Model(type(outcome), design, study.predictors, final.equations, final.imputer, cohort.coding.event, config.outcome.horizon, config.dataset.id, config.dataset.missing_values)
     completions = Completions(procedure, everyone, final.imputer, chance)
     inferences = [infer(procedure, completions, k, e, cohort.clusters is not None) for k, e in enumerate(final.estimations)]
     del completions

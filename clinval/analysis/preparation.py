@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from clinval.analysis.datasets import DataSet, levels_of, open_table, read_dataset, read_for_model
+from clinval.analysis.datasets import DataSet, levels_of, open_table, read_dataset, read_for_model, with_codes
 from clinval.analysis.formula_rules import check_formula, outcome_columns, refuse_determined
 from clinval.arrays import Column, is_missing, take
 from clinval.config.rules import TIMED, implied_type, settle
@@ -166,7 +166,7 @@ def _without_formula(config: Config, table: Table, given: "Model | None") -> Stu
         raise ClinvalError(f"`model.file` is for a {given.kind.outcome_type} outcome, but this one is {outcome.type}.")
     if given.horizon != outcome.horizon:
         raise ClinvalError(f"`model.file` predicts risk at time {given.horizon:g}, but `outcome.horizon` is {outcome.horizon:g}.")
-    data = read_for_model(table, config.dataset, config, given.predictors, given.imputable)
+    data = read_for_model(table, with_codes(config.dataset, given.missing_values), config, given.predictors, given.imputable)
     coding = data.cohort.coding
     if given.event in (coding.no_event, *coding.competing) and given.event and not given.event.isdigit():
         raise ClinvalError(f"`model.file` predicts `{given.event}`, but the event here is `{coding.event}`. Set `outcome.event`.")
@@ -178,9 +178,10 @@ def _with_external(study: Study, tables: list[Table]) -> Study:
     imputes = config.missing.method != "complete_case" or bool(study.given and study.given.imputer)
     imputed = frozenset(p.name for p in study.predictors if imputes)
     imputed -= study.design.formula.columns_inside("strata") if study.design else set()
+    codes = config.dataset.missing_values or (study.given.missing_values if study.given else ())
     for file, table in zip(config.external, tables, strict=True):
         with problems.collect(), located(f"external data `{file.name}`"):
-            external.append(read_for_model(table, file, config, study.predictors, imputed))
+            external.append(read_for_model(table, with_codes(file, codes), config, study.predictors, imputed))
             _check_scorable(study, external[-1])
     with problems.collect():
         if config.model.is_given:

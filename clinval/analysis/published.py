@@ -28,7 +28,7 @@ def published_model(config: Config, design: Design, predictors: tuple[Predictor,
             with located("`model.centring`"):
                 centre = float(coefficients @ _in_design_order(centre, design, default=0.0))
         equation = Equation(coefficients, centre, -np.log(_baselines(config, design))[:, None])
-    return Model(kind, design, predictors, (equation,), None, None, config.outcome.horizon)
+    return Model(kind, design, predictors, (equation,), None, None, config.outcome.horizon, config.dataset.id, config.dataset.missing_values)
 
 
 def _has_own_knots(call: str) -> bool:

@@ -1,14 +1,15 @@
 """Things in the data that are allowed, but are often mistakes. These need no fit."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pyarrow.compute as pc
 
 from clinval.analysis.datasets import DataSet
 from clinval.analysis.preparation import Study
-from clinval.arrays import Column, Factor, Floats, is_missing
+from clinval.arrays import Column, Columns, Factor, Floats, is_missing
 from clinval.errors import counted, quoted
+from clinval.results.model_file import Predictor
 
 MISSING_CODES = (-9999, -999, -99, -88, -9, 99, 888, 999, 9999, 99999)
 MANY_EXCLUDED, NEARLY_CONSTANT, FEW_CLUSTERS, FEW_AT_HORIZON, FEW_EXTERNAL_EVENTS = 0.05, 0.99, 30, 20, 100
@@ -61,7 +62,7 @@ def _of_column(name: str, column: Column, min_cell: int | None) -> Iterator[str]
             if _stands_apart(code, known[known != code]):
                 rows = some(int((known == code).sum()), "row", min_cell)
                 yield f"`{name}` is {code:g} in {rows}. If that means missing, list it in `dataset.missing_values`."
-        if size >= 30 and (known[:30] % 1 == 0).all() and high - low >= size - 1 and _is_identifier(name, known):
+        if looks_like_identifier(name, known):
             yield f"`{name}` looks like an identifier, not a predictor."
         commonest = (known == np.median(known[:: max(1, size // 1000)])).sum()
     if size > commonest >= NEARLY_CONSTANT * size:
@@ -73,9 +74,23 @@ def _stands_apart(code: float, others: Floats) -> bool:
     return bool(len(others) and (code < 0 <= others.min() or gap > np.ptp(others) / 2))
 
 
-def _is_identifier(name: str, known: Floats) -> bool:
+def looks_like_identifier(name: str, known: Floats) -> bool:
+    """Whole numbers that never repeat, and are named like an id or nearly consecutive."""
+    if len(known) < 20 or (known[:100] % 1).any() or np.ptp(known) < len(known) - 1:
+        return False
     named_so = name.casefold().endswith("id") or name.casefold() in ("patient", "subject", "seqno", "record")
     return (named_so or np.ptp(known) < 1.5 * len(known)) and len(np.unique(known)) == len(known)
+
+
+def extrapolation(predictors: Sequence[Predictor], columns: Columns, min_cell: int | None) -> Iterator[str]:
+    outside = {}
+    for predictor in predictors:
+        column, limits = columns[predictor.name], predictor.limits or predictor.values
+        if limits and isinstance(column, np.ndarray) and (count := int(((column < limits[0]) | (column > limits[-1])).sum())):
+            outside[predictor.name] = some(count, "patient", min_cell)
+    if outside:
+        where = ", ".join(f"`{name}` ({count})" for name, count in outside.items())
+        yield f"Values lie outside the range of the development data, where the model extrapolates: {where}."
 
 
 def _of_other_patients(study: Study, data: DataSet) -> Iterator[str]:
@@ -85,14 +100,7 @@ def _of_other_patients(study: Study, data: DataSet) -> Iterator[str]:
         if shared := pc.sum(pc.is_in(cohort.ids.drop_null(), own.ids.unique())).as_py():
             rows = some(shared, "row", min_cell)
             yield f"The id of {rows} is also in the development data. If these are the same patients, this validation is not independent."
-    outside = {}
-    for predictor in study.predictors:
-        column, limits = cohort.predictors[predictor.name], predictor.limits or predictor.values
-        if limits and isinstance(column, np.ndarray) and (count := int(((column < limits[0]) | (column > limits[-1])).sum())):
-            outside[predictor.name] = some(count, "patient", min_cell)
-    if outside:
-        where = ", ".join(f"`{name}` ({count})" for name, count in outside.items())
-        yield f"Values lie outside the range of the development data, where the model extrapolates: {where}."
+    yield from extrapolation(study.predictors, cohort.predictors, min_cell)
     if absent := [name for name in config.subgroups if name not in cohort.subgroups]:
         yield f"There is no column {quoted(absent)}, so those subgroups were not assessed."
     if config.outcome.type != "continuous" and (cohort.y == 1).sum() < FEW_EXTERNAL_EVENTS:

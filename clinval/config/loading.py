@@ -2,17 +2,17 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from clinval import limits
-from clinval.config.schema import Config
+from clinval.config.schema import Config, DataFile, Format
 from clinval.config.yaml_io import TOO_DEEP, KeyPath, read_yaml
-from clinval.errors import ClinvalError, Problems, shortened, suggestion
+from clinval.errors import ClinvalError, Problems, quoted, shortened, suggestion
 
 
 def load_config(path: Path) -> Config:
@@ -24,6 +24,18 @@ def load_config(path: Path) -> Config:
 
 def config_from_mapping(mapping: Mapping[str, Any]) -> Config:
     return validated(_as_typed(mapping, 0), {}, "config")
+
+
+def file_options(options: Mapping[str, Any]) -> DataFile:
+    """How to read a file that is named outside a config."""
+    return config_from_mapping({"dataset": options, "outcome": {"column": "any"}, "model": {}}).dataset
+
+
+def read_formats(formats: str | Iterable[str]) -> tuple[str, ...]:
+    names = [name.strip().lower() for name in (formats.split(",") if isinstance(formats, str) else formats)]
+    if names != ["none"] and (unknown := [name for name in names if name not in get_args(Format)]):
+        raise ClinvalError(f"{quoted(unknown)} is not a format. Choose among {quoted(get_args(Format))}, or give `none`.")
+    return tuple(name for name in dict.fromkeys(names) if name != "none")
 
 
 def config_content(config: Config) -> dict[str, Any]:

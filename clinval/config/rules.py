@@ -113,7 +113,7 @@ def _procedure_rules(config: Config) -> Rules:
 
 
 def _validation_rules(config: Config) -> Rules:
-    names = [_name(file) for file in (*config.external, *([config.dataset] if config.model.is_given else []))]
+    names = [_name(file) for file in (*config.external, config.dataset)]
     repeated = {name for name in names if names.count(name) > 1}
     size = config.sample_size
     return [

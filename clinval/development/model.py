@@ -29,6 +29,8 @@ class Model:
     imputer: Imputer | None
     event: str | None
     horizon: float | None
+    id_column: str | None
+    missing_values: tuple[str, ...]
 
     @property
     def imputable(self) -> frozenset[str]:
@@ -58,6 +60,8 @@ class Model:
             equations=[model_file.Equation(coefficients=terms(e), centre=e.centre, hazard=e.hazard) for e in self.equations],
             event=self.event,
             horizon=self.horizon,
+            id_column=self.id_column,
+            missing_values=self.missing_values or None,
             imputer=self.imputer and model_file.Imputer(means=self.imputer.means, weights=self.imputer.weights),
         )
 
@@ -91,4 +95,4 @@ def restore_model(stored: ModelFile) -> Model:
         raise ValueError("the baseline hazard is negative, or is not that of the strata")
     if imputer and {*imputer.weights.shape, len(imputer.means)} != {blocks(stored.predictors)[-1].stop}:
         raise ValueError("the imputer is not that of the predictors")
-    return Model(kind, design, stored.predictors, equations, imputer, stored.event, stored.horizon)
+    return Model(kind, design, stored.predictors, equations, imputer, stored.event, stored.horizon, stored.id_column, stored.missing_values or ())

@@ -71,6 +71,8 @@ class Coefficient(Stored):
     of_term: str | None = None
     """The formula's term to which it belongs."""
     cause: Cause | None = None
+    ratio: Estimate | None = None
+    """The odds or hazard ratio."""
     bootstrap: Estimate | None = None
     """Over the refits: the median, the 2.5th and 97.5th percentiles, and the standard deviation as `se`."""
     reason: str | None = None
@@ -157,6 +159,7 @@ class Classification(Stored):
     mc_se: Number
     lower: Number
     upper: Number
+    limit_mc_se: Number
     by_prediction: Band
 
 
@@ -280,7 +283,8 @@ class Claim(Stored):
     claimed: str
     found: Number
     mc_se: Number
-    verdict: Literal["agrees", "compatible", "differs"]
+    verdict: Literal["agrees", "compatible", "differs", "unknown"]
+    reason: str | None = None
 
 
 class Findings(StoredFile):

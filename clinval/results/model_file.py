@@ -49,3 +49,6 @@ class ModelFile(StoredFile):
     event: str | None = None
     horizon: float | None = None
     imputer: Imputer | None = None
+    id_column: str | None = None
+    missing_values: tuple[str, ...] | None = None
+    """Codes that meant missing in the development data, and so do in new data."""

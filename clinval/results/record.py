@@ -34,6 +34,8 @@ class Provenance(StoredFile):
     """Of the plan."""
     data: Source
     external: dict[str, Source]
+    not_exact_in_r: tuple[str, ...]
+    """The steps that replicate.R can only approximate."""
     seconds: dict[str, float]
     files: dict[str, str]
     """The SHA-256 of each file that clinval last wrote into the folder."""

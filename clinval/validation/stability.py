@@ -74,6 +74,7 @@ def _classification(threshold: float, shares: Floats, by_prediction: Band) -> Cl
         mc_se=found.mc_se,
         lower=found.lower,
         upper=found.upper,
+        limit_mc_se=found.limit_mc_se,
         by_prediction=by_prediction,
     )
 

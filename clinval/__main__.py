@@ -1,0 +1,3 @@
+from clinval.cli import main
+
+main()

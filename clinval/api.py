@@ -1,0 +1,141 @@
+"""clinval from Python."""
+
+import html
+import os
+import warnings
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from clinval.analysis.datasets import open_table
+from clinval.analysis.prediction import predict_table
+from clinval.config.loading import config_from_mapping, file_options, load_config, read_formats
+from clinval.development.model import Model, load_model, restore_model
+from clinval.errors import ClinvalError
+from clinval.folder import write_run
+from clinval.progress import progress_display
+from clinval.report.context import Context
+from clinval.report.files import makeable
+from clinval.results.findings import Measures
+from clinval.results.record import Record
+from clinval.running import Run
+from clinval.validation.workers import open_workers
+from clinval.verification import Verification, verify_run
+
+FilePath = str | os.PathLike[str]
+LIMITS = ["estimate", "lower", "upper"]
+
+
+class Results:
+    """A finished run. Nothing is on disk until `write`."""
+
+    def __init__(self, record: Record, folder: Path, patients: dict[str, Any]) -> None:
+        self.record, self._folder, self._patients = record, folder, patients
+
+    def to_dict(self) -> dict[str, Any]:
+        """The content of results.json."""
+        return self.record.findings.content()
+
+    @property
+    def warnings(self) -> list[str]:
+        return list(self.record.findings.warnings)
+
+    @property
+    def statement(self) -> str | None:
+        return self.record.findings.stability.statement if self.record.findings.stability else None
+
+    @property
+    def coefficients(self) -> pd.DataFrame:
+        model = self.record.findings.model
+        columns = ["term", *(["cause"] if model and model.kind == "cause_specific" else []), "estimate", "se", "lower", "upper", "p"]
+        rows = [[getattr(found, column) for column in columns] for found in (model.coefficients if model else ())]
+        return pd.DataFrame(rows, columns=columns).set_index(columns[:-5]).astype(float)
+
+    @property
+    def stability(self) -> pd.DataFrame:
+        found = self.record.findings.stability
+        keys = ("mape_overlap", "mape_all", "mape_out_of_bag") if found else ()
+        return _frame({key: getattr(found, key) for key in keys}, [*LIMITS, "mc_se"])
+
+    @property
+    def performance(self) -> pd.DataFrame:
+        """A row for each measure. The columns are grouped: apparent, optimism, corrected, and each external set."""
+        findings = self.record.findings
+        internal = {key: getattr(findings.performance, key) for key in ("apparent", "optimism", "corrected") if findings.performance}
+        tables = {key: _frame(found, LIMITS[:1] if key == "optimism" else LIMITS) for key, found in internal.items()}
+        return pd.concat(tables | {name: _frame(found.performance, LIMITS) for name, found in findings.external.items()}, axis=1)
+
+    @property
+    def patients(self) -> pd.DataFrame:
+        """Each analysed patient's prediction and instability. `write` never stores these."""
+        return pd.DataFrame(self._patients)
+
+    def predict(self, data: FilePath | pd.DataFrame, **options: Any) -> pd.DataFrame:
+        if self.record.model is None:
+            raise ClinvalError("This run validated a column of predictions, so it has no model to predict with.")
+        return _predict(restore_model(self.record.model), data, options)
+
+    def write(self, directory: FilePath, formats: str | Iterable[str] | None = None) -> Path:
+        """Write the folder that `clinval run` writes."""
+        wanted = self.record.config.report.formats if formats is None else read_formats(formats)
+        possible, problem = makeable(wanted)
+        for note in write_run(self.record, self._folder, Path(directory), possible, keep=["report.pdf"] if problem else []):
+            warnings.warn(note, stacklevel=2)
+        if problem:
+            raise problem
+        return Path(directory)
+
+    def _repr_html_(self) -> str:
+        from clinval.report.document import build_document
+        from clinval.report.pages import html_page
+
+        r = Context(self.record, self._folder)
+        page = html.escape(html_page(r, build_document(r)))
+        return f'<iframe sandbox="allow-scripts" srcdoc="{page}" style="width: 100%; height: 44em; border: 0"></iframe>'
+
+    def __repr__(self) -> str:
+        return "\n\n".join(filter(None, [self.performance.round(4).to_string(), self.statement, *self.warnings]))
+
+
+def _frame(measures: Measures, columns: list[str]) -> pd.DataFrame:
+    rows = [[getattr(value, column) for column in columns] for value in measures.values()]
+    return pd.DataFrame(rows, pd.Index(list(measures), name="measure"), columns, dtype=float)
+
+
+def run(
+    config: FilePath | Mapping[str, Any], data: pd.DataFrame | None = None, *, jobs: int | None = None, scheduler: str | None = None
+) -> Results:
+    """Run the analysis of a config file or mapping. `data` takes the place of `dataset.path`."""
+    if isinstance(config, Mapping):
+        settings, folder = config_from_mapping(config), Path.cwd()
+    else:
+        settings, folder = load_config(Path(config)), Path(config).absolute().parent
+    prepared = Run.prepare(settings, folder, data)
+    with progress_display(lines_in_a_log=False) as progress, open_workers(jobs, scheduler, progress) as workers:
+        record, patients = prepared.finish(workers)
+    return Results(record, folder, patients)
+
+
+def predict(model: FilePath, data: FilePath | pd.DataFrame, **options: Any) -> pd.DataFrame:
+    """Predictions from a model.json. `options` say how to read a file, as under `dataset` in a config."""
+    return _predict(load_model(Path(model)), data, options)
+
+
+def _predict(model: Model, data: FilePath | pd.DataFrame, options: dict[str, Any]) -> pd.DataFrame:
+    frame = data if isinstance(data, pd.DataFrame) else None
+    file = file_options(options | ({"path": data} if frame is None else {}))
+    columns, cautions = predict_table(model, open_table(file, Path(), [p.name for p in model.predictors], frame), file)
+    for caution in cautions:
+        warnings.warn(caution, stacklevel=3)
+    result = pd.DataFrame(columns).set_index("row")
+    return result if frame is None else result.reindex(range(1, len(frame) + 1)).set_axis(frame.index)
+
+
+def verify(directory: FilePath, data: FilePath | pd.DataFrame | None = None, *, jobs: int | None = None) -> Verification:
+    """Repeat a stored analysis. The result has `passed`, and the `causes` of any difference."""
+    frame = data if isinstance(data, pd.DataFrame) else None
+    paths = [] if data is None or frame is not None else [os.fspath(data)]
+    with progress_display(lines_in_a_log=False) as progress, open_workers(jobs, None, progress) as workers:
+        return verify_run(Path(directory), paths, workers, frame)

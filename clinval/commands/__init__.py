@@ -1,0 +1,1 @@
+"""What each command does and prints. Each module is imported only when its command runs."""

@@ -1,0 +1,169 @@
+"""Writes a run's folder without ever losing what was there, and reads it back."""
+
+import os
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import count
+from pathlib import Path
+
+from clinval.analysis.plan import digest
+from clinval.config.loading import config_content, load_config
+from clinval.config.rules import implied_type, settle
+from clinval.config.yaml_io import yaml_text
+from clinval.errors import ClinvalError, quoted
+from clinval.report.files import report_files
+from clinval.results.findings import Findings
+from clinval.results.model_file import ModelFile
+from clinval.results.record import Provenance, Record
+
+RESULTS, MODEL, CONFIG, PROVENANCE = "results.json", "model.json", "config.yaml", "provenance.json"
+LOCK, SCRIPT, UNFINISHED = "protocol.lock.yaml", "replicate.R", "unfinished"
+REPORTS = ("report.pdf", "report.html", "report.docx")
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise ClinvalError(f"{error.filename2 or path} cannot be written: {error.strerror}.") from None
+
+
+def check_can_write(directory: Path) -> None:
+    existing = next(path for path in (directory.absolute(), *directory.absolute().parents) if os.path.lexists(path))
+    with writing(directory), tempfile.TemporaryFile(dir=existing):
+        pass
+
+
+def check_writable(directory: Path) -> None:
+    """Refuse a folder that cannot take a run, before the run."""
+    check_can_write(directory)
+    foreign = [name for name in (RESULTS, MODEL, CONFIG) if (directory / name).exists()]
+    if foreign and not (directory / PROVENANCE).exists():
+        raise ClinvalError(f"{directory} holds {quoted(foreign)}, which clinval did not write. Choose another folder.")
+
+
+def write_file(path: Path, content: bytes) -> None:
+    """The file is whole or absent."""
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".clinval-") as staging:
+            Path(staging, path.name).write_bytes(content)
+            Path(staging, path.name).replace(path)
+
+
+def path_from(directory: Path, target: Path) -> str:
+    """A relative path, or the bare name where a path would have to spell out this machine's folders from the top."""
+    directory, target = directory.resolve(), target.resolve()
+    if directory.parts[:2] != target.parts[:2]:
+        return target.name
+    return Path(os.path.relpath(target, directory)).as_posix()
+
+
+def _config_file(record: Record, folder: Path, directory: Path) -> tuple[bytes, str | None]:
+    """The resolved config with its paths starting at the directory, and the path to the data."""
+    content = config_content(record.config)
+    for section, key in (*((file, "path") for file in (content["dataset"], *content.get("external", []))), (content["report"], "templates")):
+        if key in section:
+            section[key] = path_from(directory, folder / Path(section[key]).expanduser())
+    if record.config.model.file:
+        content["model"]["file"] = MODEL
+    if record.config.protocol:
+        content["protocol"]["lock"] = LOCK
+    return yaml_text(content).encode(), content["dataset"].get("path")
+
+
+def _result_files(record: Record, folder: Path, directory: Path) -> dict[str, bytes]:
+    from clinval.reproduce.r_script import r_script
+
+    config, data_path = _config_file(record, folder, directory)
+    texts = {RESULTS: record.findings.to_json(), MODEL: record.model and record.model.to_json(), LOCK: record.lock}
+    return {name: text.encode() for name, text in texts.items() if text} | {CONFIG: config, SCRIPT: r_script(record, data_path, folder)}
+
+
+def write_run(record: Record, folder: Path, directory: Path, formats: Sequence[str], keep: Sequence[str] = ()) -> list[str]:
+    """Write the results and their report, and return notes for the user. `folder` is where the config's paths start.
+
+    Nothing in the directory changes until every file has been made. `keep` names earlier files to leave alone.
+    """
+    check_writable(directory)
+    files = _result_files(record, folder, directory)
+    try:
+        files |= report_files(record, folder, formats)
+    except (Exception, KeyboardInterrupt) as error:
+        earlier = _manifest(directory)
+        refuge = directory if earlier.get(RESULTS) in (None, digest(files[RESULTS])) else directory / UNFINISHED
+        _commit(record, refuge, _result_files(record, folder, refuge))
+        saved = f"The results are saved. To make their report, run: clinval render {refuge}"
+        if isinstance(error, KeyboardInterrupt):
+            raise KeyboardInterrupt(saved) from None
+        causes = error.problems if isinstance(error, ClinvalError) else (f"The report could not be made: {error!r}",)
+        raise ClinvalError(*causes, saved) from error
+    return _commit(record, directory, files, keep)
+
+
+def write_report(record: Record, folder: Path, directory: Path, formats: Sequence[str]) -> list[str]:
+    """Make the report again. The results stay as they are, byte for byte."""
+    check_writable(directory)
+    files = {CONFIG: _config_file(record, folder, directory)[0], **dict(report_files(record, folder, formats))}
+    return _commit(record, directory, files)
+
+
+def _manifest(directory: Path) -> dict[str, str]:
+    with suppress(ClinvalError):
+        return written_files(Provenance.read(directory / PROVENANCE), directory)
+    return {}
+
+
+def written_files(provenance: Provenance, directory: Path) -> dict[str, str]:
+    """The hash of each file that clinval wrote. A name that leads out of the folder is not one of them."""
+    inside = directory.resolve()
+    return {name: sha for name, sha in provenance.files.items() if (inside / name).resolve().is_relative_to(inside)}
+
+
+def file_hash(path: Path) -> str | None:
+    return digest(path.read_bytes()) if path.is_file() else None
+
+
+def _commit(record: Record, directory: Path, files: dict[str, bytes], keep: Sequence[str] = ()) -> list[str]:
+    earlier, hashes, notes = _manifest(directory), {name: digest(content) for name, content in files.items()}, []
+    same_results = hashes.get(RESULTS, earlier.get(RESULTS)) == earlier.get(RESULTS)
+    redrawn = {name.partition("/")[0] for name in files if "/" in name}
+    carried = {name: sha for name, sha in earlier.items() if same_results and name.partition("/")[0] not in redrawn}
+    files = files | {PROVENANCE: record.provenance.replace(files=dict(sorted((carried | hashes).items()))).to_json().encode()}
+    with writing(directory):
+        directory.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=directory, prefix=".clinval-") as staging:
+            for number, (name, content) in enumerate(files.items()):
+                Path(staging, str(number)).write_bytes(content)
+                if (directory / name).is_file():  # a report that is open in Word fails here, before anything changes
+                    (directory / name).open("ab").close()
+            for number, name in enumerate(files):
+                target = directory / name
+                if name != PROVENANCE and file_hash(target) not in (None, earlier.get(name), hashes[name]):
+                    notes.append(f"{name} had been edited. That version is kept as {_set_aside(target).name}.")
+                target.parent.mkdir(exist_ok=True)
+                Path(staging, str(number)).replace(target)
+        for name in sorted(earlier.keys() - carried.keys() - hashes.keys()):
+            if name in keep or file_hash(directory / name) not in (None, earlier[name]):
+                notes.append(f"{name} is still there, but shows earlier results.")
+            elif (directory / name).exists():
+                (directory / name).unlink()
+                notes += [f"{name} showed earlier results, and was removed."] if name in REPORTS else []
+    return notes
+
+
+def _set_aside(path: Path) -> Path:
+    names = (path.with_stem(f"{path.stem}-edited-{number}") for number in count(1))
+    return path.rename(next(name for name in names if not name.exists()))
+
+
+def read_run(directory: Path) -> Record:
+    """A stored run. Its config's paths start at the directory."""
+    if not (directory / RESULTS).is_file():
+        raise ClinvalError(f"{directory} holds no {RESULTS}. Give the folder that `clinval run` wrote.")
+    findings, provenance = Findings.read(directory / RESULTS), Provenance.read(directory / PROVENANCE)
+    config = load_config(directory / CONFIG)
+    model = ModelFile.read(directory / MODEL) if findings.model else None
+    return Record(settle(config, implied_type(config) or "binary"), findings, model, provenance)

@@ -1,0 +1,122 @@
+"""Lays panels out at journal widths, and saves them."""
+
+import io
+import warnings
+from functools import cache
+
+from matplotlib import font_manager, rc_context
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure as Canvas
+from matplotlib.text import Text
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+
+from clinval.errors import shortened
+from clinval.report.blocks import Figure
+from clinval.report.numbers import Style
+
+MM = 1 / 25.4
+ONE_COLUMN, TWO_COLUMNS = 85, 174
+LEFT, RIGHT, BOTTOM, TOP = 14.5, 3.5, 10.5, 5.5  # around each panel, in millimetres
+FOREST_ROW, FOREST_LABELS = 4.6, 46
+SETTINGS = {
+    "font.family": "sans-serif",
+    "font.sans-serif": ["Arial", "Liberation Sans", "Helvetica", "DejaVu Sans"],
+    "font.size": 8,
+    "text.parse_math": False,  # a dollar sign in a label stays a dollar sign
+    "text.usetex": False,
+    "axes.linewidth": 0.6,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.labelpad": 3,
+    "xtick.labelsize": 7.5,
+    "ytick.labelsize": 7.5,
+    "xtick.major.size": 2.5,
+    "ytick.major.size": 2.5,
+    "xtick.major.width": 0.6,
+    "ytick.major.width": 0.6,
+    "lines.linewidth": 1.2,
+    "legend.fontsize": 7,
+    "legend.framealpha": 0.85,
+    "legend.edgecolor": "none",
+    "legend.fancybox": False,
+    "legend.borderpad": 0.25,
+    "legend.labelspacing": 0.3,
+    "legend.handlelength": 1.9,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "clinval",
+    "svg.image_inline": True,
+    "pdf.fonttype": 42,
+}
+SAVING: dict[str, dict[str, object]] = {
+    "svg": {"metadata": dict.fromkeys(("Date", "Creator", "Format", "Type"))},
+    "pdf": {"metadata": {"CreationDate": None}},
+    "png": {},
+    "tiff": {"pil_kwargs": {"compression": "tiff_lzw"}},
+}
+
+
+def width_mm(figure: Figure) -> int:
+    return ONE_COLUMN if len(figure.panels) == 1 and not figure.row_labels else TWO_COLUMNS
+
+
+def picture(figure: Figure, style: Style, file_format: str, dpi: int = 600) -> bytes:
+    saved = io.BytesIO()
+    # An SVG keeps its text as text, so the viewer finds the glyphs that matplotlib's font lacks.
+    with rc_context(SETTINGS), warnings.catch_warnings():  # type: ignore[arg-type]
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        canvas = _forest(figure, style) if figure.row_labels else _grid(figure, style)
+        if file_format != "svg":
+            _find_fonts(canvas)
+        canvas.savefig(saved, format=file_format, dpi=dpi, **SAVING[file_format])  # type: ignore[arg-type]
+    return saved.getvalue()
+
+
+def _axes(canvas: Canvas, style: Style, box: tuple[float, float, float, float], ticks: int) -> Axes:
+    width, height = canvas.get_size_inches() / MM
+    axes = canvas.add_axes((box[0] / width, box[1] / height, box[2] / width, box[3] / height))
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_locator(MaxNLocator(ticks, steps=[1, 2, 5, 10]))
+        axis.set_major_formatter(FuncFormatter(lambda value, _: style.short(round(value, 12), 6)))
+    return axes
+
+
+def _grid(figure: Figure, style: Style) -> Canvas:
+    count = len(figure.panels)
+    columns = 2 if count == 4 else min(count, 3)
+    rows, width, height = -(-count // columns), width_mm(figure) / columns, 56 if columns == 3 else 64
+    canvas = Canvas(figsize=(width * columns * MM, height * rows * MM))
+    for number, panel in enumerate(figure.panels):
+        left, bottom = number % columns * width, (rows - 1 - number // columns) * height
+        box = (left + LEFT, bottom + BOTTOM, width - LEFT - RIGHT, height - BOTTOM - TOP)
+        panel(_axes(canvas, style, box, 4 if columns == 3 else 6))
+        if count > 1:
+            corner = ((left + 1) / (width * columns), (bottom + height - 4) / (height * rows))
+            canvas.text(*corner, chr(ord("A") + number % 26), fontsize=10, fontweight="bold")
+    return canvas
+
+
+def _forest(figure: Figure, style: Style) -> Canvas:
+    rows = len(figure.row_labels)
+    height, width = min(FOREST_ROW * rows, 190), (TWO_COLUMNS - FOREST_LABELS) / len(figure.panels)
+    canvas = Canvas(figsize=(TWO_COLUMNS * MM, (height + BOTTOM + 2) * MM))
+    for number, panel in enumerate(figure.panels):
+        axes = _axes(canvas, style, (FOREST_LABELS + number * width, BOTTOM, width - 6, height), 3)
+        panel(axes)
+        axes.set_ylim(rows - 0.4, -0.6)
+        axes.spines["left"].set_visible(False)
+        axes.tick_params(axis="y", length=0, labelsize=min(7.5, 2.2 * height / rows))
+        axes.set_yticks(range(rows) if number == 0 else [], [shortened(text, 34) for text in figure.row_labels] if number == 0 else [])
+    return canvas
+
+
+def _find_fonts(canvas: Canvas) -> None:
+    for text in canvas.findobj(Text):
+        if unusual := {character for character in text.get_text() if ord(character) > 0x24F and character != "−"}:
+            text.set_fontfamily(["sans-serif", *sorted(set(filter(None, map(_font_with, unusual))))])
+
+
+@cache
+def _font_with(character: str) -> str | None:
+    fonts = sorted(font_manager.fontManager.ttflist, key=lambda font: ("Sans" not in font.name, font.name))
+    having = (font for font in fonts if "Last" not in font.name and font_manager.get_font(font.fname).get_char_index(ord(character)))
+    return next((font.name for font in having), None)

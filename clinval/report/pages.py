@@ -1,0 +1,59 @@
+"""A document as one HTML file, and as a PDF."""
+
+import base64
+import contextlib
+import io
+from typing import Any
+
+from jinja2 import Environment
+from markupsafe import Markup
+
+from clinval.errors import ClinvalError, shortened
+from clinval.report.blocks import Document, Figure
+from clinval.report.context import Context
+from clinval.report.templating import environment, explained
+
+
+def pdf_engine() -> Any:
+    try:
+        with contextlib.redirect_stdout(io.StringIO()):  # WeasyPrint prints its own advice when it cannot load
+            import weasyprint
+    except (OSError, ImportError) as error:
+        raise ClinvalError(
+            f"The PDF cannot be made, because WeasyPrint cannot load the Pango library ({shortened(str(error), 60)}). "
+            "Install Pango as the README shows, then run `clinval render` on the report's folder."
+        ) from None
+    return weasyprint
+
+
+def html_page(r: Context, document: Document) -> str:
+    from clinval.report.figures.drawing import picture, width_mm
+
+    images = {
+        block.label: {
+            "source": "data:image/svg+xml;base64," + base64.b64encode(picture(block, r.style, "svg")).decode(),
+            "width": width_mm(block),
+        }
+        for block in document.blocks
+        if isinstance(block, Figure)
+    }
+    return _page(r.jinja, document, r.config.report.paper, images)
+
+
+def standalone_page(document: Document, paper: str, as_pdf: bool) -> bytes:
+    """A document without figures, in the built-in look."""
+    html = _page(environment(None), document, paper, {})
+    return pdf_pages(html) if as_pdf else html.encode()
+
+
+def _page(jinja: Environment, document: Document, paper: str, images: dict[str, Any]) -> str:
+    with explained("report.html"):
+        sheets = [jinja.get_template(name).render(paper=paper) for name in ("report.css", "print.css", "screen.css")]
+        styles = Markup("\n".join(sheets).replace("</", "<\\/"))
+        return jinja.get_template("report.html").render(document=document, images=images, styles=styles)
+
+
+def pdf_pages(html: str) -> bytes:
+    weasyprint = pdf_engine()
+    fetcher = weasyprint.URLFetcher(allowed_protocols={"data"})
+    return bytes(weasyprint.HTML(string=html, url_fetcher=fetcher).write_pdf())

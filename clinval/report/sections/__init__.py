@@ -1,0 +1,1 @@
+"""Each section turns part of the record into blocks. Their words are in templates/prose."""

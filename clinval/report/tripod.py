@@ -1,0 +1,77 @@
+"""The items of TRIPOD+AI (2024) in short, each with the parts of a report that can address it."""
+
+from typing import NamedTuple
+
+from clinval.config.schema import Config
+from clinval.errors import ClinvalError, quoted
+
+
+class Item(NamedTuple):
+    topic: str
+    places: tuple[str, ...] = ()
+    """Keys of sections, tables and figures."""
+    left: str = ""
+    """What only the authors can add, where the report answers in part."""
+    needs: str = ""
+    """The section without which the item does not arise here."""
+
+
+ITEMS = {
+    "1": Item("Title names the study type, population and outcome"),
+    "2": Item("Abstract"),
+    "3a": Item("Clinical context and existing models"),
+    "3b": Item("Target population, purpose and intended users"),
+    "3c": Item("Known health inequalities"),
+    "4": Item("Objectives"),
+    "5a": Item("Data sources, and why they suit"),
+    "5b": Item("Dates of accrual and follow-up"),
+    "6a": Item("Setting and centres"),
+    "6b": Item("Eligibility"),
+    "6c": Item("Treatments received"),
+    "7": Item("Data preparation and quality checks", ("flow",), "steps taken before this analysis"),
+    "8a": Item("Outcome and time horizon", ("participants",), "how and when it was assessed"),
+    "8b": Item("Who assessed the outcome"),
+    "8c": Item("Blinding of outcome assessment"),
+    "9a": Item("Choice of candidate predictors", ("coefficients",), "why these were chosen"),
+    "9b": Item("Definition of the predictors", ("characteristics",), "how and when they were measured"),
+    "9c": Item("Who assessed the predictors"),
+    "10": Item("Study size", ("flow", "sample-size"), "how it was arrived at"),
+    "11": Item("Missing data", ("methods", "flow", "missing"), "why data are missing"),
+    "12a": Item("How the data were used", ("methods",)),
+    "12b": Item("Handling of predictors", ("coefficients", "model")),
+    "12c": Item("Model type, building steps and internal validation", ("methods",), "why this type of model", "performance"),
+    "12d": Item("Handling of heterogeneity between clusters", ("methods", "centres"), needs="centres"),
+    "12e": Item("Measures and plots of performance", ("methods",)),
+    "12f": Item("Methods of model updating", ("external",), needs="external"),
+    "12g": Item("How predictions were calculated for evaluation", ("methods", "external"), needs="external"),
+    "13": Item("Class imbalance", ("methods",)),
+    "14": Item("Approaches to fairness"),
+    "15": Item("Model output and thresholds", ("model", "thresholds", "external-thresholds"), "why any threshold was chosen"),
+    "16": Item("Differences between development and evaluation settings"),
+    "17": Item("Ethical approval and consent"),
+    "18a": Item("Funding"),
+    "18b": Item("Conflicts of interest"),
+    "18c": Item("Protocol"),
+    "18d": Item("Registration"),
+    "18e": Item("Data sharing"),
+    "18f": Item("Code sharing", ("reproducibility",), "where the files are available"),
+    "19": Item("Patient and public involvement"),
+    "20a": Item("Flow of participants", ("flow",), "the flow before the data file"),
+    "20b": Item("Characteristics of participants", ("characteristics",), "key dates, treatments and other demographics"),
+    "20c": Item("Evaluation data beside development data", ("characteristics", "case-mix"), needs="both"),
+    "21": Item("Participants and events in each analysis", ("flow",)),
+    "22": Item("The full model", ("model",)),
+    "23a": Item("Performance with intervals, also in subgroups", ("performance", "external", "subgroups")),
+    "23b": Item("Heterogeneity of performance between clusters", ("centres",), needs="centres"),
+    "24": Item("Results of model updating", ("external",), needs="external"),
+    "25": Item("Interpretation"),
+    "26": Item("Limitations"),
+    "27a": Item("Poor or missing input in practice"),
+    "27b": Item("What users must do and know"),
+    "27c": Item("Next steps"),
+}
+
+
+def check_answers(config: Config) -> None:
+    if unknown := [number for number in config.report.tripod if number not in ITEMS]:
+        raise ClinvalError(f"`report.tripod`: there is no item {quoted(unknown)}. The items are {quoted(ITEMS, len(ITEMS))}.")
