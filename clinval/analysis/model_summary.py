@@ -103,7 +103,7 @@ def _variable(node: Node, design: Design) -> findings.Variable:
 
 
 def typical_patient(model: Model, columns: Columns) -> dict[str, Column]:
-    """A made-up patient: rounded medians, and the commonest categories within the commonest stratum."""
+    """A made-up patient: rounded medians, and the commonest categories after the reference, in a real stratum."""
     rows = np.ones(len(next(iter(columns.values()))), bool)
     strata, patient = model.design.formula.columns_inside("strata"), dict[str, Column]()
     for predictor in sorted(model.predictors, key=lambda predictor: predictor.name not in strata):
@@ -111,7 +111,9 @@ def typical_patient(model: Model, columns: Columns) -> dict[str, Column]:
         known = np.flatnonzero(~is_missing(column) & (rows if predictor.name in strata else True))
         if isinstance(column, Factor) or predictor.name in strata or len(np.unique(column[known])) <= 10:
             codes = as_factor(column).codes
-            commonest = codes == np.bincount(codes[known]).argmax()
+            counts = np.bincount(codes[known]).astype(float)
+            counts[0] = min(counts[0], 0.5)  # the reference would leave its term out of the worked example
+            commonest = codes == counts.argmax()
             patient[predictor.name] = column[np.flatnonzero(commonest)[:1]]
             rows &= commonest | (predictor.name not in strata)
         else:

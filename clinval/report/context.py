@@ -26,7 +26,7 @@ class Context:
         settings, outcome = record.config.report, record.config.outcome
         self.style = STYLES[settings.style]
         self.jinja = environment(folder / settings.templates if settings.templates else None)
-        self.jinja.filters["listing"] = listing
+        self.jinja.filters |= {"listing": listing, "label": self.label}
         self.is_risk, self.is_timed = outcome.type != "continuous", outcome.type in TIMED
         self.is_given = record.findings.performance is None
         self.headlines = RISK_HEADLINES if self.is_risk else CONTINUOUS_HEADLINES

@@ -94,7 +94,11 @@ class Assessment:
         used, error = (None, None) if interval else (int(np.isfinite(draws).sum()), percentile_error(draws))
         if interval is None:
             spread = draws[np.isfinite(draws)].std(ddof=1) if np.isfinite(self.lower[position]) else np.nan
-            interval = Interval(self.lower[position], self.upper[position], spread, PERCENTILE)
+            lower, upper = self.lower[position], self.upper[position]
+            if key in DISTANCES:
+                # Noise only adds to a distance, so the percentiles lie too high, and can miss even the estimate.
+                lower, upper = min(lower, 2 * value - upper), max(upper, value)
+            interval = Interval(lower, upper, spread, PERCENTILE)
         return Estimate(
             estimate=value,
             lower=within_range(key, interval.lower),

@@ -27,7 +27,7 @@ def round_edges(low: float, high: float, bins: int) -> Floats:
 
 
 def round_limits(low: float, high: float) -> Limits:
-    edges = round_edges(low, high, 10)
+    edges = round_edges(low, high, 20)
     return float(edges[0]), float(edges[-1])
 
 

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from clinval.errors import ClinvalError, shortened
+from clinval.validation.pools import Pool, Work, run_block
 from clinval.version import __version__
 
 CONNECT_SECONDS, WORKER_SECONDS = 4, 600
@@ -48,14 +49,11 @@ def connect(address: str) -> Iterator[Any]:
 
 
 @contextmanager
-def submitter(client: Any, run_block: Any, function: Any, shared: Any) -> Iterator[tuple[Any, Callable[[], int]]]:
+def cluster_pool(client: Any, work: Work) -> Iterator[Pool]:
     """The data goes to the scheduler once, as a task. Unlike scattered data, that outlives any worker."""
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # Dask warns of a large task
-        data = client.submit(pickle.loads, pickle.dumps(shared), pure=False)  # noqa: S301
+        data = client.submit(pickle.loads, pickle.dumps(work), pure=False)  # noqa: S301
     try:
-        yield (
-            lambda block: client.submit(run_block, function, data, block, pure=False),
-            lambda: max(1, sum(client.nthreads().values())),
-        )
+        yield Pool(lambda block: client.submit(run_block, data, block, pure=False), lambda: max(1, sum(client.nthreads().values())))
     finally:
         data.cancel()

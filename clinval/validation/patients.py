@@ -63,7 +63,7 @@ def spread_by_patient(
     procedure: Procedure, refits: list[Developed], final: Floats, thresholds: Floats, limits: Limits, workers: Workers
 ) -> tuple[PatientSpread, Floats]:
     """Also the counts of refit (rows) against final (columns) predictions, with a cell beyond each limit."""
-    size = min(MOST_PATIENTS, MOST_PREDICTIONS // len(refits), -(-len(final) // 2))
+    size = min(MOST_PATIENTS, MOST_PREDICTIONS // len(refits))
     blocks = [slice(first, first + size) for first in range(0, len(final), size)]
     shared, spreads, density = _Pass(procedure, refits, final, thresholds, limits), [], np.zeros((CELLS + 2, CELLS + 2))
     for parts, counts in workers.local().map("Patients", _Pass.block, shared, blocks, len(blocks), 1_000_000):

@@ -1,15 +1,17 @@
-"""Runs independent pieces of work on threads or on a Dask cluster. Results come back in order."""
+"""Runs independent pieces of work here or on a Dask cluster. Results come back in order, and are the same either way."""
 
-import threading
+import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 from typing import Any, TypeVar
 
+from clinval import limits
 from clinval.errors import ClinvalError
+from clinval.validation.pools import Work, default_jobs, local_pool
 
 Shared = TypeVar("Shared")
 Item = TypeVar("Item")
@@ -17,15 +19,8 @@ Result = TypeVar("Result")
 Progress = Callable[[str, int, int], None]
 """Told the task, the pieces done and their total."""
 
-PATIENTS_IN_A_BLOCK, LARGEST_BLOCK = 100_000, 16
-# Each thread needs about 300 bytes a patient. Past eight, they mostly wait for the interpreter.
-PATIENTS_IN_FLIGHT, MOST_THREADS = 3_000_000, 8
-
-
-def _run_block(
-    function: Callable[[Shared, Item], Result], shared: Shared, block: list[Item], stop: threading.Event | None = None
-) -> list[Result]:
-    return [function(shared, item) for item in block if not (stop and stop.is_set())]
+PATIENTS_IN_A_BLOCK, LARGEST_BLOCK, FEWEST_BLOCKS = 200_000, 32, 24
+WORTH_A_POOL = 0.1  # seconds of work
 
 
 @dataclass(frozen=True)
@@ -47,50 +42,42 @@ class Workers:
         total: int,
         patients: int,
     ) -> Iterator[Result]:
-        """Apply `function` to each item, in blocks whose size depends on the patients that an item touches."""
-        size, items = max(1, min(LARGEST_BLOCK, PATIENTS_IN_A_BLOCK // patients)), iter(items)
+        """Apply `function` to each of `total` items. Each touches about `patients` patients."""
+        self.progress(task, 0, total)
+        with closing(self._results(partial(function, shared), iter(items), total, patients)) as results:
+            for done, result in enumerate(results, start=1):
+                self.progress(task, done, total)
+                yield result
+
+    def _results(self, work: Work, items: Iterator[Any], total: int, patients: int) -> Generator[Any, None, None]:
+        if self.cluster is not None:
+            from clinval.validation.cluster import cluster_pool
+
+            pool = cluster_pool(self.cluster, work)
+        else:
+            # The first item loads the kernels, which forked workers then inherit, and shows whether they are needed.
+            started = time.perf_counter()
+            yield from map(work, islice(items, 1))
+            if self.jobs == 1 or (time.perf_counter() - started) * (total - 1) < WORTH_A_POOL:
+                yield from map(work, items)
+                return
+            pool = local_pool(work, min(total, self.jobs or default_jobs(patients)), patients)
+        length = max(1, min(LARGEST_BLOCK, PATIENTS_IN_A_BLOCK // patients, total // FEWEST_BLOCKS))
         pending: deque[Any] = deque()
-        done = 0
-        self.progress(task, done, total)
-        with self._submitter(function, shared, patients) as (submit, places):
+        with pool as (submit, size):
             while True:
                 # Only a few blocks wait at a time, so the resamples never exist all at once.
-                while len(pending) < 3 * places() and (block := list(islice(items, size))):
+                while len(pending) < 3 * size() and (block := list(islice(items, length))):
                     pending.append(submit(block))
                 if not pending:
                     return
-                results = pending.popleft().result()
-                done += len(results)
-                self.progress(task, done, total)
-                yield from results
-
-    @contextmanager
-    def _submitter(self, function: Any, shared: Any, patients: int) -> Iterator[tuple[Any, Callable[[], int]]]:
-        if self.cluster is not None:
-            from clinval.validation.cluster import submitter
-
-            with submitter(self.cluster, _run_block, function, shared) as pair:
-                yield pair
-            return
-        threads, stop = self.jobs or _default_threads(patients), threading.Event()
-        pool = ThreadPoolExecutor(threads)
-        try:
-            yield (lambda block: pool.submit(_run_block, function, shared, block, stop)), lambda: threads
-        finally:
-            stop.set()
-            pool.shutdown(wait=False, cancel_futures=True)
-
-
-def _default_threads(patients: int) -> int:
-    from joblib import cpu_count
-
-    return int(min(cpu_count(), MOST_THREADS, max(2, PATIENTS_IN_FLIGHT // patients)))
+                yield from pending.popleft().result()
 
 
 @contextmanager
 def open_workers(jobs: int | None, scheduler: str | None, progress: Progress) -> Iterator[Workers]:
-    if jobs is not None and jobs < 1:
-        raise ClinvalError(f"`jobs` must be at least 1, not {jobs}.")
+    if jobs is not None and not 1 <= jobs <= limits.JOBS:
+        raise ClinvalError(f"`jobs` must be from 1 to {limits.JOBS}, not {jobs}.")
     if scheduler is None:
         yield Workers(jobs, progress)
         return

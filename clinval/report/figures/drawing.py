@@ -8,11 +8,11 @@ from matplotlib import font_manager, rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
 from matplotlib.text import Text
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import Formatter, MaxNLocator
 
 from clinval.errors import shortened
 from clinval.report.blocks import Figure
-from clinval.report.numbers import Style
+from clinval.report.numbers import Style, decimals_for
 
 MM = 1 / 25.4
 ONE_COLUMN, TWO_COLUMNS = 85, 174
@@ -55,6 +55,20 @@ SAVING: dict[str, dict[str, object]] = {
 }
 
 
+class _TickFormatter(Formatter):
+    """The ticks of an axis share their number of decimals."""
+
+    def __init__(self, style: Style) -> None:
+        self.style = style
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        return self.style.short(x)
+
+    def format_ticks(self, values: list[float]) -> list[str]:
+        decimals = decimals_for((values[1] - values[0]) * 1.001, 1) if len(values) > 1 else 2
+        return [self.style.fixed(value, decimals) for value in values]
+
+
 def width_mm(figure: Figure) -> int:
     return ONE_COLUMN if len(figure.panels) == 1 and not figure.row_labels else TWO_COLUMNS
 
@@ -76,7 +90,7 @@ def _axes(canvas: Canvas, style: Style, box: tuple[float, float, float, float], 
     axes = canvas.add_axes((box[0] / width, box[1] / height, box[2] / width, box[3] / height))
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_locator(MaxNLocator(ticks, steps=[1, 2, 5, 10]))
-        axis.set_major_formatter(FuncFormatter(lambda value, _: style.short(round(value, 12), 6)))
+        axis.set_major_formatter(_TickFormatter(style))
     return axes
 
 

@@ -77,8 +77,9 @@ def distribution(r: Context, curves: Curves, axes: Axes) -> None:
         marks.bars(axes, histogram, max(sum(histogram.counts), 1), label=r.group_name(group), **looks.get(group, {}))
     axes.set(xlim=curves.limits)
     marks.headroom(axes)
-    marks.name_axes(axes, r.axis("Predicted"), "Share of the group")
-    axes.legend(loc="upper right")
+    marks.name_axes(axes, r.axis("Predicted"), "Share of the group" if r.is_risk else "Share of patients")
+    if r.is_risk:
+        axes.legend(loc="upper right")
 
 
 def observed_against_predicted(r: Context, density: Density, axes: Axes) -> None:

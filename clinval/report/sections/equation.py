@@ -31,10 +31,13 @@ def equation(r: Context, model: Model) -> Iterator[Block]:
         terms += [f"+ ({offset})" for offset in model.offsets]
         terms += [_signed(-b.centre, model.digits) for b in model.baselines if b.cause == cause and b.centre]
         first, *rest = terms or ["0"]
-        lines += [f"{PREDICTORS[cause]} = {first.removeprefix('+ ').replace(MINUS + ' ', MINUS, 1) if first[0] in '+' + MINUS else first}", *(f"   {term}" for term in rest)]
+        first = first.removeprefix("+ ") if first[0] == "+" else first.replace(" ", "", 1)
+        lines += [f"{PREDICTORS[cause]} = {first}", *(f"   {term}" for term in rest)]
     symbols = [symbol for c in used for symbol in c.symbols]
     derived = {s: text for s, text in model.definitions.items() if any(s == own or ("(" in s and s in own) for own in symbols)}
-    lines += [f"{symbol} = {text}" for symbol, text in derived.items()]
+    for symbol, text in derived.items():
+        first, *rest = re.split(r" (?=[+−] [\d.e+-]+ × )", text)
+        lines += [f"{symbol} = {first}", *(f"   {term}" for term in rest)]
     yield Lines("equation", [*lines, *_risk_lines(model)])
     if model.example:
         yield _example(r, model, model.example)

@@ -84,7 +84,7 @@ def characteristics(r: Context, key: str, caption: str, cohorts: Sequence[Cohort
         if not levels:
             shown = [value for summary in found if summary for value in summary.quartiles or ()]
             whole = all(abs(value - round(value)) < 1e-9 for value in shown)
-            decimals = 0 if whole else decimals_for(max(shown) - min(shown) or max(shown), 3 if max(shown) < 100 else 2)
+            decimals = 0 if whole else decimals_for(max(shown) - min(shown) or max(shown), 2)
             rows.append(Row([r.titled(name), *(quartiles(summary, decimals) for summary in found)]))
         elif levels in (["0", "1"], ["FALSE", "TRUE"]):
             rows.append(Row([f"{r.label(name)} = {levels[1]}", *map(share, found, [levels[1]] * len(found), sizes)]))

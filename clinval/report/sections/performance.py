@@ -30,18 +30,23 @@ def _rows(r: Context, measures: Measures, cells: Callable[[str], list[str]]) -> 
     return rows
 
 
+def _in_prose(r: Context, key: str) -> str:
+    name = r.measure_name(key).split(",")[0]
+    return name.lower() if key.startswith("calibration") else name
+
+
 def _grouped(r: Context, measures: Measures, attribute: str) -> dict[str, str]:
     """The measures' names, by their interval's method or by why they are not defined."""
     names: dict[str, list[str]] = {}
     for key, value in measures.items():
         if (text := getattr(value, attribute)) and (attribute == "method" or value.estimate is None):
-            names.setdefault(text, []).append(r.measure_name(key).split(",")[0])
+            names.setdefault(text, []).append(_in_prose(r, key))
     return {text: listing(own) for text, own in names.items()}
 
 
 def _note(r: Context, macro: str, measures: Measures) -> str:
     methods, undefined = _grouped(r, measures, "method"), _grouped(r, measures, "reason")
-    exact = [r.measure_name(key).split(",")[0] for key, value in measures.items() if value.estimate is not None and value.reason == "perfect by construction"]
+    exact = [_in_prose(r, key) for key, value in measures.items() if value.estimate is not None and value.reason == "perfect by construction"]
     return r.text(macro, methods=methods, undefined=undefined, exact=exact)
 
 
@@ -84,13 +89,15 @@ def _displays(r: Context, name: str | None, measures: Measures, curves: Curves, 
     """`name` is that of an external data set."""
     prefix = "external-" if name else ""
     first: dict[str, Panel] = {"calibration": partial(panels.calibration, r, curves, calibration)}
+    spread: dict[str, Panel] = {"distribution": partial(panels.distribution, r, curves)}
     if curves.observed_against_predicted:
-        first = {"scatter": partial(panels.observed_against_predicted, r, curves.observed_against_predicted)} | first
-        if curves.percentage_errors:
-            first["percentage_errors"] = partial(panels.percentage_errors, r, curves, measures["mdape"])
+        first["scatter"] = partial(panels.observed_against_predicted, r, curves.observed_against_predicted)
     else:
-        first["distribution"] = partial(panels.distribution, r, curves)
+        first |= spread
     yield lettered(r, f"{prefix}calibration", "performance.calibration_figure", first, name=name, curves=curves)
+    if curves.percentage_errors:
+        spread["percentage_errors"] = partial(panels.percentage_errors, r, curves, measures["mdape"])
+        yield lettered(r, f"{prefix}errors", "performance.error_figure", spread, name=name, curves=curves)
     second: dict[str, Panel] = {}
     if curves.roc:
         second["roc"] = partial(panels.roc, r, curves, measures.get("auc") or measures["c"])

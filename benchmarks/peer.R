@@ -1,0 +1,33 @@
+# Prints the seconds that R needs: Rscript peer.R TASK DATA FORMULA RESAMPLES
+arguments <- commandArgs(trailingOnly = TRUE)
+task <- arguments[1]
+suppressMessages(library(rms))
+suppressMessages(library(survival))
+d <- read.csv(arguments[2], stringsAsFactors = TRUE)
+formula <- as.formula(arguments[3])
+B <- as.integer(arguments[4])
+set.seed(123)
+
+resampled <- function(work) for (b in seq_len(B)) work(sample(nrow(d), replace = TRUE))
+fit <- switch(task,
+  logistic = , whole = lrm(formula, d, x = TRUE, y = TRUE),
+  # lrm's default optimiser gives up on this model. This is the faster of the two that do not.
+  splines = lrm(formula, d, x = TRUE, y = TRUE, opt_method = "glm.fit"),
+  cox = cph(formula, d, x = TRUE, y = TRUE),
+  linear = ols(formula, d, x = TRUE, y = TRUE),
+  model.matrix(formula, d)[, -1]
+)
+seconds <- system.time(switch(task,
+  whole = list(validate(fit, B = B), calibrate(fit, B = B)),
+  splines = validate(fit, B = B, opt_method = "glm.fit"),
+  step = {
+    terms <- setNames(model.frame(formula, d), c("y", paste0("t", seq_along(labels(terms(formula))))))
+    resampled(function(rows) step(glm(y ~ ., binomial, terms[rows, ]), trace = 0))
+  },
+  lasso = {
+    loadNamespace("glmnet")
+    resampled(function(rows) glmnet::cv.glmnet(fit[rows, ], d$day30[rows], family = "binomial"))
+  },
+  validate(fit, B = B)
+))
+cat("\n", seconds[["elapsed"]], "\n", sep = "")
