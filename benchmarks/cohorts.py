@@ -15,7 +15,13 @@ def infarction(size):
         "miloc": {"Inferior": 0.57, "Anterior": 0.39, "Other": 0.04},
         "smk": {"current": 0.43, "never": 0.3, "quit": 0.27},
     }
-    normal = {"age": (61, 12, 3), "pulse": (75, 17, 0), "sysbp": (129, 23, 0), "height": (171, 10, 1), "weight": (79, 15, 1)}
+    normal = {
+        "age": (61, 12, 3),
+        "pulse": (75, 17, 0),
+        "sysbp": (129, 23, 0),
+        "height": (171, 10, 1),
+        "weight": (79, 15, 1),
+    }
     data = pd.DataFrame(
         {name: random.binomial(1, share, size) for name, share in flags.items()}
         | {name: random.choice(list(shares), size, p=list(shares.values())) for name, shares in levels.items()}
@@ -31,7 +37,9 @@ def registry(size, predictors=10):
     random = np.random.default_rng(size + predictors)
     x = random.normal(size=(size, predictors)).round(4)
     signal = x[:, :6] @ [0.6, -0.5, 0.4, 0.3, -0.2, 0.1]
-    event, other, censoring = (random.exponential(mean) for mean in (15 / np.exp(signal), 20 / np.exp(x[:, 1] / 2), np.full(size, 12)))
+    event, other, censoring = (
+        random.exponential(mean) for mean in (15 / np.exp(signal), 20 / np.exp(x[:, 1] / 2), np.full(size, 12))
+    )
     time = np.minimum(event, censoring)
     data = pd.DataFrame(x, columns=[f"x{j}" for j in range(predictors)])
     return data.assign(

@@ -20,7 +20,9 @@ class Bench:
     def __init__(self, folder):
         self.folder = folder
         site = folder / "installed"
-        subprocess.run([sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", site, PROJECT], check=True)
+        subprocess.run(
+            [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", site, PROJECT], check=True
+        )
         self.environment = os.environ | {"PYTHONPATH": str(site)}
 
     def time(self, *command, repeats=1):
@@ -34,7 +36,9 @@ class Bench:
             process.returncode = status
             if status:
                 sys.exit(f"{command} failed:\n{(self.folder / 'log').read_text()}")
-            timings.append(Timing(time.perf_counter() - started, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9))
+            timings.append(
+                Timing(time.perf_counter() - started, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9)
+            )
         return min(timings)
 
     def clinval(self, *arguments, repeats=1):
@@ -46,7 +50,9 @@ class Bench:
         return path
 
     def run(self, settings, replicates=500, formats="none", repeats=1):
-        return self.clinval("run", self.config(settings, replicates), "--out", "out", "--formats", formats, repeats=repeats)
+        return self.clinval(
+            "run", self.config(settings, replicates), "--out", "out", "--formats", formats, repeats=repeats
+        )
 
     def per_resample(self, settings, few, many):
         """The difference between two whole runs, so that nothing can hide outside the timer."""

@@ -65,11 +65,25 @@ def resample(bench, gusto):
     recurrence = {"column": "rfs", "time": "years", "horizon": 5}
     backward, lasso = {"selection": {"rule": "aic"}}, {"penalty": {"type": "lasso"}}
     cases = [
-        ("Logistic, 3,134 patients", "`rms::validate`", "logistic", settings(small, death, SIMPLE, thresholds=[0.1]), 300, 10_000),
+        (
+            "Logistic, 3,134 patients",
+            "`rms::validate`",
+            "logistic",
+            settings(small, death, SIMPLE, thresholds=[0.1]),
+            300,
+            10_000,
+        ),
         ("Logistic, 40,830 patients", "`rms::validate`", "logistic", settings(large, death, SIMPLE), 30, 1000),
         ("Logistic, 27 coefficients", "`rms::validate`", "splines", settings(small, death, SPLINES), 100, 6000),
         ("Cox, 2,982 patients", "`rms::validate`", "cox", settings(rotterdam, recurrence, COX), 1000, 8000),
-        ("Linear, 40,830 patients", "`rms::validate`", "linear", settings(large, {"column": "weight"}, LINEAR), 200, 1500),
+        (
+            "Linear, 40,830 patients",
+            "`rms::validate`",
+            "linear",
+            settings(large, {"column": "weight"}, LINEAR),
+            200,
+            1500,
+        ),
         ("Backward AIC, 27 coefficients", "`step`", "step", settings(small, death, SPLINES, backward), 8, 800),
         ("Tuned lasso, 27 coefficients", "`cv.glmnet`", "lasso", settings(small, death, SPLINES, lasso), 8, 250),
     ]
@@ -83,11 +97,22 @@ def resample(bench, gusto):
 
 def scale(bench, gusto):
     paths = [bench.save(cohorts.registry(size), f"registry{size}.csv") for size in (2000, 100_000, 1_000_000)]
-    heading("10 predictors, 500 resamples, with the report", "100,000", "1,000,000", "Ratio", "Peak memory", "PDF", "HTML")
+    heading(
+        "10 predictors, 500 resamples, with the report", "100,000", "1,000,000", "Ratio", "Peak memory", "PDF", "HTML"
+    )
     for name, outcome in (("Logistic", BINARY), ("Cox", SURVIVAL)):
         _, tenth, full = (bench.run(settings(path, outcome, TEN), formats="pdf,html") for path in paths)
-        sizes = [f"{(bench.folder / 'out' / file).stat().st_size / 1e6:.2f} MB" for file in ("report.pdf", "report.html")]
-        row(name, f"{tenth.seconds:.0f} s", f"{full.seconds:.0f} s", f"{full.seconds / tenth.seconds:.1f}", f"{full.gigabytes:.2f} GB", *sizes)
+        sizes = [
+            f"{(bench.folder / 'out' / file).stat().st_size / 1e6:.2f} MB" for file in ("report.pdf", "report.html")
+        ]
+        row(
+            name,
+            f"{tenth.seconds:.0f} s",
+            f"{full.seconds:.0f} s",
+            f"{full.seconds / tenth.seconds:.1f}",
+            f"{full.gigabytes:.2f} GB",
+            *sizes,
+        )
     heading("A million rows", "Seconds", "Peak memory")
     for name, outcome in (("logistic", BINARY), ("Cox", SURVIVAL)):
         found = bench.run(settings(paths[0], outcome, TEN, external=[{"path": paths[2]}]), formats="pdf,html")
@@ -97,7 +122,9 @@ def scale(bench, gusto):
     for name, found in {
         "`clinval predict`": bench.clinval("predict", "out/model.json", paths[2], "--out", "predicted.csv"),
         "`clinval check`, using all 20 columns": bench.clinval("check", bench.config(every_column), repeats=3),
-        "A script that only calls `pandas.read_csv`": bench.time(sys.executable, "-c", f"import pandas; pandas.read_csv({str(paths[2])!r})", repeats=3),
+        "A script that only calls `pandas.read_csv`": bench.time(
+            sys.executable, "-c", f"import pandas; pandas.read_csv({str(paths[2])!r})", repeats=3
+        ),
     }.items():
         row(name, f"{found.seconds:.1f}", f"{found.gigabytes:.2f} GB")
 
@@ -126,9 +153,15 @@ def features(bench, gusto):
     paths = [bench.save(cohorts.registry(size, 99), f"wide{size}.csv") for size in (1000, 20_000)]
     heading("200 resamples, no report; seconds", "1,000, command", "1,000, Python", "20,000, command", "20,000, Python")
     for name, (outcome, formula, model, others) in cases.items():
-        configs = [settings(path, outcome, formula, model) | others | {"dataset": {"path": path, **others.get("dataset", {})}} for path in paths]
+        configs = [
+            settings(path, outcome, formula, model) | others | {"dataset": {"path": path, **others.get("dataset", {})}}
+            for path in paths
+        ]
         bench.run(configs[0], 2)  # compiles what this feature needs
-        row(name, *(f"{seconds:.1f}" for config in configs for seconds in (bench.run(config, 200).seconds, in_python(bench))))
+        row(
+            name,
+            *(f"{seconds:.1f}" for config in configs for seconds in (bench.run(config, 200).seconds, in_python(bench))),
+        )
     heading("Other work; seconds", "1,000", "20,000")
     found = [other_work(bench, path) for path in paths]
     for name in found[0]:
@@ -137,8 +170,13 @@ def features(bench, gusto):
 
 def in_python(bench):
     """The last config, in a process that has already run one."""
-    warm_up = "import json, time, clinval; c = json.load(open('config.yaml')); clinval.run(c | {'bootstrap': {'replicates': 2}})"
-    bench.time(sys.executable, "-c", f"{warm_up}; t = time.perf_counter(); clinval.run(c); print(time.perf_counter() - t)")
+    warm_up = (
+        "import json, time, clinval; c = json.load(open('config.yaml')); clinval.run(c | {'bootstrap': "
+        "{'replicates': 2}})"
+    )
+    bench.time(
+        sys.executable, "-c", f"{warm_up}; t = time.perf_counter(); clinval.run(c); print(time.perf_counter() - t)"
+    )
     return float((bench.folder / "log").read_text().split()[-1])
 
 
@@ -169,7 +207,9 @@ if __name__ == "__main__":
     suites = {suite.__name__: suite for suite in (whole, resample, scale, features)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="*", default=list(suites), help=f"some of: {', '.join(suites)}")
-    parser.add_argument("--gusto", type=Path, help="a folder with gusto.csv and gusto_3134.csv, in place of made-up data")
+    parser.add_argument(
+        "--gusto", type=Path, help="a folder with gusto.csv and gusto_3134.csv, in place of made-up data"
+    )
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(Path(folder))

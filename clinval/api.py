@@ -49,7 +49,15 @@ class Results:
     @property
     def coefficients(self) -> pd.DataFrame:
         model = self.record.findings.model
-        columns = ["term", *(["cause"] if model and model.kind == "cause_specific" else []), "estimate", "se", "lower", "upper", "p"]
+        columns = [
+            "term",
+            *(["cause"] if model and model.kind == "cause_specific" else []),
+            "estimate",
+            "se",
+            "lower",
+            "upper",
+            "p",
+        ]
         rows = [[getattr(found, column) for column in columns] for found in (model.coefficients if model else ())]
         return pd.DataFrame(rows, columns=columns).set_index(columns[:-5]).astype(float)
 
@@ -63,9 +71,15 @@ class Results:
     def performance(self) -> pd.DataFrame:
         """A row for each measure. The columns are grouped: apparent, optimism, corrected, and each external set."""
         findings = self.record.findings
-        internal = {key: getattr(findings.performance, key) for key in ("apparent", "optimism", "corrected") if findings.performance}
+        internal = {
+            key: getattr(findings.performance, key)
+            for key in ("apparent", "optimism", "corrected")
+            if findings.performance
+        }
         tables = {key: _frame(found, LIMITS[:1] if key == "optimism" else LIMITS) for key, found in internal.items()}
-        return pd.concat(tables | {name: _frame(found.performance, LIMITS) for name, found in findings.external.items()}, axis=1)
+        return pd.concat(
+            tables | {name: _frame(found.performance, LIMITS) for name, found in findings.external.items()}, axis=1
+        )
 
     @property
     def patients(self) -> pd.DataFrame:
@@ -81,7 +95,9 @@ class Results:
         """Write the folder that `clinval run` writes."""
         wanted = self.record.config.report.formats if formats is None else read_formats(formats)
         possible, problem = makeable(wanted)
-        for note in write_run(self.record, self._folder, Path(directory), possible, keep=["report.pdf"] if problem else []):
+        for note in write_run(
+            self.record, self._folder, Path(directory), possible, keep=["report.pdf"] if problem else []
+        ):
             warnings.warn(note, stacklevel=2)
         if problem:
             raise problem
@@ -105,7 +121,11 @@ def _frame(measures: Measures, columns: list[str]) -> pd.DataFrame:
 
 
 def run(
-    config: FilePath | Mapping[str, Any], data: pd.DataFrame | None = None, *, jobs: int | None = None, scheduler: str | None = None
+    config: FilePath | Mapping[str, Any],
+    data: pd.DataFrame | None = None,
+    *,
+    jobs: int | None = None,
+    scheduler: str | None = None,
 ) -> Results:
     """Run the analysis of a config file or mapping. `data` takes the place of `dataset.path`."""
     if isinstance(config, Mapping):
@@ -133,7 +153,9 @@ def _predict(model: Model, data: FilePath | pd.DataFrame, options: dict[str, Any
     return result if frame is None else result.reindex(range(1, len(frame) + 1)).set_axis(frame.index)
 
 
-def verify(directory: FilePath, data: FilePath | pd.DataFrame | None = None, *, jobs: int | None = None) -> Verification:
+def verify(
+    directory: FilePath, data: FilePath | pd.DataFrame | None = None, *, jobs: int | None = None
+) -> Verification:
     """Repeat a stored analysis. The result has `passed`, and the `causes` of any difference."""
     frame = data if isinstance(data, pd.DataFrame) else None
     paths = [] if data is None or frame is not None else [os.fspath(data)]

@@ -25,7 +25,9 @@ DataFile = Annotated[Path, Argument(metavar="DATA", help="The data file.")]
 Folder = Annotated[Path, Argument(metavar="DIR", help="The folder that `clinval run` wrote.")]
 Formats = Annotated[str | None, Option(help="Some of pdf,html,docx, or none. The default is the config's.")]
 Jobs = Annotated[int | None, Option(help="Threads. The results do not depend on it.")]
-Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Resample on this Dask cluster, which receives the data.")]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Resample on this Dask cluster, which receives the data.")
+]
 Sheet = Annotated[str | None, Option(help="The sheet of a workbook that has several.")]
 Separator = Annotated[str | None, Option(help="The field separator of a text file.")]
 Decimal = Annotated[str | None, Option(help="The decimal mark, where it is ambiguous.")]
@@ -88,7 +90,9 @@ def init(
     with _reported():
         from clinval.commands.init import init
 
-        raise Exit(init(data, outcome, out, {"sheet": sheet, "separator": separator, "decimal": decimal, "encoding": encoding}))
+        raise Exit(
+            init(data, outcome, out, {"sheet": sheet, "separator": separator, "decimal": decimal, "encoding": encoding})
+        )
 
 
 @app.command()
@@ -116,7 +120,9 @@ def render(
 @app.command()
 def verify(
     directory: Folder,
-    data: Annotated[list[str] | None, Option(metavar="FILE", help="The data, or NAME=FILE for an external set.")] = None,
+    data: Annotated[
+        list[str] | None, Option(metavar="FILE", help="The data, or NAME=FILE for an external set.")
+    ] = None,
     record: Annotated[Path | None, Option(metavar="FILE", help="Write a one-page record, as .pdf or .html.")] = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
@@ -131,7 +137,9 @@ def verify(
 @app.command()
 def lock(
     config: ConfigFile,
-    out: Annotated[Path | None, Option(metavar="FILE", help="The default is protocol.lock.yaml, beside the config.")] = None,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="The default is protocol.lock.yaml, beside the config.")
+    ] = None,
 ) -> None:
     """Freeze the analysis plan, with a fingerprint to cite."""
     with _reported():
@@ -154,7 +162,11 @@ def predict(
     with _reported():
         from clinval.commands.stored import predict
 
-        raise Exit(predict(model, data, out, {"sheet": sheet, "separator": separator, "decimal": decimal, "encoding": encoding}))
+        raise Exit(
+            predict(
+                model, data, out, {"sheet": sheet, "separator": separator, "decimal": decimal, "encoding": encoding}
+            )
+        )
 
 
 @app.command()

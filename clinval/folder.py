@@ -64,7 +64,10 @@ def path_from(directory: Path, target: Path) -> str:
 def _config_file(record: Record, folder: Path, directory: Path) -> tuple[bytes, str | None]:
     """The resolved config with its paths starting at the directory, and the path to the data."""
     content = config_content(record.config)
-    for section, key in (*((file, "path") for file in (content["dataset"], *content.get("external", []))), (content["report"], "templates")):
+    for section, key in (
+        *((file, "path") for file in (content["dataset"], *content.get("external", []))),
+        (content["report"], "templates"),
+    ):
         if key in section:
             section[key] = path_from(directory, folder / Path(section[key]).expanduser())
     if record.config.model.file:
@@ -79,10 +82,15 @@ def _result_files(record: Record, folder: Path, directory: Path) -> dict[str, by
 
     config, data_path = _config_file(record, folder, directory)
     texts = {RESULTS: record.findings.to_json(), MODEL: record.model and record.model.to_json(), LOCK: record.lock}
-    return {name: text.encode() for name, text in texts.items() if text} | {CONFIG: config, SCRIPT: r_script(record, data_path, folder)}
+    return {name: text.encode() for name, text in texts.items() if text} | {
+        CONFIG: config,
+        SCRIPT: r_script(record, data_path),
+    }
 
 
-def write_run(record: Record, folder: Path, directory: Path, formats: Sequence[str], keep: Sequence[str] = ()) -> list[str]:
+def write_run(
+    record: Record, folder: Path, directory: Path, formats: Sequence[str], keep: Sequence[str] = ()
+) -> list[str]:
     """Write the results and their report, and return notes for the user. `folder` is where the config's paths start.
 
     Nothing in the directory changes until every file has been made. `keep` names earlier files to leave alone.
@@ -131,7 +139,9 @@ def _commit(record: Record, directory: Path, files: dict[str, bytes], keep: Sequ
     same_results = hashes.get(RESULTS, earlier.get(RESULTS)) == earlier.get(RESULTS)
     redrawn = {name.partition("/")[0] for name in files if "/" in name}
     carried = {name: sha for name, sha in earlier.items() if same_results and name.partition("/")[0] not in redrawn}
-    files = files | {PROVENANCE: record.provenance.replace(files=dict(sorted((carried | hashes).items()))).to_json().encode()}
+    files = files | {
+        PROVENANCE: record.provenance.replace(files=dict(sorted((carried | hashes).items()))).to_json().encode()
+    }
     with writing(directory):
         directory.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=directory, prefix=".clinval-") as staging:

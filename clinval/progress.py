@@ -40,5 +40,7 @@ class _Lines:
             self.started = self.shown = now
         elif now - self.shown > SECONDS_BETWEEN_LINES or (done == total and task == "Bootstrap"):
             left = (now - self.started) * (total - done) / done
-            self.console.out(f"{task}: {done}/{total}" + (f", about {left:.0f} s left" if done < total else ""), highlight=False)
+            self.console.out(
+                f"{task}: {done}/{total}" + (f", about {left:.0f} s left" if done < total else ""), highlight=False
+            )
             self.shown = now

@@ -16,7 +16,9 @@ from clinval.report.files import check_presentation, makeable
 from clinval.results.record import Record
 
 
-def render_run(directory: Path, config_path: Path | None, formats: Sequence[str] | None) -> tuple[list[str], ClinvalError | None]:
+def render_run(
+    directory: Path, config_path: Path | None, formats: Sequence[str] | None
+) -> tuple[list[str], ClinvalError | None]:
     """Returns notes for the user, and why the PDF could not be made."""
     record = read_run(directory)
     for name in (RESULTS, MODEL):
@@ -34,14 +36,23 @@ def _restyled(record: Record, directory: Path, path: Path) -> Config:
     """The stored config with the title, labels and `report` of another. That may hold just the keys to change."""
     document, stored = read_yaml(path), record.config
     whole = isinstance(document.content, dict) and {"outcome", "model"} <= set(document.content)
-    config = validated(document.content if whole else _overlaid(config_content(stored), document.content), document.lines, path.name)
+    config = validated(
+        document.content if whole else _overlaid(config_content(stored), document.content), document.lines, path.name
+    )
     renamed = config.dataset.name not in (None, stored.dataset.name) or any(
         new.name not in (None, old.name) for new, old in zip(config.external, stored.external, strict=False)
     )
     config = settle(config, config.outcome.type or stored.outcome.type or "binary")
     _refuse_other_analysis(record, config, path.parent if whole else directory, path)
-    if renamed or config.claims != stored.claims or (config.protocol and config.protocol.reasons) != (stored.protocol and stored.protocol.reasons):
-        raise ClinvalError(f"{path}: a data set's `name`, the `claims` and the `protocol` are part of the results. To change them, use `clinval run`.")
+    if (
+        renamed
+        or config.claims != stored.claims
+        or (config.protocol and config.protocol.reasons) != (stored.protocol and stored.protocol.reasons)
+    ):
+        raise ClinvalError(
+            f"{path}: a data set's `name`, the `claims` and the `protocol` are part of the results. To change them, "
+            "use `clinval run`."
+        )
     report = config.report
     if report.templates and "templates" in document.content.get("report", {}):
         report = report.model_copy(update={"templates": str((path.parent / report.templates).absolute())})
@@ -57,5 +68,8 @@ def _overlaid(stored: Any, changes: Any) -> Any:
 def _refuse_other_analysis(record: Record, config: Config, folder: Path, source: Path) -> None:
     problems = Problems()
     for key, (old, new) in differences(record.provenance.plan, plan_of(config, folder)).items():
-        problems.add(f"{source}: `{key}` is {new}, but the results were made with {old}. `render` changes presentation only: use `clinval run`.")
+        problems.add(
+            f"{source}: `{key}` is {new}, but the results were made with {old}. `render` changes presentation only: "
+            "use `clinval run`."
+        )
     problems.refuse_any()

@@ -79,7 +79,9 @@ class Run:
             seconds={"preparation": round(self.seconds, 3), "analysis": round(time.perf_counter() - started, 3)},
             files={},
         )
-        record = Record(config, findings, model and model.stored(), provenance, self.lock and self.lock.to_yaml())
+        record = Record(
+            config, findings, model.stored() if model else None, provenance, self.lock.to_yaml() if self.lock else None
+        )
         if findings.stability:
             stability = findings.stability.replace(statement=Context(record, self.folder).text("statement"))
             record = replace(record, findings=findings.replace(stability=stability))

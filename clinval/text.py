@@ -4,7 +4,13 @@ import charset_normalizer
 
 from clinval.errors import ClinvalError
 
-ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "utf_16_le": "UTF-16", "utf_16_be": "UTF-16", "cp1252": "Windows-1252"}
+ENCODINGS = {
+    "utf_8": "UTF-8",
+    "utf_16": "UTF-16",
+    "utf_16_le": "UTF-16",
+    "utf_16_be": "UTF-16",
+    "cp1252": "Windows-1252",
+}
 
 
 def decode(content: bytes, encoding: str | None = None) -> tuple[str, str]:

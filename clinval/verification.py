@@ -37,12 +37,18 @@ class Verification:
     @property
     def verdict(self) -> str:
         if self.passed:
-            return f"Verified: all {self.compared:,} numbers came out again, within a relative {RELATIVE:g} or an absolute {ABSOLUTE:g}."
+            return (
+                f"Verified: all {self.compared:,} numbers came out again, within a relative {RELATIVE:g} or an "
+                f"absolute {ABSOLUTE:g}."
+            )
         return "Not verified."
 
     def document(self) -> blocks.Document:
         provenance, title = self.record.provenance, self.record.config.title or self.record.findings.sample.name
-        checked = [blocks.Row([name, " ".join(causes).replace("`", "") or "No difference"]) for name, causes in self.causes.items()]
+        checked = [
+            blocks.Row([name, " ".join(causes).replace("`", "") or "No difference"])
+            for name, causes in self.causes.items()
+        ]
         facts = {
             f"SHA-256 of {RESULTS}, as written": provenance.files.get(RESULTS, ""),
             "SHA-256 of the data, as analysed": provenance.data.sha256,
@@ -52,8 +58,16 @@ class Verification:
         }
         content: list[blocks.Block] = [
             blocks.Heading(self.verdict),
-            blocks.Table("provenance", "What was checked.", ["Check", "Result"], checked, " ".join(self.notes), text_columns=2),
-            blocks.Table("provenance", "What identifies the analysis.", ["Item", "Value"], list(map(blocks.Row, facts.items())), text_columns=2),
+            blocks.Table(
+                "provenance", "What was checked.", ["Check", "Result"], checked, " ".join(self.notes), text_columns=2
+            ),
+            blocks.Table(
+                "provenance",
+                "What identifies the analysis.",
+                ["Item", "Value"],
+                list(map(blocks.Row, facts.items())),
+                text_columns=2,
+            ),
         ]
         return blocks.Document(title, "Verification record", (), f"Verification record: {title}", content)
 
@@ -69,30 +83,42 @@ def verify_run(directory: Path, data: Sequence[str], workers: Workers, frame: An
     config = _with_data(record.config, directory, data, frame is not None)
     found.causes["Files"] = list(_changed_files(record, directory, found.notes))
     changes = differences(stored.plan, plan_of(config, directory))
-    found.causes["Config"] = [f"{CONFIG} was changed: `{key}` was {old} and is now {new}." for key, (old, new) in changes.items()]
+    found.causes["Config"] = [
+        f"{CONFIG} was changed: `{key}` was {old} and is now {new}." for key, (old, new) in changes.items()
+    ]
     try:
         run = Run.prepare(config, directory, frame)
     except ClinvalError as error:
-        found.causes["Data"] = [f"The analysis cannot be repeated on this data and config: {problem}" for problem in error.problems]
+        found.causes["Data"] = [
+            f"The analysis cannot be repeated on this data and config: {problem}" for problem in error.problems
+        ]
         return found
     sources = zip((stored.data, *stored.external.values()), (run.study.data, *run.study.external), strict=False)
-    found.causes["Data"] = [] if changes else [cause for old, new in sources for cause in _changed_data(new.name, old, new.source)]
+    found.causes["Data"] = (
+        [] if changes else [cause for old, new in sources for cause in _changed_data(new.name, old, new.source)]
+    )
 
     again = run.finish(workers)[0]
     pairs = list(_pairs(_numbers(record), _numbers(again), ""))
     unequal = [(path, old, new) for path, old, new in pairs if not _equal(old, new)]
     found.compared = sum(isinstance(old, int | float) for _, old, _ in pairs)
-    software = ", ".join(f"{name} {old} then, {new} now" for name, (old, new) in differences(stored.versions, versions()).items())
+    software = ", ".join(
+        f"{name} {old} then, {new} now" for name, (old, new) in differences(stored.versions, versions()).items()
+    )
     unexplained = found.passed
     found.causes["Numbers"] = []
     if unequal:
         unequal.sort(key=lambda entry: not entry[0].endswith("estimate"))
-        examples = "; ".join(f"`{path}` is stored as {old} but comes out as {new}" for path, old, new in unequal[:SHOWN_DIFFERENCES])
+        examples = "; ".join(
+            f"`{path}` is stored as {old} but comes out as {new}" for path, old, new in unequal[:SHOWN_DIFFERENCES]
+        )
         found.causes["Numbers"].append(f"{counted(len(unequal), 'value')} did not come out again: {examples}.")
         if unexplained and software:
             found.causes["Numbers"].append(f"The likely cause is the software versions: {software}.")
         elif unexplained:
-            found.causes["Numbers"].append(f"Nothing else differs, so {RESULTS} may have been edited along with its recorded hash.")
+            found.causes["Numbers"].append(
+                f"Nothing else differs, so {RESULTS} may have been edited along with its recorded hash."
+            )
     elif software:
         found.notes.append(f"Other software versions gave the same numbers: {software}.")
     return found
@@ -100,18 +126,31 @@ def verify_run(directory: Path, data: Sequence[str], workers: Workers, frame: An
 
 def _with_data(config: Config, directory: Path, given: Sequence[str], has_frame: bool) -> Config:
     names = [file.name for file in config.external]
-    paths = {(name if name in names else None): Path(path if name in names else text) for text in given for name, _, path in [text.partition("=")]}
+    paths = {
+        (name if name in names else None): Path(path if name in names else text)
+        for text in given
+        for name, _, path in [text.partition("=")]
+    }
     beside = [path.parent for path in paths.values()]
 
     def located(file: DataFile, name: str | None) -> DataFile:
         stored = PurePosixPath(file.path or "")
-        guesses = [directory / stored, *(place / stored.name for place in (*beside, directory, directory.parent, Path()))]
+        guesses = [
+            directory / stored,
+            *(place / stored.name for place in (*beside, directory, directory.parent, Path())),
+        ]
         path = next((path for path in ([paths[name]] if name in paths else guesses) if path.is_file()), None)
         if path is None:
             option = f"--data {name + '=' if name else ''}FILE"
-            raise ClinvalError(f"The data `{paths.get(name) or stored.name or file.name}` cannot be found. Name it with `{option}`.")
+            raise ClinvalError(
+                f"The data `{paths.get(name) or stored.name or file.name}` cannot be found. Name it with `{option}`."
+            )
         # How the first file had to be read says nothing of the same table in another format.
-        other = dict.fromkeys(("sheet", "separator", "decimal", "encoding")) if path.suffix.lower() != stored.suffix.lower() else {}
+        other = (
+            dict.fromkeys(("sheet", "separator", "decimal", "encoding"))
+            if path.suffix.lower() != stored.suffix.lower()
+            else {}
+        )
         return file.model_copy(update={"path": str(path.absolute()), **other})
 
     return config.model_copy(
@@ -130,13 +169,19 @@ def _changed_files(record: Record, directory: Path, notes: list[str]) -> Iterato
         if now is None and name in written:
             notes.append(f"{name} is no longer in the folder.")
         elif now != written.get(name):
-            yield f"{name} was edited after clinval wrote it." if name == RESULTS else f"{name} is not the file that clinval last wrote here."
+            yield (
+                f"{name} was edited after clinval wrote it."
+                if name == RESULTS
+                else f"{name} is not the file that clinval last wrote here."
+            )
 
 
 def _changed_data(name: str, old: Source, new: Source) -> Iterator[str]:
     if old.sha256 != new.sha256:
         columns = quoted(differences(old.columns, new.columns), 20)
-        rows = f"has {new.rows:,} rows" + ("" if old.rows is None else ", as before" if old.rows == new.rows else f", where it had {old.rows:,}")
+        rows = f"has {new.rows:,} rows" + (
+            "" if old.rows is None else ", as before" if old.rows == new.rows else f", where it had {old.rows:,}"
+        )
         yield f"The data `{name}` differs, in {columns}. It {rows}."
 
 

@@ -23,7 +23,8 @@ def refuse_unsound(final: Developed, design: Design, config: Config) -> None:
         if fit.diverged.any():
             remedy = "{type: firth} or {type: ridge}" if config.outcome.type == "binary" else "{type: ridge}"
             raise ClinvalError(
-                f"Separation: {quoted(design.terms_of(fit.diverged))} predicts the outcome perfectly for some patients, so "
+                f"Separation: {quoted(design.terms_of(fit.diverged))} predicts the outcome perfectly for some "
+                "patients, so "
                 f"a coefficient is infinite. Merge rare levels, remove the term, or set `model.penalty: {remedy}`."
             )
         if fit.aliased.any() and not (penalty and penalty.type != "firth"):
@@ -37,7 +38,9 @@ def count_troubles(replicates: list[Replicate], design: Design, config: Config) 
     separated, deficient = [], []
     for replicate in replicates:
         fits = [estimation.fit for estimation in replicate.model.estimations]
-        separated.append({term for fit in fits if fit.diverged.any() for term in design.terms_of(fit.diverged) or ["(Intercept)"]})
+        separated.append(
+            {term for fit in fits if fit.diverged.any() for term in design.terms_of(fit.diverged) or ["(Intercept)"]}
+        )
         lacking = {term for fit in fits if fit.aliased.any() for term in design.terms_of(fit.aliased)}
         deficient.append(lacking | {node.text for node in design.formula.strata if replicate.lacks_stratum})
 
@@ -64,37 +67,71 @@ def _of_resamples(findings: Findings) -> Iterator[str]:
     loop, performance = findings.bootstrap, findings.performance
     assert loop and performance
     if loop.failed:
-        yield f"{loop.failed} of {loop.requested} resamples could not be fitted, for want of events or of observed values. The results rest on the other {loop.used}, and may understate instability."
+        yield (
+            f"{loop.failed} of {loop.requested} resamples could not be fitted, for want of events or of observed "
+            f"values. The results rest on the other {loop.used}, and may understate instability."
+        )
     if loop.separated:
-        yield f"{loop.separated} of {loop.used} resamples showed separation, in {quoted(loop.separated_terms, 5)}. They were kept, since dropping them would flatter the model. Their extreme coefficients lower the corrected calibration slope."
+        yield (
+            f"{loop.separated} of {loop.used} resamples showed separation, in {quoted(loop.separated_terms, 5)}. "
+            "They were kept, since dropping them would flatter the model. Their extreme coefficients lower the "
+            "corrected calibration slope."
+        )
     if loop.deficient:
-        yield f"{loop.deficient} of {loop.used} resamples lacked a level or value of {quoted(loop.deficient_terms, 5)}. They were kept, with the coefficient that could not be estimated set to zero."
-    partial = {key: e.used for key, e in performance.corrected.items() if e.estimate is not None and (e.used or 0) < loop.used}
+        yield (
+            f"{loop.deficient} of {loop.used} resamples lacked a level or value of "
+            f"{quoted(loop.deficient_terms, 5)}. They were kept, with the coefficient that could not be estimated "
+            "set to zero."
+        )
+    partial = {
+        key: e.used for key, e in performance.corrected.items() if e.estimate is not None and (e.used or 0) < loop.used
+    }
     if partial:
-        yield f"Not every measure was defined in every resample, as when a refit predicts one value for all: {quoted(partial)} used as few as {min(filter(None, partial.values()))} of {loop.used}."
+        yield (
+            "Not every measure was defined in every resample, as when a refit predicts one value for all: "
+            f"{quoted(partial)} used as few as {min(filter(None, partial.values()))} of {loop.used}."
+        )
     if loop.requested < FEW_RESAMPLES:
-        yield f"With only {loop.requested} resamples, the intervals are rough. At least {FEW_RESAMPLES} are usual for a publication."
+        yield (
+            f"With only {loop.requested} resamples, the intervals are rough. At least {FEW_RESAMPLES} are usual for "
+            "a publication."
+        )
 
 
 def _of_model(findings: Findings, procedure: Procedure, final: Developed, config: Config) -> Iterator[str]:
     outcome, design, size = procedure.outcome, procedure.patients.design, findings.sample_size
     if size and size.required and size.required > len(outcome):
-        yield f"The sample is smaller than the {size.required:,} patients that Riley’s criteria ask for, so expect overfitting and instability."
+        yield (
+            f"The sample is smaller than the {size.required:,} patients that Riley’s criteria ask for, so expect "
+            "overfitting and instability."
+        )
     if not final.equations[0].coefficients[procedure.scaling.slopes].any():
         yield "The final model kept no predictor: it gives every patient the same prediction."
-    if config.dataset.cluster and (config.model.selection or config.model.shrinkage == "heuristic" or config.missing.imputations):
-        yield "Selection, heuristic shrinkage and imputation treat the rows of a cluster as independent. The bootstrap measures the result, but does not mend it."
-    if short := [name for code, name in enumerate(design.strata) if outcome.time[outcome.strata == code].max() < outcome.horizon]:
+    if config.dataset.cluster and (
+        config.model.selection or config.model.shrinkage == "heuristic" or config.missing.imputations
+    ):
+        yield (
+            "Selection, heuristic shrinkage and imputation treat the rows of a cluster as independent. The bootstrap "
+            "measures the result, but does not mend it."
+        )
+    if short := [
+        name for code, name in enumerate(design.strata) if outcome.time[outcome.strata == code].max() < outcome.horizon
+    ]:
         yield f"Follow-up ends before the horizon in the stratum {quoted(short)}, whose risks are therefore too low."
     if outcome.causes > 1:
         matrix, (event, other) = procedure.patients.completed(final.imputer), final.equations
         relative = [np.exp(equation.predictor(matrix)) for equation in final.equations]
         scaled = sum(
-            count_scaled(relative[0][matrix.strata == k], relative[1][matrix.strata == k], event.hazard[k], other.hazard[k])
+            count_scaled(
+                relative[0][matrix.strata == k], relative[1][matrix.strata == k], event.hazard[k], other.hazard[k]
+            )
             for k in range(procedure.strata)
         )
         if scaled:
-            yield f"For {some(scaled, 'patient', config.report.min_cell)}, the two hazards added up to more than 1 at an event time, and were scaled to 1."
+            yield (
+                f"For {some(scaled, 'patient', config.report.min_cell)}, the two hazards added up to more than 1 at "
+                "an event time, and were scaled to 1."
+            )
 
 
 def _of_groups(findings: Findings) -> Iterator[str]:

@@ -61,7 +61,9 @@ def with_codes(file: DataFile, codes: tuple[str, ...]) -> DataFile:
     return file.model_copy(update={"missing_values": file.missing_values or codes})
 
 
-def model_reader(table: Table, file: DataFile, predictors: Sequence[Predictor]) -> tuple[ColumnReader, dict[str, Levels], frozenset[str]]:
+def model_reader(
+    table: Table, file: DataFile, predictors: Sequence[Predictor]
+) -> tuple[ColumnReader, dict[str, Levels], frozenset[str]]:
     """A reader that knows the model's codes; the model's columns with their levels; and those that are numeric."""
     reader = ColumnReader(table, file, {p.name: p.codes for p in predictors if p.codes})
     return reader, {p.name: p.levels for p in predictors}, frozenset(p.name for p in predictors if not p.levels)
@@ -75,7 +77,9 @@ def read_for_model(
     if isinstance(file, External):
         with located("`columns`"):
             table = table.renamed(file.columns)
-        outcome = outcome.model_copy(update={"event": file.event or outcome.event, "censored": file.censored or outcome.censored})
+        outcome = outcome.model_copy(
+            update={"event": file.event or outcome.event, "censored": file.censored or outcome.censored}
+        )
         present = {key: name for key in ("id", "cluster") if (name := getattr(roles, key)) and table.matches(name)}
         roles, subgroups = Dataset(**present), [name for name in subgroups if table.matches(name)]
     reader, levels, numeric = model_reader(table, file, predictors)

@@ -17,7 +17,9 @@ def describe_sample(data: DataSet, outcome: Outcome, predictors: tuple[Predictor
     columns: dict[str, Column] = {} if outcome.is_risk else {outcome_column: outcome.y}
     for predictor in predictors:
         column = cohort.predictors[predictor.name]
-        few = predictor.values or (not predictor.limits and isinstance(column, np.ndarray) and np.isin(column, (0, 1)).all())
+        few = predictor.values or (
+            not predictor.limits and isinstance(column, np.ndarray) and np.isin(column, (0, 1)).all()
+        )
         columns[predictor.name] = as_factor(column) if few or predictor.levels else column
     everyone = {"all": np.ones(len(cohort), bool)} | groups
     incomplete = int(np.any([is_missing(column) for column in cohort.predictors.values()], axis=0).sum())

@@ -21,7 +21,13 @@ from clinval.validation.summaries import CENTRAL_95, percentiles
 
 
 def diagnose(
-    model: Model, columns: Columns, inferences: Sequence[Inference], refits: Sequence[Developed], y: Floats, fitted: Floats, grid: Grid
+    model: Model,
+    columns: Columns,
+    inferences: Sequence[Inference],
+    refits: Sequence[Developed],
+    y: Floats,
+    fitted: Floats,
+    grid: Grid,
 ) -> Diagnostics:
     found = Diagnostics(term_tests=(), proportional_hazards=(), partial_effects={}, not_computed={})
     failures: dict[str, str] = {}
@@ -32,7 +38,9 @@ def diagnose(
         found = found.replace(partial_effects=_partial_effects(model, columns, inferences[0], refits))
     if model.kind.is_timed:
         with _attempt("proportional_hazards", failures):
-            tests = [test for cause, inference in enumerate(inferences) for test in _proportional(model, cause, inference)]
+            tests = [
+                test for cause, inference in enumerate(inferences) for test in _proportional(model, cause, inference)
+            ]
             found = found.replace(proportional_hazards=tuple(tests))
     if not model.kind.is_risk:
         with _attempt("residuals", failures):
@@ -66,19 +74,28 @@ def _term_tests(model: Model, cause: int, inference: Inference) -> Iterator[Test
         yield Test(term=label(term), statistic=statistic, df=len(own), p=p, cause=cause_name(model, cause))
 
 
-def _partial_effects(model: Model, columns: Columns, inference: Inference, refits: Sequence[Developed]) -> dict[str, Band]:
+def _partial_effects(
+    model: Model, columns: Columns, inference: Inference, refits: Sequence[Developed]
+) -> dict[str, Band]:
     """For each numeric column with a curved effect: the change in the linear predictor from the made-up patient's."""
     patient, design, effects = typical_patient(model, columns), model.design, {}
     estimates, reference = model.equations[0].coefficients, design.matrix(patient, 1).x
     for name, column in columns.items():
-        own = [j for j, c in enumerate(design.columns) if len(c.parts) == 1 and c.parts[0].level is None and c.term[0].columns() == [name]]
+        own = [
+            j
+            for j, c in enumerate(design.columns)
+            if len(c.parts) == 1 and c.parts[0].level is None and c.term[0].columns() == [name]
+        ]
         if len(own) < 2 or not isinstance(column, np.ndarray) or not estimates[own].any():
             continue
-        x = np.linspace(*np.nanquantile(column, CENTRAL_95), CURVE_POINTS)
+        low, high = np.nanquantile(column, CENTRAL_95)
+        x = np.linspace(low, high, CURVE_POINTS)
         contrasts = design.matrix(take(patient, np.zeros(len(x), int)) | {name: x}, len(x)).x - reference
         middle = estimates @ contrasts
         if inference.covariance is None:
-            lower, upper = percentiles(np.array([refit.equations[0].coefficients for refit in refits]) @ contrasts, CENTRAL_95)
+            lower, upper = percentiles(
+                np.array([refit.equations[0].coefficients for refit in refits]) @ contrasts, CENTRAL_95
+            )
         else:
             margin = Z_95 * np.sqrt(np.abs(np.einsum("ji,jk,ki->i", contrasts, inference.covariance, contrasts)))
             lower, upper = middle - margin, middle + margin
@@ -87,17 +104,13 @@ def _partial_effects(model: Model, columns: Columns, inference: Inference, refit
 
 
 def _proportional(model: Model, cause: int, inference: Inference) -> Iterator[Test]:
-    """Grambsch and Therneau's test on scaled Schoenfeld residuals, against the Kaplan-Meier transform of time."""
-    if inference.lifelines is None:
-        raise ClinvalError("the test is offered for unpenalised Cox models with Efron's ties and no offset")
-    from lifelines.statistics import proportional_hazard_test
+    from scipy.special import chdtrc
 
-    fitter, frame = inference.lifelines
-    summary = proportional_hazard_test(fitter, frame, time_transform="km").summary
-    names = np.array(model.design.names)[model.equations[cause].coefficients != 0]
-    for column, name in zip(fitter.params_.index, names.tolist(), strict=True):
-        row = summary.loc[column]
-        yield Test(term=name, statistic=row["test_statistic"], df=1, p=row["p"], cause=cause_name(model, cause))
+    if inference.trends is None:
+        raise ClinvalError("the test is for an unpenalised Cox model")
+    for name, statistic in zip(model.design.names, inference.trends.tolist(), strict=True):
+        if np.isfinite(statistic):
+            yield Test(term=name, statistic=statistic, df=1, p=chdtrc(1, statistic), cause=cause_name(model, cause))
 
 
 def _with_residuals(found: Diagnostics, residuals: Floats, fitted: Floats, grid: Grid) -> Diagnostics:

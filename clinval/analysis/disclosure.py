@@ -7,7 +7,8 @@ import numpy as np
 
 from clinval.arrays import Flags, Ints
 from clinval.errors import ClinvalError
-from clinval.results.findings import Centres, Count, Estimate, Findings, Group, Sample, Subgroups, Summary
+from clinval.results.findings import Centres, Estimate, Findings, Group, Sample, Subgroups, Summary
+from clinval.results.stored import Count
 
 HIDDEN = "hidden, since it would reveal a small count"
 
@@ -18,7 +19,7 @@ def _small(counts: Ints | int, least: int) -> Flags:
 
 def rows_to_hide(table: Ints, least: int) -> Flags:
     """For a table whose column totals are known: rows with a small cell, then others until the hidden rest is safe."""
-    hidden = _small(table, least).any(axis=1)
+    hidden = np.asarray(_small(table, least).any(axis=1))
     for row in np.argsort(table.sum(axis=1), kind="stable"):
         if not hidden.any() or (hidden.sum() > 1 and not _small(table[hidden].sum(axis=0), least).any()):
             break
@@ -36,7 +37,9 @@ def refuse_small_totals(name: str, size: int, groups: dict[str, Flags], least: i
 
 def hide_small_counts(findings: Findings, least: int) -> Findings:
     external = {
-        name: found.replace(sample=_sample(found.sample, least), subgroups=_subgroups(found.subgroups, found.sample, least))
+        name: found.replace(
+            sample=_sample(found.sample, least), subgroups=_subgroups(found.subgroups, found.sample, least)
+        )
         for name, found in findings.external.items()
     }
     return findings.replace(
@@ -70,14 +73,17 @@ def _characteristic(by_group: dict[str, Summary], sizes: dict[str, int], least: 
         gone = within if column else overall
         hidden[group] = Summary(
             missing=None if gone[-1] else summary.missing,
-            counts=summary.counts and {level: None if gone[k] else n for k, (level, n) in enumerate(summary.counts.items())},
+            counts=summary.counts
+            and {level: None if gone[k] else n for k, (level, n) in enumerate(summary.counts.items())},
             quartiles=None if table[0, column] < least else summary.quartiles,
         )
     return hidden
 
 
 def _sample(sample: Sample, least: int) -> Sample:
-    characteristics = {name: _characteristic(found, _sizes(sample), least) for name, found in sample.characteristics.items()}
+    characteristics = {
+        name: _characteristic(found, _sizes(sample), least) for name, found in sample.characteristics.items()
+    }
     excluded = np.array(list(sample.excluded.values()), np.int64)
     hidden = rows_to_hide(excluded[:, None], least)
     shown_in_table = {name: found["all"].missing for name, found in characteristics.items()}
@@ -112,7 +118,10 @@ def _subgroups(subgroups: Subgroups, sample: Sample, least: int) -> Subgroups:
     for name, groups in subgroups.items():
         shown = list(_characteristic(sample.characteristics[name], _sizes(sample), least).values())
         overall, within = shown[0].counts or {}, shown[-1].counts or {}
-        safe[name] = {level: g if within.get(level) is not None else _hidden_group(g, overall.get(level)) for level, g in groups.items()}
+        safe[name] = {
+            level: g if within.get(level) is not None else _hidden_group(g, overall.get(level))
+            for level, g in groups.items()
+        }
     return safe
 
 
@@ -120,4 +129,6 @@ def _centres(centres: Centres, sample: Sample, least: int) -> Centres:
     table = np.array([(group.events or 0, (group.n or 0) - (group.events or 0)) for group in centres.each.values()])
     events = sample.groups.get("event") or 0
     hidden = rows_to_hide(np.vstack([table, [events, sample.n - events] - table.sum(axis=0)]), least)
-    return centres.replace(each={name: _hidden_group(g, None) if hidden[k] else g for k, (name, g) in enumerate(centres.each.items())})
+    return centres.replace(
+        each={name: _hidden_group(g, None) if hidden[k] else g for k, (name, g) in enumerate(centres.each.items())}
+    )

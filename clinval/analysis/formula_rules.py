@@ -36,7 +36,9 @@ def check_formula(formula: Formula, config: Config) -> None:
     if len(formula.strata) > 1:
         problems.add("put all stratifying columns into one call, as in `strata(a, b)`.")
     if config.dataset.centre in formula.columns:
-        problems.add(f"`{config.dataset.centre}` is `dataset.centre`, and a model cannot predict for a centre that it never saw.")
+        problems.add(
+            f"`{config.dataset.centre}` is `dataset.centre`, and a model cannot predict for a centre that it never saw."
+        )
     problems.refuse_any()
 
 
@@ -54,7 +56,9 @@ def _check_response(response: Node, outcome: Outcome) -> None:
     if outcome.type not in TIMED:
         agrees = is_status(response)
     elif response.calls("Surv") and len(response.children) > 2:
-        raise ClinvalError("`Surv(start, stop, event)` is not supported: each patient needs one follow-up time, from zero.")
+        raise ClinvalError(
+            "`Surv(start, stop, event)` is not supported: each patient needs one follow-up time, from zero."
+        )
     else:
         expected = f"Surv({name_text(outcome.time or 'time')}, {expected})"
         agrees = response.calls("Surv") and len(response.children) == 2 and is_status(response.children[1])
@@ -71,7 +75,9 @@ def refuse_determined(design: Design, matrix: Matrix, centred: bool) -> None:
     first, size = int(design.has_intercept), len(matrix)
     names = design.names[first:]
     if len(design.names) >= size:
-        raise ClinvalError(f"{size:,} patients cannot support {len(design.names):,} coefficients. Use fewer, or the lasso.")
+        raise ClinvalError(
+            f"{size:,} patients cannot support {len(design.names):,} coefficients. Use fewer, or the lasso."
+        )
     x = matrix.x[first:]
     complete = np.flatnonzero(~np.isnan(x.sum(axis=0)))
     if len(complete) < size:
@@ -89,7 +95,10 @@ def refuse_determined(design: Design, matrix: Matrix, centred: bool) -> None:
         earlier = np.flatnonzero(~determined[:column])
         weights = np.linalg.solve(correlations[np.ix_(earlier, earlier)], correlations[earlier, column])
         if causes := [names[k] for k in earlier[np.abs(weights) > 1e-4]]:
-            problems.add(f"`{names[column]}` is determined by {quoted(causes)}, so their effects cannot be told apart. Remove one.")
+            problems.add(
+                f"`{names[column]}` is determined by {quoted(causes)}, so their effects cannot be told apart. Remove "
+                "one."
+            )
         else:
             problems.add(f"`{names[column]}` is the same for every analysed patient. Remove it.")
     problems.refuse_any()

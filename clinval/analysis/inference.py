@@ -2,10 +2,11 @@
 
 import warnings
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from clinval.analysis.proportionality import hazard_trends
 from clinval.arrays import Floats
 from clinval.development.problem import Problem
 from clinval.development.procedure import Completions, Estimation, Procedure
@@ -24,8 +25,6 @@ class LibraryFit(NamedTuple):
     covariance: Floats
     library: str | None
     dispersion: float = 1.0
-    lifelines: tuple[Any, Any] | None = None
-    """The fitter and its data, for the test of proportional hazards."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,8 @@ class Inference:
     df: Floats | float = np.inf
     limits: Floats | None = None
     """Where the intervals are not Wald's."""
-    lifelines: tuple[Any, Any] | None = None
+    trends: Floats | None = None
+    """For each coefficient of a Cox model, the test statistic against proportional hazards."""
 
 
 def infer(procedure: Procedure, data: Completions, cause: int, estimation: Estimation, clustered: bool) -> Inference:
@@ -50,22 +50,31 @@ def infer(procedure: Procedure, data: Completions, cause: int, estimation: Estim
     estimates, covariances = [], []
     for problem in data.problems(cause):
         fit = estimation.fit if len(data) == 1 else procedure.fit(problem, estimation.start, data.chance).fit
-        found = LibraryFit(fit.coefficients, np.linalg.inv(fit.information), None) if firth else _confirmed(problem, fit)
+        found = LibraryFit(fit.coefficients, _inverse(fit), None) if firth else _confirmed(problem, fit)
+        trends = hazard_trends(problem, fit)
         if settings.selection or settings.shrinkage:
-            return Inference(found.library, lifelines=found.lifelines)
+            return Inference(found.library, trends=trends)
         robust = clustered or isinstance(problem.outcome, FineGray)
         estimates.append(transform @ fit.coefficients)
-        covariances.append(transform @ (_sandwich(problem, found, clustered) if robust else found.covariance) @ transform.T)
+        covariances.append(
+            transform @ (_sandwich(problem, found, clustered) if robust else found.covariance) @ transform.T
+        )
     df = np.inf if procedure.outcome.is_risk else len(procedure.outcome) - len(transform)
     df = float(procedure.units.max()) if clustered else df
     method = "cluster-robust" if clustered else "robust" if robust else "Wald"
     if len(data) > 1:
-        return Inference(found.library, f"{method}, Rubin", *_rubin(np.array(estimates), np.array(covariances), df), None, found.lifelines)
+        return Inference(
+            found.library, f"{method}, Rubin", *_rubin(np.array(estimates), np.array(covariances), df), None, trends
+        )
     if firth and not clustered:
         assert isinstance(problem.likelihood, Logistic)
         limits = [profile_interval(problem.likelihood, problem.x, problem.offset, fit, row) for row in transform]
         return Inference(None, "profile", covariances[0], df, np.array(limits))
-    return Inference(found.library, method, covariances[0], df, None, found.lifelines)
+    return Inference(found.library, method, covariances[0], df, None, trends)
+
+
+def _inverse(fit: Fit) -> Floats:
+    return np.asarray(np.linalg.pinv(fit.information, hermitian=True), np.float64)
 
 
 def _confirmed(problem: Problem, fit: Fit) -> LibraryFit:
@@ -73,7 +82,7 @@ def _confirmed(problem: Problem, fit: Fit) -> LibraryFit:
     columns = np.diag(fit.information) > 0
     start = fit.coefficients[columns]
     if isinstance(problem.outcome, FineGray) or not columns.any():  # no library offers Fine and Gray's model
-        return LibraryFit(fit.coefficients, np.linalg.pinv(fit.information), None)
+        return LibraryFit(fit.coefficients, _inverse(fit), None)
     x = (problem.x if columns.all() else problem.x[columns]).T
     with warnings.catch_warnings(action="ignore"):  # agreement is checked below, whatever they warn of
         found = (_cox if isinstance(problem.likelihood, Cox) else _glm)(problem, x, start)
@@ -105,7 +114,9 @@ def _cox(problem: Problem, x: Floats, start: Floats) -> LibraryFit:
         from statsmodels.duration.hazard_regression import PHReg
 
         # Moved off zero, since PHReg drops a patient whose event is at time zero.
-        model = PHReg(time + 1, x, event, strata=strata, offset=problem.offset, ties="efron" if outcome.efron else "breslow")
+        model = PHReg(
+            time + 1, x, event, strata=strata, offset=problem.offset, ties="efron" if outcome.efron else "breslow"
+        )
         fit = model.fit(start_params=start, method="newton", disp=False)
         return LibraryFit(fit.params, fit.cov_params(), "statsmodels")
     import pandas as pd
@@ -116,8 +127,10 @@ def _cox(problem: Problem, x: Floats, start: Floats) -> LibraryFit:
     frame = frame.assign(stratum=strata) if by else frame
     # lifelines standardises the columns again, and takes its start on that scale.
     tight = {"step_size": 1.0, "precision": 1e-8, "r_precision": 0.0}
-    fitter = CoxPHFitter().fit(frame, "time", "event", initial_point=start * x.std(axis=0, ddof=1), fit_options=tight, **by)
-    return LibraryFit(fitter.params_.to_numpy(), fitter.variance_matrix_.to_numpy(), "lifelines", lifelines=(fitter, frame))
+    fitter = CoxPHFitter().fit(
+        frame, "time", "event", initial_point=start * x.std(axis=0, ddof=1), fit_options=tight, **by
+    )
+    return LibraryFit(fitter.params_.to_numpy(), fitter.variance_matrix_.to_numpy(), "lifelines")
 
 
 def _sandwich(problem: Problem, found: LibraryFit, clustered: bool) -> Floats:

@@ -18,7 +18,7 @@ from clinval.validation.curves import curves
 from clinval.validation.loop import Comparison, Loop, View, comparisons
 from clinval.validation.optimism import correct, correct_curve
 from clinval.validation.patients import PatientSpread, spread_by_patient
-from clinval.validation.scoring import Grid, Scorer, choose_grid
+from clinval.validation.scoring import Grid, choose_grid
 from clinval.validation.stability import stability
 from clinval.validation.summaries import over_resamples
 
@@ -35,30 +35,42 @@ class InternalValidation:
     assessor: Assessor
 
     def __post_init__(self) -> None:
-        outcome, values, settings = self.procedure.outcome, self.prediction.value, self.config.bootstrap
+        outcome, settings = self.procedure.outcome, self.config.bootstrap
         self.grid = choose_grid(outcome, self.prediction, self.config.thresholds, self.config.report.min_cell or 1)
         self.groups = {
-            (name, level): rows for name, groups in self.cohort.subgroups.items() for level, rows in members(groups).items()
+            (name, level): rows
+            for name, groups in self.cohort.subgroups.items()
+            for level, rows in members(groups).items()
         }
+        self.thresholds = np.array(self.config.thresholds, float)
         self.views = [
-            View(None, Scorer(outcome, self.grid), values, np.array(self.config.thresholds, float)),
-            *(View(rows, Scorer(outcome.take(rows), Grid()), values[rows], NOTHING) for rows in self.groups.values()),
+            View.of(self.procedure, self.prediction, np.arange(len(outcome)), self.grid, self.thresholds),
+            *(View.of(self.procedure, self.prediction, rows, Grid(), NOTHING) for rows in self.groups.values()),
         ]
-        loop = Loop(self.procedure, self.final, self.cohort.clusters, self.views, settings.seed)
+        loop = Loop(self.procedure, self.final, self.views, settings.seed)
         self.replicates = loop.run(settings.replicates, self.assessor.workers)
         self.refits = [replicate.model for replicate in self.replicates]
         self.overall = comparisons(self.replicates, 0)
 
     def stability(self) -> tuple[Stability, PatientSpread]:
-        view, workers = self.views[0], self.assessor.workers
-        patients, density = spread_by_patient(self.procedure, self.refits, view.final, view.thresholds, self.grid.limits, workers)
-        return stability(view, self.overall, patients, density), patients
+        values, workers = self.prediction.value, self.assessor.workers
+        patients, density = spread_by_patient(
+            self.procedure, self.refits, values, self.thresholds, self.grid.limits, workers
+        )
+        return stability(self.views[0], values, self.overall, patients, density), patients
 
     def performance(self) -> Performance:
         outcome, model, (train, test, _) = self.procedure.outcome, self.config.model, self.overall
-        assessment = self.assessor.assess("Apparent performance", outcome, self.prediction, self.cohort.clusters, self.grid)
-        # Only a plain maximum-likelihood fit, scored on the very rows that it was fitted to, is calibrated by construction.
-        plain = not (model.penalty or model.shrinkage or self.config.missing.imputations or self.procedure.patients.matrix.offset.any())
+        assessment = self.assessor.assess(
+            "Apparent performance", outcome, self.prediction, self.cohort.clusters, self.grid
+        )
+        # Only a plain maximum-likelihood fit, scored on the very rows that it was fitted to, is calibrated exactly.
+        plain = not (
+            model.penalty
+            or model.shrinkage
+            or self.config.missing.imputations
+            or self.procedure.patients.matrix.offset.any()
+        )
         exact = plain and (outcome.is_timed or self.procedure.scaling.has_intercept)
         apparent, scorer = assessment.measures(outcome.exact_when_fitted if exact else ()), assessment.scorer
         optimism, corrected = _corrected(apparent, self.overall)
@@ -66,15 +78,21 @@ class InternalValidation:
 
         def at_threshold(found: AtThreshold) -> AtThreshold:
             positions = scorer.positions_at(found.threshold).items()
-            return found.replace(measures={key: correct(key, found.measures[key], train[:, k], test[:, k])[1] for key, k in positions})
+            return found.replace(
+                measures={key: correct(key, found.measures[key], train[:, k], test[:, k])[1] for key, k in positions}
+            )
 
         return Performance(
             apparent=apparent,
             optimism=optimism,
             corrected=corrected,
             curves=drawn,
-            corrected_calibration=correct_curve("risk" if outcome.is_risk else "mean", drawn.calibration, train[:, scorer.curve], test[:, scorer.curve]),
-            corrected_net_benefit=correct_curve("net_benefit", drawn.net_benefit, train[:, scorer.benefit], test[:, scorer.benefit]),
+            corrected_calibration=correct_curve(
+                "risk" if outcome.is_risk else "mean", drawn.calibration, train[:, scorer.curve], test[:, scorer.curve]
+            ),
+            corrected_net_benefit=correct_curve(
+                "net_benefit", drawn.net_benefit, train[:, scorer.benefit], test[:, scorer.benefit]
+            ),
             thresholds=[at_threshold(found) for found in assessment.at_thresholds()],
         )
 
@@ -93,5 +111,8 @@ class InternalValidation:
 
 
 def _corrected(apparent: Measures, refits: Comparison) -> tuple[Measures, Measures]:
-    pairs = {key: correct(key, value, refits.train[:, k], refits.test[:, k]) for k, (key, value) in enumerate(apparent.items())}
+    pairs = {
+        key: correct(key, value, refits.train[:, k], refits.test[:, k])
+        for k, (key, value) in enumerate(apparent.items())
+    }
     return {key: pair[0] for key, pair in pairs.items()}, {key: pair[1] for key, pair in pairs.items()}

@@ -28,7 +28,11 @@ def cause_name(model: Model, cause: int) -> Cause | None:
 
 
 def summarise_model(
-    model: Model, columns: Columns, largest: Floats, inferences: Sequence[Inference] = (), refits: Sequence[Developed] = ()
+    model: Model,
+    columns: Columns,
+    largest: Floats,
+    inferences: Sequence[Inference] = (),
+    refits: Sequence[Developed] = (),
 ) -> findings.Model:
     """`largest` is the greatest absolute value of each design column. A given model has no inference or refits."""
     design, coefficients, baselines = model.design, [], []
@@ -37,7 +41,9 @@ def summarise_model(
         coefficients += _coefficients(model, cause, inferences[cause] if inferences else None, draws)
         if model.kind.is_timed:
             survival = dict(zip(design.strata or ["all"], np.exp(-equation.hazard.sum(axis=1)).tolist(), strict=True))
-            baselines.append(findings.Baseline(centre=equation.centre, survival=survival, cause=cause_name(model, cause)))
+            baselines.append(
+                findings.Baseline(centre=equation.centre, survival=survival, cause=cause_name(model, cause))
+            )
     reach = max(float(np.abs(equation.coefficients) @ largest) + abs(equation.centre) for equation in model.equations)
     return findings.Model(
         kind=model.kind.model,
@@ -81,7 +87,9 @@ def _coefficients(model: Model, cause: int, inference: Inference | None, draws: 
             symbols=[part.symbol for part in column.parts],
             of_term=label(column.term) or None,
             cause=cause_name(model, cause),
-            ratio=findings.Estimate(**dict(zip(("estimate", "lower", "upper"), ratios[:, j], strict=True))) if model.kind.is_risk and column.term else None,
+            ratio=findings.Estimate(**dict(zip(("estimate", "lower", "upper"), ratios[:, j], strict=True)))
+            if model.kind.is_risk and column.term
+            else None,
             bootstrap=over_resamples(draws[:, j], median=True) if len(draws) else None,
             reason=reason,
         )
@@ -118,7 +126,9 @@ def typical_patient(model: Model, columns: Columns) -> dict[str, Column]:
             rows &= commonest | (predictor.name not in strata)
         else:
             low, median, high = np.quantile(column[known], [0.1, 0.5, 0.9])
-            patient[predictor.name] = np.round([median], -int(np.floor(np.log10((high - low or np.ptp(column[known])) / 3))))
+            patient[predictor.name] = np.round(
+                [median], -int(np.floor(np.log10((high - low or np.ptp(column[known])) / 3)))
+            )
     return {predictor.name: patient[predictor.name] for predictor in model.predictors}
 
 
@@ -138,14 +148,18 @@ def _example(model: Model, columns: Columns) -> findings.Example | None:
     )
 
 
-def tunings(model: Model, field: str, final: Developed, refits: Sequence[Developed]) -> tuple[findings.Tuning, ...] | None:
+def tunings(
+    model: Model, field: str, final: Developed, refits: Sequence[Developed]
+) -> tuple[findings.Tuning, ...] | None:
     """The final value of lambda (`strength`) or of `shrinkage`, and its spread over the refits."""
     if getattr(final.estimations[0], field) is None:
         return None
     return tuple(
         findings.Tuning(
             final=getattr(estimation, field),
-            refits=over_resamples(np.array([getattr(refit.estimations[cause], field) for refit in refits]), median=True),
+            refits=over_resamples(
+                np.array([getattr(refit.estimations[cause], field) for refit in refits]), median=True
+            ),
             cause=cause_name(model, cause),
         )
         for cause, estimation in enumerate(final.estimations)
@@ -157,12 +171,17 @@ def summarise_selection(design: Design, final: Developed, refits: Sequence[Devel
     if final.estimations[0].kept is None:
         return None
     terms = np.array([label(term) for term in design.terms])
-    kept, own = np.array([refit.estimations[0].kept for refit in refits]), tuple(terms[final.estimations[0].kept].tolist())
+    kept, own = (
+        np.array([refit.estimations[0].kept for refit in refits]),
+        tuple(terms[final.estimations[0].kept].tolist()),
+    )
     models = Counter(tuple(terms[row].tolist()) for row in kept)
     return findings.Selection(
         kept=own,
         frequency=dict(zip(terms.tolist(), kept.mean(axis=0).tolist(), strict=True)),
-        commonest=[findings.CommonModel(terms=t, share=count / len(refits)) for t, count in models.most_common(COMMONEST)],
+        commonest=[
+            findings.CommonModel(terms=t, share=count / len(refits)) for t, count in models.most_common(COMMONEST)
+        ],
         distinct_models=len(models),
         final_share=models[own] / len(refits),
     )

@@ -51,9 +51,14 @@ def validate_externally(study: Study, model: Model | None, data: DataSet, assess
         performance=measures,
         curves=curves(assessment),
         thresholds=assessment.at_thresholds(),
-        recalibration={} if measures["calibration_slope"].estimate is None else outcome.recalibrated(assessment.ranked),
+        recalibration={}
+        if measures["calibration_slope"].estimate is None
+        else assessment.outcome.recalibrated(assessment.ranked),
         subgroups={
-            name: {level: assess_group(assessor, outcome, prediction, cohort, rows) for level, rows in members(groups).items()}
+            name: {
+                level: assess_group(assessor, outcome, prediction, cohort, rows)
+                for level, rows in members(groups).items()
+            }
             for name, groups in cohort.subgroups.items()
         },
         resamples=assessor.resamples,

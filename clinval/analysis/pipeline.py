@@ -48,14 +48,18 @@ def analyse(study: Study, workers: Workers) -> Analysis:
             refuse_small_totals(data.name, len(data.cohort), outcome_groups(outcome_of(data.cohort, config)), least)
     # The work is spread over resamples. More threads inside BLAS would only fight those, and could change last digits.
     with threadpool_limits(1):
-        findings, model, patients = (_validate_given if config.model.is_given else _develop_and_validate)(study, workers)
+        findings, model, patients = (_validate_given if config.model.is_given else _develop_and_validate)(
+            study, workers
+        )
         external = {
             data.name: validate_externally(study, model, data, _assessor(study, workers, len(data.cohort)))
             for data in ([study.data] if config.model.is_given else []) + list(study.external)
         }
     findings = findings.replace(external=external, warnings=(*suspects(study), *findings.warnings))
     cohort = study.data.cohort
-    keys = {"row": cohort.row_numbers} | ({} if cohort.ids is None else {"id": cohort.ids.to_numpy(zero_copy_only=False)})
+    keys = {"row": cohort.row_numbers} | (
+        {} if cohort.ids is None else {"id": cohort.ids.to_numpy(zero_copy_only=False)}
+    )
     return Analysis(hide_small_counts(findings, least) if least else findings, model, keys | patients)
 
 
@@ -82,9 +86,21 @@ def _develop_and_validate(study: Study, workers: Workers) -> Analysis:
     except Unfittable:
         raise ClinvalError("The model cannot be fitted: these patients have too few events.") from None
     refuse_unsound(final, design, config)
-    model = Model(type(outcome), design, study.predictors, final.equations, final.imputer, cohort.coding.event, config.outcome.horizon, config.dataset.id, config.dataset.missing_values)
+    model = Model(
+        type(outcome),
+        design,
+        study.predictors,
+        final.equations,
+        final.imputer,
+        cohort.coding.event,
+        config.outcome.horizon,
+        config.dataset.id,
+        config.dataset.missing_values,
+    )
     completions = Completions(procedure, everyone, final.imputer, chance)
-    inferences = [infer(procedure, completions, k, e, cohort.clusters is not None) for k, e in enumerate(final.estimations)]
+    inferences = [
+        infer(procedure, completions, k, e, cohort.clusters is not None) for k, e in enumerate(final.estimations)
+    ]
     del completions
 
     prediction, assessor = procedure.predict(final), _assessor(study, workers, len(cohort))
@@ -94,21 +110,34 @@ def _develop_and_validate(study: Study, workers: Workers) -> Analysis:
     findings = Findings(
         format_version=Findings.current_version,
         sample=describe_sample(study.data, outcome, study.predictors, config.outcome.column),
-        model=summary.replace(penalty=tunings(model, "strength", final, refits), shrinkage=tunings(model, "shrinkage", final, refits)),
+        model=summary.replace(
+            penalty=tunings(model, "strength", final, refits), shrinkage=tunings(model, "shrinkage", final, refits)
+        ),
         bootstrap=count_troubles(internal.replicates, design, config),
         stability=stability,
         performance=performance,
         selection=summarise_selection(design, final, refits),
         subgroups=internal.subgroups(),
-        centres=None if cohort.centres is None else leave_out_centres(procedure, final, cohort.centres, cohort.clusters, assessor),
+        centres=None
+        if cohort.centres is None
+        else leave_out_centres(procedure, final, cohort.centres, cohort.clusters, assessor),
         sample_size=required_size(outcome, summary.parameters, config.sample_size, performance.corrected),
         diagnostics=diagnose(model, cohort.predictors, inferences, refits, outcome.y, prediction.value, internal.grid),
         external={},
         warnings=(),
     )
-    flips = {f"classification_instability_{number_text(t)}": spread.flips[:, k] for k, t in enumerate(config.thresholds)}
-    columns = {"prediction": prediction.value, "instability": spread.instability, "lower": spread.lower, "upper": spread.upper}
-    return Analysis(findings.replace(warnings=tuple(cautions(findings, procedure, final, config))), model, columns | flips)
+    flips = {
+        f"classification_instability_{number_text(t)}": spread.flips[:, k] for k, t in enumerate(config.thresholds)
+    }
+    columns = {
+        "prediction": prediction.value,
+        "instability": spread.instability,
+        "lower": spread.lower,
+        "upper": spread.upper,
+    }
+    return Analysis(
+        findings.replace(warnings=tuple(cautions(findings, procedure, final, config))), model, columns | flips
+    )
 
 
 def _validate_given(study: Study, workers: Workers) -> Analysis:
@@ -117,7 +146,8 @@ def _validate_given(study: Study, workers: Workers) -> Analysis:
     findings = Findings(
         format_version=Findings.current_version,
         sample=describe_sample(study.data, outcome, study.predictors, study.config.outcome.column),
-        model=model and summarise_model(model, cohort.predictors, _largest(model.matrix(cohort.predictors, len(cohort)))),
+        model=model
+        and summarise_model(model, cohort.predictors, _largest(model.matrix(cohort.predictors, len(cohort)))),
         external={},
         warnings=(),
     )

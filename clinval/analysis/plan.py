@@ -28,7 +28,9 @@ def plan_of(config: Config, folder: Path) -> Plan:
     content["report"] = {"min_cell": config.report.min_cell} if config.report.min_cell else {}
     content["variables"] = {name: {"levels": list(v.levels)} for name, v in config.variables.items() if v.levels}
     files = [content["dataset"], *content.get("external", [])]
-    content["dataset"], *external = ({key: value for key, value in file.items() if key not in ABOUT_A_FILE} for file in files)
+    content["dataset"], *external = (
+        {key: value for key, value in file.items() if key not in ABOUT_A_FILE} for file in files
+    )
     content["external"] = {str(number + 1): file for number, file in enumerate(external)}
     if config.model.formula:
         with located("`model.formula`"):
@@ -42,7 +44,7 @@ def plan_of(config: Config, folder: Path) -> Plan:
 
 
 def _flattened(content: dict[str, Any], prefix: str) -> Plan:
-    plan = {}
+    plan: Plan = {}
     for key, value in content.items():
         if isinstance(value, dict):
             plan |= _flattened(value, f"{prefix}{key}.")
@@ -54,7 +56,13 @@ def _flattened(content: dict[str, Any], prefix: str) -> Plan:
 def _text(value: Any) -> str:
     if isinstance(value, list):
         return ", ".join(json.dumps(item, ensure_ascii=False) if "," in str(item) else _text(item) for item in value)
-    return number_text(value) if isinstance(value, float) else str(value).lower() if isinstance(value, bool) else str(value)
+    return (
+        number_text(value)
+        if isinstance(value, float)
+        else str(value).lower()
+        if isinstance(value, bool)
+        else str(value)
+    )
 
 
 def digest(content: bytes) -> str:
@@ -67,7 +75,9 @@ def fingerprint(plan: Plan) -> str:
 
 def differences(planned: Plan, done: Plan) -> dict[str, tuple[str, str]]:
     pairs = {key: (planned.get(key, NOT_SET), done.get(key, NOT_SET)) for key in sorted({*planned, *done})}
-    return {key: (a, b) for key, (a, b) in pairs.items() if a != b and not (key == "model.formula" and _same_terms(a, b))}
+    return {
+        key: (a, b) for key, (a, b) in pairs.items() if a != b and not (key == "model.formula" and _same_terms(a, b))
+    }
 
 
 def _same_terms(*formulas: str) -> bool:

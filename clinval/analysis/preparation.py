@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pyarrow
 
 from clinval.analysis.datasets import DataSet, levels_of, open_table, read_dataset, read_for_model, with_codes
 from clinval.analysis.formula_rules import check_formula, outcome_columns, refuse_determined
@@ -61,7 +62,10 @@ def prepare(config: Config, folder: Path, frame: Any = None) -> Study:
             names = [file.columns.get(name, name) for name in _named_columns(config)]
             tables.append(open_table(file, folder, names))
     problems.refuse_any()
-    return _with_external(study, tables)
+    study = _with_external(study, tables)
+    del table, tables
+    pyarrow.default_memory_pool().release_unused()
+    return study
 
 
 def _named_columns(config: Config) -> list[str]:
@@ -93,7 +97,9 @@ def _check_variables(config: Config, table: Table) -> None:
         if variable.levels and len(set(variable.levels)) < len(variable.levels):
             problems.add(f"the levels of `{name}` hold a value twice.")
         if variable.levels and name in outcome_columns(config.outcome):
-            problems.add(f"`{name}` is part of the outcome, so it takes no `levels`. Name the event as `outcome.event`.")
+            problems.add(
+                f"`{name}` is part of the outcome, so it takes no `levels`. Name the event as `outcome.event`."
+            )
     problems.refuse_any()
 
 
@@ -115,7 +121,9 @@ def _with_formula(config: Config, table: Table) -> Study:
     columns = formula.columns if formula else []
     imputed = frozenset(columns if config.missing.method != "complete_case" else ())
     imputed -= formula.columns_inside("strata") if formula else set()
-    needs = Needs(levels_of(config, columns), config.outcome, config.dataset, levels_of(config, config.subgroups), imputed=imputed)
+    needs = Needs(
+        levels_of(config, columns), config.outcome, config.dataset, levels_of(config, config.subgroups), imputed=imputed
+    )
     with problems.collect():
         data = read_dataset(config.dataset, reader, needs)
     if problems.found and formula and sound:
@@ -165,11 +173,17 @@ def _without_formula(config: Config, table: Table, given: "Model | None") -> Stu
     if given.kind.outcome_type != outcome.type:
         raise ClinvalError(f"`model.file` is for a {given.kind.outcome_type} outcome, but this one is {outcome.type}.")
     if given.horizon != outcome.horizon:
-        raise ClinvalError(f"`model.file` predicts risk at time {given.horizon:g}, but `outcome.horizon` is {outcome.horizon:g}.")
-    data = read_for_model(table, with_codes(config.dataset, given.missing_values), config, given.predictors, given.imputable)
+        raise ClinvalError(
+            f"`model.file` predicts risk at time {given.horizon:g}, but `outcome.horizon` is {outcome.horizon:g}."
+        )
+    data = read_for_model(
+        table, with_codes(config.dataset, given.missing_values), config, given.predictors, given.imputable
+    )
     coding = data.cohort.coding
     if given.event in (coding.no_event, *coding.competing) and given.event and not given.event.isdigit():
-        raise ClinvalError(f"`model.file` predicts `{given.event}`, but the event here is `{coding.event}`. Set `outcome.event`.")
+        raise ClinvalError(
+            f"`model.file` predicts `{given.event}`, but the event here is `{coding.event}`. Set `outcome.event`."
+        )
     return Study(config, data, given.predictors, given.design, given=given)
 
 

@@ -28,11 +28,23 @@ def published_model(config: Config, design: Design, predictors: tuple[Predictor,
             with located("`model.centring`"):
                 centre = float(coefficients @ _in_design_order(centre, design, default=0.0))
         equation = Equation(coefficients, centre, -np.log(_baselines(config, design))[:, None])
-    return Model(kind, design, predictors, (equation,), None, None, config.outcome.horizon, config.dataset.id, config.dataset.missing_values)
+    return Model(
+        kind,
+        design,
+        predictors,
+        (equation,),
+        None,
+        None,
+        config.outcome.horizon,
+        config.dataset.id,
+        config.dataset.missing_values,
+    )
 
 
 def _has_own_knots(call: str) -> bool:
-    return ("Boundary.knots" in call and " knots" in call) or (call.startswith("scale") and call.count(",") == 2 and "TRUE" not in call)
+    return ("Boundary.knots" in call and " knots" in call) or (
+        call.startswith("scale") and call.count(",") == 2 and "TRUE" not in call
+    )
 
 
 def _spellings(column: DesignColumn) -> set[str]:
@@ -40,7 +52,9 @@ def _spellings(column: DesignColumn) -> set[str]:
     if not column.parts:
         return {INTERCEPT, "Intercept", "intercept"}
     short = (
-        part.suffix if part.variable.calls("rcs") else part.variable.text + ("" if part.level is None else f"={part.level}")
+        part.suffix
+        if part.variable.calls("rcs")
+        else part.variable.text + ("" if part.level is None else f"={part.level}")
         for part in column.parts
     )
     return {column.name, ":".join(short)}
@@ -52,7 +66,9 @@ def _in_design_order(given: dict[str, float], design: Design, default: float | N
     for name, value in given.items():
         matches = [k for k, names in enumerate(spellings) if name.replace(" ", "") in names]
         if len(matches) != 1:
-            problems.add(f"`{name}` matches {'several terms' if matches else 'no term'}. {suggestion(name, design.names)}")
+            problems.add(
+                f"`{name}` matches {'several terms' if matches else 'no term'}. {suggestion(name, design.names)}"
+            )
         elif values.setdefault(matches[0], value) is not value:
             problems.add(f"`{design.names[matches[0]]}` is given twice.")
     if default is None and (absent := [name for k, name in enumerate(design.names) if k not in values]):
@@ -66,7 +82,11 @@ def _baselines(config: Config, design: Design) -> Floats:
     survival = config.model.baseline_survival
     if not design.strata and isinstance(survival, float):
         return np.array([survival])
-    by_stratum = {find_level(name, design.strata): value for name, value in survival.items()} if isinstance(survival, dict) else {}
+    by_stratum = (
+        {find_level(name, design.strata): value for name, value in survival.items()}
+        if isinstance(survival, dict)
+        else {}
+    )
     if not design.strata or set(by_stratum) != set(design.strata):
         expected = f"a value for each stratum: {quoted(design.strata, 20)}" if design.strata else "one number"
         raise ClinvalError(f"`model.baseline_survival` needs {expected}.")

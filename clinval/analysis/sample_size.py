@@ -1,4 +1,4 @@
-"""Riley and others' criteria for the least sample size with which to develop a model, as R's pmsampsize has them."""
+"""Riley and others' criteria for the least sample size with which to develop a model."""
 
 from collections.abc import Callable
 from math import ceil, exp, log, pi, sqrt
@@ -19,7 +19,9 @@ def _against_overfitting(r2: float, highest: float, parameters: int) -> Criteria
         return ceil(parameters / ((shrinkage - 1) * log(1 - r2 / shrinkage)))
 
     if r2 >= min(highest, SHRINKAGE):
-        raise ClinvalError(f"a Cox-Snell R² of {r2:.3g} is not below {min(highest, SHRINKAGE):.3g}, the most that this outcome allows")
+        raise ClinvalError(
+            f"a Cox-Snell R² of {r2:.3g} is not below {min(highest, SHRINKAGE):.3g}, the most that this outcome allows"
+        )
     return {"shrinkage": size(SHRINKAGE), "r2_gap": size(r2 / (r2 + R2_GAP * highest))}
 
 
@@ -68,7 +70,9 @@ def binary_r2_from_c(c: float, prevalence: float) -> float:
 
     gap, (z, weights) = sqrt(2) * ndtri(c), np.polynomial.hermite_e.hermegauss(80)
     log_odds, weights = log(prevalence / (1 - prevalence)) + gap * z, weights / weights.sum()
-    loss = prevalence * np.logaddexp(0, -log_odds - gap**2 / 2) + (1 - prevalence) * np.logaddexp(0, log_odds - gap**2 / 2)
+    loss = prevalence * np.logaddexp(0, -log_odds - gap**2 / 2) + (1 - prevalence) * np.logaddexp(
+        0, log_odds - gap**2 / 2
+    )
     return 1 - (1 - highest_binary_r2(prevalence)) * exp(2 * float(weights @ loss))
 
 
@@ -78,7 +82,9 @@ def survival_r2_from_c(c: float, events_per_patient: float) -> float:
     return 1 - float((1 + d**2 * pi / 8) ** -events_per_patient)
 
 
-def required_size(outcome: Outcome, parameters: int, settings: schema.SampleSize | None, corrected: Measures) -> SampleSize:
+def required_size(
+    outcome: Outcome, parameters: int, settings: schema.SampleSize | None, corrected: Measures
+) -> SampleSize:
     r2, c = (settings.r2, settings.c) if settings else (None, None)
     source = "r2" if r2 else "c" if c else "fit"
     share = float(np.mean(outcome.y == 1))

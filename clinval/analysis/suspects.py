@@ -25,7 +25,9 @@ def suspects(study: Study) -> list[str]:
     found = [*(study.design.formula.notes if study.design else ()), *_of_data(study, study.data)]
     if config.model.is_given:
         found += _of_other_patients(study, study.data)
-    elif config.missing.method != "complete_case" and not any(is_missing(c).any() for c in study.data.cohort.predictors.values()):
+    elif config.missing.method != "complete_case" and not any(
+        is_missing(c).any() for c in study.data.cohort.predictors.values()
+    ):
         found.append("No predictor is missing in these data, so nothing was imputed.")
     for data in study.external:
         found += [f"{data.name}: {text}" for text in (*_of_data(study, data), *_of_other_patients(study, data))]
@@ -35,17 +37,29 @@ def suspects(study: Study) -> list[str]:
 def _of_data(study: Study, data: DataSet) -> Iterator[str]:
     cohort, outcome, min_cell = data.cohort, study.config.outcome, study.config.report.min_cell
     if (lost := cohort.flow.rows_read - len(cohort)) > MANY_EXCLUDED * cohort.flow.rows_read:
-        share = f"More than {MANY_EXCLUDED:.0%} of the" if min_cell else f"{lost:,} ({lost / cohort.flow.rows_read:.0%}) of {cohort.flow.rows_read:,}"
+        share = (
+            f"More than {MANY_EXCLUDED:.0%} of the"
+            if min_cell
+            else f"{lost:,} ({lost / cohort.flow.rows_read:.0%}) of {cohort.flow.rows_read:,}"
+        )
         yield f"{share} rows were left out for missing values. The results describe those that remain."
     numeric = cohort.predictors | ({outcome.column: cohort.y} if outcome.type == "continuous" else {})
-    for name, column in (numeric | ({outcome.time: cohort.time} if outcome.time and cohort.time is not None else {})).items():
+    for name, column in (
+        numeric | ({outcome.time: cohort.time} if outcome.time and cohort.time is not None else {})
+    ).items():
         yield from _of_column(name, column, min_cell)
     if cohort.clusters is not None and (clusters := cohort.clusters.max() + 1) < FEW_CLUSTERS:
         yield f"There are only {clusters} clusters. With fewer than {FEW_CLUSTERS}, intervals tend to be too narrow."
-    if cohort.time is not None and (followed := int((cohort.time >= outcome.horizon).sum())) < FEW_AT_HORIZON:
-        yield f"Only {some(followed, 'patient', min_cell).replace('some', 'a few')} reached the horizon, so the measures at that time are imprecise."
+    if cohort.time is not None and (followed := int((cohort.time >= (outcome.horizon or 0)).sum())) < FEW_AT_HORIZON:
+        yield (
+            f"Only {some(followed, 'patient', min_cell).replace('some', 'a few')} reached the horizon, so the "
+            "measures at that time are imprecise."
+        )
     if cohort.centres is not None and (unknown := int(is_missing(cohort.centres).sum())):
-        yield f"The centre is missing for {some(unknown, 'patient', min_cell)}. They help to build every model, and are never scored."
+        yield (
+            f"The centre is missing for {some(unknown, 'patient', min_cell)}. They help to build every model, and "
+            "are never scored."
+        )
     if outcome.type == "continuous" and cohort.y.all() and np.abs(cohort.y).min() < 0.05 * np.median(np.abs(cohort.y)):
         yield "Some outcomes are near zero, which inflates the percentage errors, the mean above all."
 
@@ -79,14 +93,18 @@ def looks_like_identifier(name: str, known: Floats) -> bool:
     if len(known) < 20 or (known[:100] % 1).any() or np.ptp(known) < len(known) - 1:
         return False
     named_so = name.casefold().endswith("id") or name.casefold() in ("patient", "subject", "seqno", "record")
-    return (named_so or np.ptp(known) < 1.5 * len(known)) and len(np.unique(known)) == len(known)
+    return bool(named_so or np.ptp(known) < 1.5 * len(known)) and len(np.unique(known)) == len(known)
 
 
 def extrapolation(predictors: Sequence[Predictor], columns: Columns, min_cell: int | None) -> Iterator[str]:
     outside = {}
     for predictor in predictors:
         column, limits = columns[predictor.name], predictor.limits or predictor.values
-        if limits and isinstance(column, np.ndarray) and (count := int(((column < limits[0]) | (column > limits[-1])).sum())):
+        if (
+            limits
+            and isinstance(column, np.ndarray)
+            and (count := int(((column < limits[0]) | (column > limits[-1])).sum()))
+        ):
             outside[predictor.name] = some(count, "patient", min_cell)
     if outside:
         where = ", ".join(f"`{name}` ({count})" for name, count in outside.items())
@@ -96,15 +114,21 @@ def extrapolation(predictors: Sequence[Predictor], columns: Columns, min_cell: i
 def _of_other_patients(study: Study, data: DataSet) -> Iterator[str]:
     cohort, own, config = data.cohort, study.data.cohort, study.config
     min_cell = config.report.min_cell
-    if data is not study.data and not config.model.is_given and cohort.ids is not None and own.ids is not None:
-        if shared := pc.sum(pc.is_in(cohort.ids.drop_null(), own.ids.unique())).as_py():
-            rows = some(shared, "row", min_cell)
-            yield f"The id of {rows} is also in the development data. If these are the same patients, this validation is not independent."
+    comparable = not config.model.is_given and cohort.ids is not None and own.ids is not None
+    if comparable and (shared := pc.sum(pc.is_in(cohort.ids.drop_null(), own.ids.unique())).as_py()):
+        rows = some(shared, "row", min_cell)
+        yield (
+            f"The id of {rows} is also in the development data. If these are the same patients, this validation is "
+            "not independent."
+        )
     yield from extrapolation(study.predictors, cohort.predictors, min_cell)
     if absent := [name for name in config.subgroups if name not in cohort.subgroups]:
         yield f"There is no column {quoted(absent)}, so those subgroups were not assessed."
     if config.outcome.type != "continuous" and (cohort.y == 1).sum() < FEW_EXTERNAL_EVENTS:
         yield f"With fewer than {FEW_EXTERNAL_EVENTS} events, this validation is imprecise."
-    if (name := config.model.predictions) and config.outcome.type != "continuous":
-        if certain := int(np.isin(np.asarray(cohort.predictors[name]), (0, 1)).sum()):
-            yield f"The risk is exactly 0 or 1 for {some(certain, 'patient', min_cell)}. The calibration regressions take it as 1e-8 inside."
+    given = config.model.predictions if config.outcome.type != "continuous" else None
+    if given and (certain := int(np.isin(np.asarray(cohort.predictors[given]), (0, 1)).sum())):
+        yield (
+            f"The risk is exactly 0 or 1 for {some(certain, 'patient', min_cell)}. The calibration regressions take "
+            "it as 1e-8 inside."
+        )

@@ -23,12 +23,19 @@ def check(config_path: Path) -> int:
     _describe(study, study.data)
     if design := study.design:
         say(f"\nFormula: ~ {design.formula.source}")
-        say_table([[label(term), counted(len(own), "parameter"), " by ".join(_kind(node, design) for node in term)] for term, own in design.terms.items()])
+        say_table(
+            [
+                [label(term), counted(len(own), "parameter"), " by ".join(_kind(node, design) for node in term)]
+                for term, own in design.terms.items()
+            ]
+        )
         if design.strata:
             say(f"  Strata: {'; '.join(design.strata)}")
         if not study.config.model.is_given:
             parameters, y = len(design.names) - design.has_intercept, study.data.cohort.y
-            count, noun = (len(y), "patients") if study.config.outcome.type == "continuous" else ((y == 1).sum(), "events")
+            count, noun = (
+                (len(y), "patients") if study.config.outcome.type == "continuous" else ((y == 1).sum(), "events")
+            )
             say(f"{counted(parameters, 'candidate parameter')}: {count / parameters:.1f} {noun} per parameter")
     for data in study.external:
         say()
@@ -51,10 +58,23 @@ def _describe(study: Study, data: DataSet) -> None:
         return
     coding, counts = cohort.coding, np.bincount(cohort.y.astype(int), minlength=3)
     say(f"Outcome: {outcome.column}, {outcome.type}")
-    meanings = [("event", coding.event), ("no event" if cohort.time is None else "censored", coding.no_event), ("competing event", ", ".join(coding.competing))]
-    say_table([[meaning, f"= {value}", counted(counts[code], "patient")] for (meaning, value), code in zip(meanings, (1, 0, 2), strict=True) if value])
+    meanings = [
+        ("event", coding.event),
+        ("no event" if cohort.time is None else "censored", coding.no_event),
+        ("competing event", ", ".join(coding.competing)),
+    ]
+    say_table(
+        [
+            [meaning, f"= {value}", counted(counts[code], "patient")]
+            for (meaning, value), code in zip(meanings, (1, 0, 2), strict=True)
+            if value
+        ]
+    )
     if cohort.time is not None:
-        say(f"  Follow-up runs from {cohort.time.min():.6g} to {cohort.time.max():.6g}. The horizon is {outcome.horizon:g}.")
+        say(
+            f"  Follow-up runs from {cohort.time.min():.6g} to {cohort.time.max():.6g}. The horizon is "
+            f"{outcome.horizon:g}."
+        )
 
 
 def _kind(node: Node, design: Design) -> str:

@@ -17,7 +17,12 @@ from clinval.validation.workers import open_workers
 
 
 def run(
-    config_path: Path, out: Path | None, formats: str | None, jobs: int | None, patients_path: Path | None, scheduler: str | None
+    config_path: Path,
+    out: Path | None,
+    formats: str | None,
+    jobs: int | None,
+    patients_path: Path | None,
+    scheduler: str | None,
 ) -> int:
     config, folder = load_config(config_path), config_path.parent
     directory = out or Path("reports", config_path.stem)
@@ -49,7 +54,11 @@ def run(
 
 def _summarise(r: Context) -> None:
     sample = r.findings.sample
-    events = f"; {r.style.count(sample.events)} with the event ({r.config.outcome.column} = {sample.coding['event'][0]})" if r.is_risk else ""
+    events = (
+        f"; {r.style.count(sample.events)} with the event ({r.config.outcome.column} = {sample.coding['event'][0]})"
+        if r.is_risk
+        else ""
+    )
     say(f"{sample.n:,} patients analysed, of {r.style.count(sample.rows_read)} rows{events}")
     if r.findings.model:
         say(f"Model: {r.model_name}, ~ {r.findings.model.formula}")
@@ -66,5 +75,10 @@ def _checks(findings: Findings) -> bool:
             say(f"  {found.key}: planned {found.planned}; done {found.done}; reason: {found.reason or 'none given'}")
     if findings.claims:
         say("\nClaims")
-        say_table([[c.path, f"printed {c.claimed}", "" if c.found is None else f"found {c.found:.6g}", c.verdict] for c in findings.claims])
+        say_table(
+            [
+                [c.path, f"printed {c.claimed}", "" if c.found is None else f"found {c.found:.6g}", c.verdict]
+                for c in findings.claims
+            ]
+        )
     return all(claim.verdict != "differs" for claim in findings.claims or ())

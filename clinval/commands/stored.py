@@ -39,7 +39,9 @@ def verify(directory: Path, data: Sequence[str], record: Path | None, jobs: int 
     for line in (found.verdict, *(f"- {cause}" for causes in found.causes.values() for cause in causes), *found.notes):
         say(line)
     if record:
-        write_file(record, standalone_page(found.document(), found.record.config.report.paper, record.suffix.lower() == ".pdf"))
+        write_file(
+            record, standalone_page(found.document(), found.record.config.report.paper, record.suffix.lower() == ".pdf")
+        )
     return 0 if found.passed else 1
 
 
@@ -66,9 +68,15 @@ def lock(config_path: Path, out: Path | None) -> int:
 
     config = load_config(config_path)
     locked = make_lock(config, config_path.parent)
-    target, content = out or config_path.parent / (config.protocol.lock if config.protocol else LOCK), locked.to_yaml().encode()
+    target, content = (
+        out or config_path.parent / (config.protocol.lock if config.protocol else LOCK),
+        locked.to_yaml().encode(),
+    )
     if target.exists() and (target.is_dir() or target.read_bytes() != content):
-        raise ClinvalError(f"{target} exists already and does not hold this plan. A lock is never overwritten: name another with `--out`.")
+        raise ClinvalError(
+            f"{target} exists already and does not hold this plan. A lock is never overwritten: name another with "
+            "`--out`."
+        )
     write_file(target, content)
     say(f"Wrote {target}. Cite this SHA-256 fingerprint in the registration:\n{locked.fingerprint}")
     return 0

@@ -34,7 +34,9 @@ def file_options(options: Mapping[str, Any]) -> DataFile:
 def read_formats(formats: str | Iterable[str]) -> tuple[str, ...]:
     names = [name.strip().lower() for name in (formats.split(",") if isinstance(formats, str) else formats)]
     if names != ["none"] and (unknown := [name for name in names if name not in get_args(Format)]):
-        raise ClinvalError(f"{quoted(unknown)} is not a format. Choose among {quoted(get_args(Format))}, or give `none`.")
+        raise ClinvalError(
+            f"{quoted(unknown)} is not a format. Choose among {quoted(get_args(Format))}, or give `none`."
+        )
     return tuple(name for name in dict.fromkeys(names) if name != "none")
 
 

@@ -47,7 +47,10 @@ def _is_set(config: Config, key: str) -> bool:
 
 def _only(config: Config, applies: object, where: str, *keys: str) -> Rules:
     return [
-        (not applies and _is_set(config, key), f"`{key.replace('strength', 'lambda')}` applies only {where}. Remove it.")
+        (
+            not applies and _is_set(config, key),
+            f"`{key.replace('strength', 'lambda')}` applies only {where}. Remove it.",
+        )
         for key in keys
     ]
 

@@ -62,7 +62,9 @@ class Cohort:
         return len(self.y)
 
 
-def read_predictors(reader: ColumnReader, predictors: Mapping[str, Levels], numeric: frozenset[str]) -> dict[str, Column]:
+def read_predictors(
+    reader: ColumnReader, predictors: Mapping[str, Levels], numeric: frozenset[str]
+) -> dict[str, Column]:
     problems, columns = Problems(), dict[str, Column]()
     for name, levels in predictors.items():
         with problems.collect():

@@ -52,9 +52,7 @@ class ColumnReader:
     def numbers(self, name: str) -> Floats:
         raw = self.table.column(name)
         with located(f"column `{name}`"):
-            values = self._numbers(raw, required=True)
-            assert values is not None
-            return values
+            return self._required_numbers(raw)
 
     def identifiers(self, name: str) -> Any:
         """Arrow text, the same for 12 and 12.0."""
@@ -64,15 +62,24 @@ class ColumnReader:
     def text(self, name: str) -> Any:
         return without(self.table.column(name).cells.cast(pa.string()), (*NO_NUMBER, *self.options.missing_values))
 
+    def _required_numbers(self, raw: RawColumn) -> Floats:
+        values = self._numbers(raw, required=True)
+        assert values is not None
+        return values
+
+    def _from_text(self, raw: RawColumn, required: bool) -> Floats | None:
+        if (values := self.number_reader.read_plain(raw.cells)) is not None:
+            return values
+        cells = without(raw.cells, (*NO_NUMBER, *self.options.missing_values))
+        if (values := self.number_reader.read_plain(cells)) is not None:
+            return values
+        return self.number_reader.read(cells) if self._is_numeric(cells, required) else None
+
     def _numbers(self, raw: RawColumn, required: bool) -> Floats | None:
-        if not raw.is_text:
-            values = np.array(raw.cells.to_numpy(zero_copy_only=False))
-        elif (values := self.number_reader.read_plain(raw.cells)) is None:  # type: ignore[assignment]
-            cells = without(raw.cells, (*NO_NUMBER, *self.options.missing_values))
-            if (values := self.number_reader.read_plain(cells)) is None:  # type: ignore[assignment]
-                if not self._is_numeric(cells, required):
-                    return None
-                values = self.number_reader.read(cells)
+        """None for a column of categories."""
+        values = self._from_text(raw, required) if raw.is_text else np.array(raw.cells.to_numpy(zero_copy_only=False))
+        if values is None:
+            return None
         if len(infinite := np.flatnonzero(np.isinf(values))):
             raise ClinvalError(f"it is infinite in {self.table.rows_text(infinite)}. Correct the value or empty it.")
         codes = [code for text in self.options.missing_values if (code := as_number(text)) is not None]
@@ -95,11 +102,10 @@ class ColumnReader:
         return False
 
     def _categories(self, name: str, raw: RawColumn) -> Factor:
-        if raw.is_text:
-            factor = self._text_categories(raw)
-        else:
-            factor = as_factor(self._numbers(raw, required=True))  # type: ignore[arg-type]
-        labels = {code if isinstance(code, str) else number_text(code): label for code, label in raw.value_labels.items()}
+        factor = self._text_categories(raw) if raw.is_text else as_factor(self._required_numbers(raw))
+        labels = {
+            code if isinstance(code, str) else number_text(code): label for code, label in raw.value_labels.items()
+        }
         if labels and set(factor.levels) <= set(labels):
             names = [clean_name(labels[code]) or code for code in factor.levels]
             names = [f"{n} ({code})" if names.count(n) > 1 else n for n, code in zip(names, factor.levels, strict=True)]

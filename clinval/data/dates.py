@@ -33,7 +33,7 @@ def follow_up(reader: ColumnReader, start: str, end: str, unit: str) -> Floats:
         name = next(name for name in texts if len(unread(best, name)))
         raise ClinvalError(
             f"column `{name}`: the date in {reader.table.rows_text(unread(best, name), texts[name])} cannot be read. "
-            "Correct it, or give the file's `date_format`, such as \"%d/%m/%Y\"."
+            'Correct it, or give the file\'s `date_format`, such as "%d/%m/%Y".'
         )
     days = [((reading[end] - reading[start]) / pd.Timedelta(days=1)).to_numpy(float) for reading in whole]
     if not np.array_equal(days[0], days[-1], equal_nan=True):
@@ -48,7 +48,7 @@ def _layouts(example: str, given: str | None) -> list[str]:
     from pandas.tseries.api import guess_datetime_format
 
     if given and re.search(r"%[^aAbBdfHIjmMpSyYz%]|%$|(%\w).*\1", given):
-        raise ClinvalError(f"`date_format` cannot be `{given}`. Write it like \"%d/%m/%Y\".")
+        raise ClinvalError(f'`date_format` cannot be `{given}`. Write it like "%d/%m/%Y".')
     if given or re.match(ISO_DATE, example):
         return [given or "ISO8601"]
     with warnings.catch_warnings(action="ignore"):

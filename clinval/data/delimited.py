@@ -49,7 +49,12 @@ def read_delimited(path: Path, options: DataFile, wanted: Sequence[str]) -> Tabl
         *([f"header in row {header + 1}"] if header else []),
     )
     raw = tuple(RawColumn(clean_name(name), cells) for name, cells in zip(names, columns, strict=True))
-    return Table(raw, row_numbers, reading, {"separator": separator, "encoding": encoding, "skip": str(ends[header - 1] if header else 0)})
+    return Table(
+        raw,
+        row_numbers,
+        reading,
+        {"separator": separator, "encoding": encoding, "skip": str(ends[header - 1] if header else 0)},
+    )
 
 
 def _first_lines(text: str) -> list[str]:
@@ -93,7 +98,8 @@ def _parse(body: Any, width: int, separator: str, first_row: int) -> tuple[list[
         if not uneven:
             raise
         raise ClinvalError(
-            f"row {first_row + uneven[0].number - 1} has {uneven[0].actual_columns} fields, but the header has {width}. "
+            f"row {first_row + uneven[0].number - 1} has {uneven[0].actual_columns} fields, but the header has "
+            f"{width}. "
             "Look there for a note, an unclosed quote or an unquoted separator, or give the file's `separator`."
         ) from None
     return table.columns, first_row + np.delete(np.arange(table.num_rows + len(skipped)), skipped)

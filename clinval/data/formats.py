@@ -71,7 +71,10 @@ def _read_workbook(path: Path, options: DataFile, wanted: Sequence[str]) -> Tabl
         workbook = CalamineWorkbook.from_filelike(file)
     if options.sheet and options.sheet not in workbook.sheet_names:
         raise ClinvalError(f"it has no sheet `{options.sheet}`. {suggestion(options.sheet, workbook.sheet_names)}")
-    sheets = [workbook.get_sheet_by_name(name) for name in ([options.sheet] if options.sheet else workbook.sheet_names)]
+    sheets = [
+        workbook.get_sheet_by_name(name, load_merged_cells=False)
+        for name in ([options.sheet] if options.sheet else workbook.sheet_names)
+    ]
     filled = [sheet for sheet in sheets if sheet.total_height] or sheets[:1]
     if len(filled) > 1:
         raise ClinvalError(f"it has several sheets: {quoted(sheet.name for sheet in filled)}. Name one as `sheet`.")
@@ -132,7 +135,9 @@ def _from_r(name: str, values: Any, attributes: dict[str, Any]) -> RawColumn:
     values = np.ma.masked_array(getattr(values, "values", values))
     if values.dtype.kind in "if":
         low, high = attributes.get("na_range", (np.inf, -np.inf))
-        declared = np.isin(values.data, attributes.get("na_values", ())) | ((values.data >= low) & (values.data <= high))
+        declared = np.isin(values.data, attributes.get("na_values", ())) | (
+            (values.data >= low) & (values.data <= high)
+        )
         values = np.ma.masked_where(declared | np.isnan(values.data), values)
     cells = pa.array(values.data, mask=np.ma.getmaskarray(values))
     if "factor" in classes:
@@ -143,7 +148,9 @@ def _from_r(name: str, values: Any, attributes: dict[str, Any]) -> RawColumn:
     return replace(
         _from_arrow(name, cells),
         label=str(attributes["label"][0]) if "label" in attributes else None,
-        value_labels={} if labels is None else dict(zip(labels.values.tolist(), labels.dim_0.values.tolist(), strict=True)),
+        value_labels={}
+        if labels is None
+        else dict(zip(labels.values.tolist(), labels.dim_0.values.tolist(), strict=True)),
     )
 
 

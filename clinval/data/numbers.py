@@ -66,7 +66,9 @@ class NumberReader:
     def read_plain(self, cells: Any) -> Floats | None:
         """The quick way, for a column that is plainly numeric."""
         # Where fields are not separated by commas, 1.234 may be a thousand.
-        if self.given == "," or (not self.given and self.table.dialect.get("separator", ",") != "," and "," in self.marks()):
+        if self.given == "," or (
+            not self.given and self.table.dialect.get("separator", ",") != "," and "," in self.marks()
+        ):
             return None
         try:
             return _floats(cells)

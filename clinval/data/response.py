@@ -71,7 +71,9 @@ def _coding(levels: tuple[str, ...], codes: dict[str, str], outcome: Outcome) ->
         event = named("event", outcome.event) if outcome.event else level_of("1")
         censored = named("censored", outcome.censored) if outcome.censored else level_of("0")
         if event is None or event == censored or (censored is None and not outcome.event):
-            raise ClinvalError(f"it holds {quoted(levels)}. Name one as `outcome.event`, another as `outcome.censored`.")
+            raise ClinvalError(
+                f"it holds {quoted(levels)}. Name one as `outcome.event`, another as `outcome.censored`."
+            )
         if censored is None and not all(level.isdigit() for level in levels):
             raise ClinvalError(f"it holds {quoted(levels)}. Name the value that means censored as `outcome.censored`.")
         competing = tuple(level for level in levels if level not in (event, censored))
@@ -125,7 +127,8 @@ def settle_times(y: Floats, time: Floats, outcome: Outcome) -> tuple[Floats, Flo
         raise ClinvalError(f"`outcome.horizon` is {horizon:g}, but {span}. Are both in the same unit?")
     if horizon < (first := time[y == 1].min()):
         raise ClinvalError(
-            f"`outcome.horizon` is {horizon:g}, before the first event at {first:.4g}; {span}. Are both in the same unit?"
+            f"`outcome.horizon` is {horizon:g}, before the first event at {first:.4g}; {span}. Are both in the same "
+            "unit?"
         )
     if outcome.censor_at_horizon:
         return np.where(time > horizon, 0.0, y), np.minimum(time, horizon)

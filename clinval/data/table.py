@@ -66,7 +66,9 @@ class Table:
         return found[0]
 
     def rows_text(self, rows: Ints, cells: Any = None) -> str:
-        shown = [f"{self.row_numbers[row]}" + ("" if cells is None else f" ({quoted([cells[row]])})") for row in rows[:4]]
+        shown = [
+            f"{self.row_numbers[row]}" + ("" if cells is None else f" ({quoted([cells[row]])})") for row in rows[:4]
+        ]
         more = f" and {len(rows) - 4:,} more" if len(rows) > 4 else ""
         return f"row{'s' if len(rows) > 1 else ''} {', '.join(shown)}{more}"
 

@@ -75,4 +75,4 @@ class Chance:
         pool = np.repeat(np.arange(len(copies)), copies.astype(np.int64))
         seed = int(self.random(purpose).randint(2**31 - 1)) if self.stream else self.seed
         for drawn in r_counts(seed, len(pool), self.replicates):
-            yield np.bincount(pool, drawn, len(copies))[units] * (counts > 0)
+            yield np.where(counts > 0, np.bincount(pool, drawn, len(copies))[units], 0.0)

@@ -27,7 +27,9 @@ def _describe(name: str, column: Column, as_factor: bool, codes: dict[str, str] 
         return Predictor(name=name, values=np.unique(known).tolist())
     # The exact range would be two patients' values. Enough digits stay to keep the range's width and its sign.
     digits = 2 + max(0, int(np.log10(max(abs(low), abs(high)) / (high - low))))
-    outwards = (Context(digits, way).plus(Decimal(str(end))) for end, way in ((low, ROUND_FLOOR), (high, ROUND_CEILING)))
+    outwards = (
+        Context(digits, way).plus(Decimal(str(end))) for end, way in ((low, ROUND_FLOOR), (high, ROUND_CEILING))
+    )
     return Predictor(name=name, limits=tuple(map(float, outwards)), centre=known.mean(), scale=known.std())
 
 
@@ -40,7 +42,7 @@ def blocks(predictors: Sequence[Predictor]) -> list[slice]:
 def classes(predictor: Predictor, column: Column) -> Ints:
     if isinstance(column, Factor):
         return column.with_levels(predictor.levels or ()).codes
-    return np.abs(column - np.array(predictor.values)[:, None]).argmin(axis=0)
+    return np.asarray(np.abs(column - np.array(predictor.values)[:, None]).argmin(axis=0))
 
 
 def encode_column(predictor: Predictor, column: Column) -> Floats:
@@ -74,6 +76,7 @@ def with_gaps_filled(predictor: Predictor, column: Column, filling: Column) -> C
         codes = classes(predictor, column)
         codes[gaps] = filling.codes
         return Factor(codes, filling.levels)
+    assert not isinstance(filling, Factor)
     filled = column.copy()
     filled[gaps] = filling
     return filled

@@ -39,7 +39,9 @@ class Model:
         return names - self.design.formula.columns_inside("strata")
 
     def matrix(self, columns: Columns, size: int) -> Matrix:
-        return Patients(self.design, self.predictors, columns, self.design.matrix(columns, size)).completed(self.imputer)
+        return Patients(self.design, self.predictors, columns, self.design.matrix(columns, size)).completed(
+            self.imputer
+        )
 
     def predict(self, columns: Columns, size: int) -> Prediction:
         return self.kind.predict(self.equations, self.matrix(columns, size))
@@ -57,7 +59,9 @@ class Model:
             predictors=self.predictors,
             learned=self.design.memory,
             levels=self.design.levels,
-            equations=[model_file.Equation(coefficients=terms(e), centre=e.centre, hazard=e.hazard) for e in self.equations],
+            equations=[
+                model_file.Equation(coefficients=terms(e), centre=e.centre, hazard=e.hazard) for e in self.equations
+            ],
             event=self.event,
             horizon=self.horizon,
             id_column=self.id_column,
@@ -86,7 +90,7 @@ def restore_model(stored: ModelFile) -> Model:
         Equation(np.array([term.estimate for term in e.coefficients], float), e.centre, np.array(e.hazard, float))
         for e in stored.equations
     )
-    imputer = stored.imputer and Imputer(np.array(stored.imputer.means), np.array(stored.imputer.weights))
+    imputer = Imputer(np.array(stored.imputer.means), np.array(stored.imputer.weights)) if stored.imputer else None
     # The compiled kernels trust these sizes.
     if len(equations) != kind.causes or any([t.term for t in e.coefficients] != design.names for e in stored.equations):
         raise ValueError("the coefficients are not those of the formula")
@@ -95,4 +99,14 @@ def restore_model(stored: ModelFile) -> Model:
         raise ValueError("the baseline hazard is negative, or is not that of the strata")
     if imputer and {*imputer.weights.shape, len(imputer.means)} != {blocks(stored.predictors)[-1].stop}:
         raise ValueError("the imputer is not that of the predictors")
-    return Model(kind, design, stored.predictors, equations, imputer, stored.event, stored.horizon, stored.id_column, stored.missing_values or ())
+    return Model(
+        kind,
+        design,
+        stored.predictors,
+        equations,
+        imputer,
+        stored.event,
+        stored.horizon,
+        stored.id_column,
+        stored.missing_values or (),
+    )

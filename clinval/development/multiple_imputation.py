@@ -5,18 +5,16 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.random import RandomState
 
-from clinval.arrays import Column, Columns, Floats, Ints, is_missing
+from clinval.arrays import Column, Columns, Flags, Floats, Ints, is_missing
 from clinval.development.encoding import blocks, classes, encode, encode_column, of_classes, with_gaps_filled
 from clinval.kernels.algebra import cross_products
 from clinval.kernels.links import expit
-from clinval.regression.elastic_net import PenalisedSolver
 from clinval.regression.likelihood import Unfittable
 from clinval.regression.logistic import Logistic
 from clinval.results.model_file import Predictor
 
 SWEEPS, DONORS = 5, 5
 LINEAR_RIDGE = 1e-5
-PRIOR_SD = 5.0  # of a log odds ratio: wide, but it keeps a separated imputation model finite
 
 
 class _Equation:
@@ -39,17 +37,33 @@ class _Equation:
     def _draw_classes(self, known: Floats, unknown: Floats, random: RandomState) -> Ints:
         """One logistic model for each category in turn: this one, or a later one?"""
         observed = classes(self.predictor, self.column[self.known])
-        *earlier, last = np.flatnonzero(np.bincount(observed))
-        chosen, ridge = np.full(unknown.shape[1], last), np.r_[0, np.full(len(known) - 1, PRIOR_SD**-2)]
+        *earlier, last = np.flatnonzero(np.bincount(observed)).tolist()
+        chosen = np.full(unknown.shape[1], last)
         for category in earlier:
             rows = np.flatnonzero(observed >= category)
-            likelihood = Logistic(rows, (observed[rows] == category).astype(float), np.ones(len(rows)))
-            start = self.starts.get(category, np.zeros(len(known)))
-            solver = PenalisedSolver(likelihood, known.take(rows, axis=1), np.zeros(len(rows)), start)
-            self.starts[category] = solver.solve(0 * ridge, ridge, tolerance=0.03)
-            drawn = self.starts[category] + _noise(solver.information + np.diag(ridge), random)
+            x, likelihood = _augmented(known.take(rows, axis=1), observed[rows] == category)
+            fit = likelihood.fit(x, np.zeros(x.shape[1]), self.starts.get(category, np.zeros(len(x))))
+            self.starts[category] = fit.coefficients
+            drawn = fit.coefficients + _noise(fit.information + np.diag(fit.aliased * 1.0), random) * ~fit.aliased
             chosen[(chosen == last) & (random.random_sample(len(chosen)) < expit(drawn @ unknown))] = category
         return chosen
+
+
+def _augmented(x: Floats, y: Flags) -> tuple[Floats, Logistic]:
+    """With a few light patients of both kinds, so that nothing is separated (White, Daniel and Royston 2010).
+
+    They lie half a standard deviation either side of the mean, in one predictor at a time.
+    """
+    shifts = np.diag(x.std(axis=1) / 2)[:, 1:]
+    added = np.clip(
+        x.mean(axis=1)[:, None] + np.hstack([shifts, -shifts]), x.min(axis=1)[:, None], x.max(axis=1)[:, None]
+    )
+    count = added.shape[1]
+    shares, weights = (
+        np.append(y.astype(float), np.full(count, 0.5)),
+        np.append(np.ones(len(y)), np.full(count, len(x) / count)),
+    )
+    return np.hstack([x, added]), Logistic(np.arange(len(shares)), shares, weights)
 
 
 def _noise(precision: Floats, random: RandomState) -> Floats:

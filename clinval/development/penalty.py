@@ -7,6 +7,7 @@ from clinval.arrays import Flags, Floats, Ints
 from clinval.config.schema import Penalty
 from clinval.development.problem import Problem
 from clinval.kernels.algebra import SINGULAR, cross_products, linear_predictor, solve
+from clinval.regression.cox import Cox
 from clinval.regression.elastic_net import PenalisedSolver
 from clinval.regression.likelihood import Fit, Unfittable
 from clinval.regression.linear import Linear
@@ -28,7 +29,9 @@ class _Penalised:
         self.spread *= problem.scaling.slopes
         null = problem.null_coefficients()
         # glmnet also standardises a continuous outcome, which weakens the ridge part by its standard deviation.
-        unit = np.sqrt(likelihood.deviance(problem.predictor(null)) / self.size) if isinstance(likelihood, Linear) else 1
+        unit = (
+            np.sqrt(likelihood.deviance(problem.predictor(null)) / self.size) if isinstance(likelihood, Linear) else 1
+        )
         self.l1_ratio, self.solver = l1_ratio, PenalisedSolver(likelihood, problem.x, problem.offset, null, unit or 1)
         self.lasso = self.size * l1_ratio * self.spread
         self.ridge = self.size * (1 - l1_ratio) / self.solver.unit * self.spread**2
@@ -99,4 +102,13 @@ def _held_out_deviance(whole: Problem, training: Problem, held_out: Flags, fits:
         x, offset = whole.x.take(own, axis=1), whole.offset[own]
         return [part.deviance(linear_predictor(x, fit, offset)) for fit in fits]
     # A partial likelihood is no sum over patients. The fold's part is what it adds (Verweij and van Houwelingen 1993).
-    return [likelihood.deviance(whole.predictor(fit)) - training.likelihood.deviance(training.predictor(fit)) for fit in fits]
+    return list(_breslow_deviances(whole, fits) - _breslow_deviances(training, fits))
+
+
+def _breslow_deviances(problem: Problem, fits: Floats) -> Floats:
+    """From the saturated model, and by Breslow's method whatever the fit used, as cv.glmnet scores its folds."""
+    assert isinstance(problem.likelihood, Cox)
+    sets, _, *lingering = problem.likelihood.data
+    breslow = Cox(sets, False, *lingering)
+    saturated = 2 * float(sets.deaths @ np.log(sets.deaths))
+    return np.array([breslow.deviance(problem.predictor(fit)) - saturated for fit in fits])

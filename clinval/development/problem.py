@@ -78,7 +78,7 @@ class Problem:
         if not self.scaling.has_intercept:
             return coefficients
         shift = self.likelihood.fit(self.x[:1], self.predictor(coefficients), np.zeros(1)).coefficients
-        return np.r_[coefficients[0] + shift, coefficients[1:]]
+        return np.concatenate([coefficients[:1] + shift, coefficients[1:]])
 
     def null_coefficients(self) -> Floats:
         return self.with_new_intercept(np.zeros(len(self.x)))

@@ -44,7 +44,9 @@ class Developed(NamedTuple):
 
     def lightened(self) -> "Developed":
         """Without the information matrices, which would fill memory over thousands of refits."""
-        return self._replace(estimations=tuple(e._replace(fit=e.fit._replace(information=NOTHING)) for e in self.estimations))
+        return self._replace(
+            estimations=tuple(e._replace(fit=e.fit._replace(information=NOTHING)) for e in self.estimations)
+        )
 
 
 class Completions:
@@ -141,10 +143,14 @@ class Procedure:
         if estimation.shrinkage is not None:
             coefficients = coefficients * np.where(self.scaling.slopes, estimation.shrinkage, 1)
         if estimation.shrinkage is not None or (self.model.penalty and self.model.penalty.correct_intercept):
-            coefficients = np.mean([problem.with_new_intercept(coefficients) for problem in data.problems(cause)], axis=0)
+            coefficients = np.mean(
+                [problem.with_new_intercept(coefficients) for problem in data.problems(cause)], axis=0
+            )
         if not self.outcome.is_timed:
             return Equation(*self.scaling.to_raw(coefficients))
-        hazards = (p.outcome.baseline(p.likelihood, p.predictor(coefficients), self.strata) for p in data.problems(cause))
+        hazards = (
+            p.outcome.baseline(p.likelihood, p.predictor(coefficients), self.strata) for p in data.problems(cause)
+        )
         return Equation(*self.scaling.to_raw(coefficients), np.asarray(sum(hazards)) / len(data))
 
 
@@ -155,7 +161,7 @@ def _pooled(estimations: list[Estimation]) -> Estimation:
         return first
     coefficients, information, aliased, diverged = map(np.array, zip(*(each.fit for each in estimations), strict=True))
     return first._replace(
-        fit=Fit(coefficients.mean(axis=0), information.mean(axis=0), aliased.any(axis=0), diverged.any(axis=0)),
+        fit=Fit(coefficients.mean(axis=0), information.mean(axis=0), aliased.max(axis=0), diverged.max(axis=0)),
         strength=None if first.strength is None else float(np.mean([each.strength or 0 for each in estimations])),
         shrinkage=None if first.shrinkage is None else float(np.mean([each.shrinkage or 0 for each in estimations])),
     )

@@ -36,7 +36,10 @@ class Imputer(NamedTuple):
 
 
 def _incomplete(predictors: Sequence[Predictor], encoded: Floats) -> list[tuple[Predictor, slice, Flags]]:
-    gaps = ((p, block, np.isnan(encoded[block]).any(axis=0)) for p, block in zip(predictors, blocks(predictors), strict=True))
+    gaps = (
+        (p, block, np.isnan(encoded[block].sum(axis=0)))
+        for p, block in zip(predictors, blocks(predictors), strict=True)
+    )
     return [entry for entry in gaps if entry[2].any()]
 
 

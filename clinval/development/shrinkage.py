@@ -24,7 +24,9 @@ def bootstrap_factor(problem: Problem, refit: Callable[[Problem], Fit], resample
     for counts in resamples:
         with suppress(Unfittable):
             coefficients = refit(problem.recounted(counts)).coefficients
-            predictor = linear_predictor(problem.x, coefficients * problem.scaling.slopes, np.zeros(len(problem.offset)))
+            predictor = linear_predictor(
+                problem.x, coefficients * problem.scaling.slopes, np.zeros(len(problem.offset))
+            )
             if (spread := predictor.std()) > 0:
                 start = np.r_[coefficients[: len(ones)], spread]
                 line = problem.likelihood.fit(np.vstack([ones, predictor / spread]), problem.offset, start)

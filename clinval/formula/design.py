@@ -12,7 +12,7 @@ from clinval.arrays import Columns, Factor, Flags, Floats, Ints, Rows, is_missin
 from clinval.errors import ClinvalError, Problems, counted, quoted
 from clinval.formula.bases import Basis, Learned
 from clinval.formula.evaluation import Evaluator
-from clinval.formula.operators import Value
+from clinval.formula.operators import Value, numbers
 from clinval.formula.syntax import Node
 from clinval.formula.terms import Formula, Term, label, texts
 
@@ -109,7 +109,7 @@ class Design:
                     row *= value.values[part.index] if isinstance(value, Basis) else value
         offset = np.zeros(size)
         for node in self.formula.offsets:
-            offset += values[node.text]
+            offset += numbers(values[node.text])
         strata = [value.codes for node in self.formula.strata if isinstance(value := values[node.text], Factor)]
         return Matrix(x, offset, strata[0] if strata else np.zeros(size, np.int64))
 
@@ -157,7 +157,7 @@ def _refuse_undefined(node: Node, value: Value, data: Columns) -> None:
     if isinstance(value, Factor):
         undefined = value.codes < 0
     else:
-        undefined = ~np.isfinite(value.values).all(axis=0) if isinstance(value, Basis) else ~np.isfinite(value)
+        undefined = ~np.isfinite(value.values.sum(axis=0) if isinstance(value, Basis) else value)
     for name in node.columns():
         undefined &= ~is_missing(data[name])
     if count := int(undefined.sum()):
@@ -194,9 +194,11 @@ def _parts(node: Node, value: Value, definitions: dict[str, str]) -> list[Part]:
     if isinstance(value, Factor):
         return [Part(node, k, level, f"[{node.text} = {level}]", level) for k, level in enumerate(value.levels)]
     if not isinstance(value, Basis):
-        return [Part(node, 0, "", node.text)]
+        return [Part(node, 0, "", node.text.removeprefix("I") if node.calls("I") else node.text)]
     parts = []
-    for k, (suffix, symbol, definition) in enumerate(zip(value.suffixes, value.symbols, value.definitions, strict=True)):
+    for k, (suffix, symbol, definition) in enumerate(
+        zip(value.suffixes, value.symbols, value.definitions, strict=True)
+    ):
         # Two splines of one variable must not share a symbol.
         while definition and definitions.setdefault(symbol, definition) != definition:
             symbol += "*"

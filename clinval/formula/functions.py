@@ -116,7 +116,7 @@ def _ordered(factor: Factor, levels: Value) -> Factor:
 
 def _relevel(call: Call, x: Value, ref: Value) -> Value:
     if not isinstance(x, Factor):
-        raise ClinvalError("it needs categories. For numbers, write `relevel(factor(x), ref = \"2\")`.")
+        raise ClinvalError('it needs categories. For numbers, write `relevel(factor(x), ref = "2")`.')
     if not call.learning:
         return x  # the design puts the levels in their learned order
     x = x.without_unused()
@@ -128,8 +128,9 @@ def _relevel(call: Call, x: Value, ref: Value) -> Value:
     return x.with_levels((first, *(level for level in x.levels if level != first)))
 
 
-def _mark(edge: float, digits: int) -> str:
-    return " Inf" if edge == np.inf else f"{edge + 0:.{digits}g}".replace("inf", "Inf")  # the space is R's
+def _marks(edges: Floats, digits: int) -> list[str]:
+    highest = " Inf" if edges[0] == -np.inf else "Inf"  # R pads it to the width of -Inf
+    return [highest if edge == np.inf else f"{edge + 0:.{digits}g}".replace("inf", "Inf") for edge in edges]
 
 
 def _cut(
@@ -145,7 +146,7 @@ def _cut(
     edges = np.array(call.learned(evenly, values)["breaks"]) if len(given) < 2 else given
     codes = np.searchsorted(edges, values, side="left" if closed_right else "right") - 1
     # R prints breaks with three digits, or with as many more as tell them apart.
-    precisions = ([_mark(edge, digits) for edge in edges] for digits in range(3, 18))
+    precisions = (_marks(edges, digits) for digits in range(3, 18))
     marks = next(texts for texts in precisions if len(set(texts)) == len(texts))
     names = [f"({a},{b}]" if closed_right else f"[{a},{b})" for a, b in pairwise(marks)]
     if _flag(include_lowest):
@@ -177,7 +178,9 @@ def _poly(call: Call, x: Value, degree: Value = (1.0,), *, raw: Value = NO) -> V
     return bases.poly_basis(_column(x), learned, call.subject)
 
 
-def _ns(call: Call, x: Value, df: Value = (1.0,), knots: Value | None = None, boundary_knots: Value | None = None) -> Value:
+def _ns(
+    call: Call, x: Value, df: Value = (1.0,), knots: Value | None = None, boundary_knots: Value | None = None
+) -> Value:
     inner, boundary = (None if value is None else _knots(value) for value in (knots, boundary_knots))
     learned = call.learned(lambda values: bases.learn_ns(values, _size(df, 1), inner, boundary), _column(x))
     return bases.ns_basis(_column(x), np.array(learned["knots"]), call.subject)

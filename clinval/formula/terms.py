@@ -106,9 +106,13 @@ class _Expansion:
     def power(self, base: list[int], node: Node) -> list[int]:
         inner, exponent = node.children
         if exponent.kind != "number" or exponent.value < 1 or not exponent.value.is_integer():
-            raise ClinvalError(f"`{node.text}`: the power must be a whole number. For arithmetic, write `I({node.text})`.")
+            raise ClinvalError(
+                f"`{node.text}`: the power must be a whole number. For arithmetic, write `I({node.text})`."
+            )
         if len(base) == 1:
-            self.notes.append(f"In a formula, `{node.text}` means `{inner.text}`. For the power, write `I({node.text})`.")
+            self.notes.append(
+                f"In a formula, `{node.text}` means `{inner.text}`. For the power, write `I({node.text})`."
+            )
         terms = base
         for _ in range(min(int(exponent.value) - 1, len(base))):
             terms = self.cross(base, terms)

@@ -8,6 +8,10 @@ import numpy as np
 from clinval.arrays import Floats, Ints
 from clinval.kernels.jit import exact_kernel, inlined, kernel
 
+# A kernel passes np.int64(0) and np.bool_(True) to another, since a bare constant would compile a copy of its own.
+Position = int | np.int64
+Switch = bool | np.bool_
+
 CHUNK = 512  # patients handled at a time, so that the work stays in the processor's cache
 SINGULAR = 1e-10
 NEWTON_STEPS = 12
@@ -25,11 +29,11 @@ def exp(value: float) -> float:
     series = 1 / 40320 + rest * (1 / 362880 + rest * (1 / 3628800 + rest * series))
     series = 1 / 120 + rest * (1 / 720 + rest * (1 / 5040 + rest * series))
     series = 1.0 + rest * (1.0 + rest * (1 / 2 + rest * (1 / 6 + rest * (1 / 24 + rest * series))))
-    return series * np.int64((np.int64(np.int32(power)) + 1023) << 52).view(np.float64)
+    return float(series * np.int64((np.int64(np.int32(power)) + 1023) << 52).view(np.float64))
 
 
 @exact_kernel
-def add_product(x: Floats, coefficients: Floats, start: int, total: Floats) -> None:
+def add_product(x: Floats, coefficients: Floats, start: Position, total: Floats) -> None:
     """Add x'b to `total`, for the patients from `start` on."""
     for first in range(0, len(total), CHUNK):
         part = total[first : first + CHUNK]
@@ -46,7 +50,7 @@ def linear_predictor(x: Floats, coefficients: Floats, offset: Floats) -> Floats:
 
 
 @kernel
-def add_sums(x: Floats, start: int, weights: Floats, sums: Floats) -> None:
+def add_sums(x: Floats, start: Position, weights: Floats, sums: Floats) -> None:
     """Add Xw to `sums`, for the patients from `start` on."""
     for j in range(len(sums)):
         column, total = x[j, start:], 0.0
@@ -56,7 +60,7 @@ def add_sums(x: Floats, start: int, weights: Floats, sums: Floats) -> None:
 
 
 @kernel
-def add_cross_products(x: Floats, start: int, weights: Floats, products: Floats) -> None:
+def add_cross_products(x: Floats, start: Position, weights: Floats, products: Floats) -> None:
     """Add XWX' to `products`, for the patients from `start` on."""
     size = len(products)
     for first in range(0, len(weights), CHUNK):
@@ -91,13 +95,17 @@ def cross_products(x: Floats, weights: Floats) -> Floats:
 
 
 @kernel
-def gather(x: Floats, rows: Ints, centre: Floats, scale: Floats) -> Floats:
-    """The standardised design of some patients."""
-    gathered = np.empty((len(x), len(rows)))
+def _gather(x: Floats, rows: Ints, centre: Floats, scale: Floats, gathered: Floats) -> None:
     for j in range(len(x)):
         source, target, shift, factor = x[j], gathered[j], centre[j], 1 / scale[j]
         for i in range(len(rows)):
             target[i] = (source[np.uint64(rows[i])] - shift) * factor
+
+
+def gather(x: Floats, rows: Ints, centre: Floats, scale: Floats) -> Floats:
+    """The standardised design of some patients."""
+    gathered = np.empty((len(x), len(rows)))  # NumPy gets a large array from the system more cheaply than Numba
+    _gather(x, rows, centre, scale, gathered)
     return gathered
 
 

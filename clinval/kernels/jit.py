@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from llvmlite import ir
+from numba.extending import intrinsic
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -33,3 +35,18 @@ def exact_kernel(function: F) -> F:
 def inlined(function: F) -> F:
     """Pasted into each kernel that calls it, so it may take another kernel as an argument."""
     return _compile(function, inline="always")
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
+    """In a kernel, `prefetch(array, index)` starts to load an element that will soon be written."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        element = builder.gep(context.make_array(array)(context, builder, arguments[0]).data, [arguments[1]])
+        address, word = builder.bitcast(element, ir.IntType(8).as_pointer()), ir.IntType(32)
+        hint = builder.module.declare_intrinsic(
+            "llvm.prefetch.p0", fnty=ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
+        )
+        builder.call(hint, [address, word(1), word(3), word(1)])  # for writing, in every cache, of data
+
+    return numba.void(array, index), generate

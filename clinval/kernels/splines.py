@@ -50,19 +50,22 @@ def place_knots(values: Floats, counts: Floats, wanted: int) -> Floats:
     return np.array(sorted({*knots, *([values[1]] if low else []), *([values[-2]] if high else [])}))
 
 
-@exact_kernel
 def spline_basis(x: Floats, knots: Floats, leading: int) -> Floats:
     """`leading` rows of ones, then x, then a cubic term for each knot but the last two."""
-    cubics = max(len(knots) - 2, 0)
-    basis = np.empty((leading + 1 + cubics, len(x)))
+    basis = np.empty((leading + max(len(knots) - 1, 1), len(x)))
+    _fill_basis(x, knots, leading, basis)
+    return basis
+
+
+@exact_kernel
+def _fill_basis(x: Floats, knots: Floats, leading: int, basis: Floats) -> None:
     for j in range(leading + 1):
         row = basis[j]
         for i in range(len(x)):
             row[i] = x[i] if j == leading else 1.0
-    for j in range(cubics):
+    for j in range(len(knots) - 2):
         row, own, before_last, last = basis[leading + 1 + j], knots[j], knots[-2], knots[-1]
         share, scale = (last - own) / (last - before_last), 1 / ((last - knots[0]) * (last - knots[0]))
         for i in range(len(x)):
             a, b, c = max(x[i] - own, 0.0), max(x[i] - before_last, 0.0), max(x[i] - last, 0.0)
             row[i] = (a * a * a - share * (b * b * b) + (share - 1) * (c * c * c)) * scale
-    return basis

@@ -1,13 +1,16 @@
 """C statistics. Tied predictions count a half."""
 
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
 from clinval.arrays import Floats, Ints
-from clinval.kernels.jit import kernel
+from clinval.kernels.jit import kernel, prefetch
 from clinval.measures.ranking import Groups, Ranked, ratio
 from clinval.regression.risk_sets import RiskSets
+
+AHEAD = 32
 
 
 @kernel
@@ -39,37 +42,39 @@ def _influence(concordant: Floats, comparable: Floats) -> Floats:
 
 
 @kernel
-def _count_lower(rank: Ints, weights: Floats, queries: Ints, limits: Ints, distinct: int) -> Floats:
-    """For each queried rank, the weight with a lower rank among the first `limit` entries. Limits must not fall.
-
-    The running totals are a tree with eight children to a node. Each child holds the weight of its elder
-    siblings, so that adding an entry takes one vector addition for each level, and no branch.
-    """
-    levels = 1
-    while distinct >> 3 * levels:
-        levels += 1
-    elder, tied, lower = np.zeros((levels, (distinct >> 3) + 1, 8)), np.zeros(distinct), np.empty(len(queries))
-    younger = np.zeros((8, 8))
+def _walk_tree(rank: Ints, weights: Floats, queries: Ints, limits: Ints, starts: Ints, tree: Floats) -> Floats:
+    shares = np.zeros((2, 8, 8))
     for child in range(8):
+        shares[0, child, child] = 0.5  # at the bottom, a child is one rank, and those tied at it count a half
         for sibling in range(child + 1, 8):
-            younger[child, sibling] = 1.0
-    added = 0
+            shares[0, child, sibling] = shares[1, child, sibling] = 1.0
+    lower, added = np.empty(len(queries)), 0
     for q in range(len(queries)):
         while added < limits[q]:
+            prefetch(tree, rank[min(added + AHEAD, len(rank) - 1)])
             place, weight = np.uint64(rank[added]), weights[added]
-            tied[place] += weight
-            for level in range(levels):
-                child, place = place & np.uint64(7), place >> np.uint64(3)
+            for level in range(len(starts)):
+                own, node = place & np.uint64(7), np.uint64(starts[level]) + (place & ~np.uint64(7))
                 for sibling in range(8):
-                    elder[level, place, sibling] += weight * younger[child, sibling]
+                    tree[node + np.uint64(sibling)] += weight * shares[np.uint64(level > 0), own, sibling]
+                place >>= np.uint64(3)
             added += 1
-        place = np.uint64(queries[q])
-        total = tied[place] / 2
-        for level in range(levels):
-            total += elder[level, place >> np.uint64(3), place & np.uint64(7)]
+        place, total = np.uint64(queries[q]), 0.0
+        for level in range(len(starts)):
+            total += tree[np.uint64(starts[level]) + place]
             place >>= np.uint64(3)
         lower[q] = total
     return lower
+
+
+def _count_lower(rank: Ints, weights: Floats, queries: Ints, limits: Ints, distinct: int) -> Floats:
+    """For each queried rank, the weight with a lower rank among the first `limit` entries. Limits must not fall.
+
+    The running totals are a tree with eight children to a node, stored level by level. Each child holds the weight
+    of its elder siblings, so adding an entry takes one vector addition for each level, and no branch.
+    """
+    sizes = [((distinct >> shift) | 7) + 1 for shift in range(0, distinct.bit_length(), 3)]
+    return _walk_tree(rank, weights, queries, limits, np.array([0, *accumulate(sizes[:-1])]), np.zeros(sum(sizes)))
 
 
 class Pairs(NamedTuple):
@@ -111,8 +116,8 @@ def survival_pairs(sets: RiskSets, ranked: Ranked) -> Pairs:
 
 def _earlier(rank: Ints, weights: Floats, queries: Ints, starts: Ints, distinct: int) -> Floats:
     """As `_count_lower`, among the entries from each start to the end."""
-    backwards = (np.ascontiguousarray(array[::-1]) for array in (rank, weights, queries, len(rank) - starts))
-    return _count_lower(*backwards, distinct)[::-1]  # type: ignore[call-arg]
+    limits = len(rank) - starts[::-1]
+    return _count_lower(rank[::-1].copy(), weights[::-1].copy(), queries[::-1].copy(), limits, distinct)[::-1]
 
 
 def survival_influence(sets: RiskSets, ranked: Ranked) -> Floats:

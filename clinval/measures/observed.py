@@ -32,5 +32,7 @@ def observed_incidence(time: Floats, status: Floats) -> Observation:
     risk = float(risks[-1])
     # At each time a patient has the event, has a competing one or goes on: a multinomial step.
     onward = (risk - risks) / np.maximum(1 - any_event, 1e-12)
-    variance = float(np.sum((surviving**2 * case + onward**2 * (1 - any_event) - (risk - risks + surviving * case) ** 2) / at_risk))
+    variance = float(
+        np.sum((surviving**2 * case + onward**2 * (1 - any_event) - (risk - risks + surviving * case) ** 2) / at_risk)
+    )
     return observed_share(risk, risk * (1 - risk) / variance if variance > 1e-15 else len(time))

@@ -19,7 +19,7 @@ class Prediction(NamedTuple):
     """The same on the model's scale: logit or cloglog risk."""
 
     def take(self, rows: Ints) -> "Prediction":
-        return Prediction(self.value[rows], self.link[rows])
+        return Prediction(self.value.take(rows), self.link.take(rows))
 
 
 class Ranked(NamedTuple):
@@ -57,27 +57,25 @@ def rank_predictions(prediction: Prediction, unit: float = 1.0) -> Ranked:
 
 
 @kernel
-def _pool(link: Floats, value: Floats, rank: Ints, distinct: int, counts: Floats, cases: Floats, controls: Floats) -> tuple[Floats, int]:
-    sums = np.zeros((distinct, 5))
-    for i in range(len(rank)):
-        place = np.uint64(rank[i])
-        sums[place, 0], sums[place, 1] = link[i], value[i]
-        sums[place, 2] += counts[i]
-        sums[place, 3] += counts[i] * cases[i]
-        sums[place, 4] += counts[i] * controls[i]
-    pooled, size = np.empty((5, distinct + 1)), np.uint64(0)
-    for place in range(distinct):
-        for field in range(5):
-            pooled[field, size] = sums[place, field]
-        size += np.uint64(sums[place, 2] > 0)
-    return pooled, size
+def _pool(ranked: Ranked, counts: Floats, cases: Floats, controls: Floats, pooled: Floats) -> int:
+    slot, place, size, case_total, control_total = np.uint64(0), 0, 0.0, 0.0, 0.0
+    for i in range(len(ranked.order)):
+        row = np.uint64(ranked.order[i])
+        # Without a branch: a group that nobody in the sample is in gives its slot to the next one.
+        same = ranked.rank[row] == place
+        slot += np.uint64((not same) & (size > 0))
+        place, size = ranked.rank[row], size * same + counts[row]
+        case_total = case_total * same + counts[row] * cases[row]
+        control_total = control_total * same + counts[row] * controls[row]
+        pooled[0, slot], pooled[1, slot] = ranked.prediction.link[row], ranked.prediction.value[row]
+        pooled[2, slot], pooled[3, slot], pooled[4, slot] = size, case_total, control_total
+    return int(np.int64(slot)) + (size > 0)
 
 
 def pool_ties(ranked: Ranked, counts: Floats, cases: Floats, controls: Floats) -> Groups:
     """`cases` and `controls` say what one copy of each patient adds to either total."""
-    value, link = ranked.prediction
-    pooled, size = _pool(link, value, ranked.rank, ranked.distinct, counts, cases, controls)
-    return Groups(*pooled[:, :size])
+    pooled = np.empty((len(Groups._fields), ranked.distinct))
+    return Groups(*pooled[:, : _pool(ranked, counts, cases, controls, pooled)])
 
 
 @kernel
@@ -102,6 +100,6 @@ def counted_quantiles(values: Floats, counts: Floats, probabilities: Floats) -> 
     return quantiles(repeated, np.ones(len(repeated)), probabilities)
 
 
-def ratio(numerator: float, denominator: float) -> float:
+def ratio(numerator: float | Floats, denominator: float | Floats) -> float:
     """Not a number where the denominator is zero, since the measure is then not defined."""
     return float(numerator / denominator) if denominator > 0 else np.nan

@@ -73,10 +73,15 @@ class CauseSpecific(Competing):
     @classmethod
     def predict(cls, equations: Sequence[Equation], matrix: Matrix) -> Prediction:
         event, other = equations
-        relative, risk = [np.exp(np.minimum(equation.predictor(matrix), 300)) for equation in equations], np.empty(len(matrix))
+        relative, risk = (
+            [np.exp(np.minimum(equation.predictor(matrix), 300)) for equation in equations],
+            np.empty(len(matrix)),
+        )
         for stratum in range(len(event.hazard)):
             rows = np.flatnonzero(matrix.strata == stratum)
-            risk[rows] = cumulative_incidence(relative[0][rows], relative[1][rows], event.hazard[stratum], other.hazard[stratum])
+            risk[rows] = cumulative_incidence(
+                relative[0][rows], relative[1][rows], event.hazard[stratum], other.hazard[stratum]
+            )
         return Prediction(risk, cls.link(risk))
 
 
@@ -109,11 +114,13 @@ class FineGray(Competing):
             return np.asarray(np.cumsum(sums) - sums)
 
         def from_then_on(values: Floats) -> Floats:
-            return np.cumsum(np.bincount(at_step, values, len(times))[::-1])[::-1]
+            return np.cumsum(np.bincount(at_step, values, len(times))[::-1], dtype=np.float64)[::-1]
 
         scores, totals = np.empty(x.shape), likelihood.step_sums(risk, np.ones(len(risk)))[0]
         for row, values in zip(scores, x, strict=True):
             means = likelihood.step_sums(risk, values)[0] / totals
-            pull = (earlier(values) * from_then_on(hazard) - earlier(np.ones(len(risk))) * from_then_on(hazard * means)) / at_risk
+            pull = (
+                earlier(values) * from_then_on(hazard) - earlier(np.ones(len(risk))) * from_then_on(hazard * means)
+            ) / at_risk
             row[:] = censored * pull[moment] - np.cumsum(pull * np.bincount(moment, censored) / at_risk)[moment]
         return scores

@@ -86,7 +86,7 @@ class Outcome(ABC):
 
     @property
     def is_case(self) -> Floats:
-        return (self.y == 1).astype(float)
+        return np.where(self.y == 1, 1.0, 0.0)
 
     @abstractmethod
     def likelihood(self, counts: Floats, cause: int = 0) -> Likelihood:
@@ -101,8 +101,12 @@ class Outcome(ABC):
 
     @staticmethod
     @abstractmethod
-    def link(value: Floats) -> Floats:
+    def link(value: Floats, /) -> Floats:
         """Predictions on the scale of the linear predictor."""
+
+    def scoring_order(self, prediction: Prediction) -> Ints:
+        """An order of the patients in which scoring runs through memory instead of jumping about in it."""
+        return np.argsort(prediction.link, kind="stable")
 
     def rank(self, prediction: Prediction) -> Ranked:
         return rank_predictions(prediction, self.unit)

@@ -37,7 +37,7 @@ class Timed(Outcome):
         self.to_horizon = Timeline(ended, self.status == 1, np.zeros(len(self), np.int64))
         self.censoring = Censoring(ended, self.status == 0)
         self.latest_first = np.lexsort((self.status > 0, -ended))
-        self.case = (self.status == 1).astype(float)
+        self.case = np.where(self.status == 1, 1.0, 0.0)
         self.control = ((self.status == 2) | ((self.status == 0) & (ended == self.horizon))).astype(float)
 
     @property
@@ -57,6 +57,9 @@ class Timed(Outcome):
         return Prediction(inverse_cloglog(link), link)
 
     link = staticmethod(cloglog)
+
+    def scoring_order(self, prediction: Prediction) -> Ints:
+        return self.timeline.order
 
     def groups(self, ranked: Ranked, counts: Floats, uncensored: Floats | None = None) -> Groups:
         uncensored = self.censoring.just_before(counts) if uncensored is None else uncensored
@@ -118,7 +121,11 @@ class Timed(Outcome):
             yield np.cumsum(np.bincount(moment, happened) / at_risk)[moment]
 
     def why_undefined(self, measure: str, ranked: Ranked) -> str:
-        return "nobody was followed to the horizon" if self.time.max() < self.horizon else super().why_undefined(measure, ranked)
+        return (
+            "nobody was followed to the horizon"
+            if self.time.max() < self.horizon
+            else super().why_undefined(measure, ranked)
+        )
 
 
 def _risk_curve(likelihood: Cox, spline: Recalibration) -> Curve:

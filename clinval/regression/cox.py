@@ -8,7 +8,16 @@ from typing import NamedTuple
 import numpy as np
 
 from clinval.arrays import Floats
-from clinval.kernels.algebra import add_cross_products, add_product, add_sums, exp, linear_predictor, newton, solve
+from clinval.kernels.algebra import (
+    Switch,
+    add_cross_products,
+    add_product,
+    add_sums,
+    exp,
+    linear_predictor,
+    newton,
+    solve,
+)
 from clinval.kernels.jit import kernel
 from clinval.regression.likelihood import ROUNDING, Likelihood
 from clinval.regression.risk_sets import RiskSets
@@ -27,17 +36,20 @@ class CoxData(NamedTuple):
 
 
 @kernel
-def _step_sums(data: CoxData, risk: Floats, values: Floats, at_risk: Floats, dying: Floats) -> None:
-    """At each step, the sum of risk times value among those at risk, and among those with the event."""
-    sets, running, total = data.sets, np.empty(len(risk) + 1), 0.0
-    before = np.empty(len(risk))
+def _step_sums(data: CoxData, risk: Floats, values: Floats, running: Floats, at_risk: Floats, dying: Floats) -> None:
+    """At each step, the sum of risk times value among those at risk, and among those with the event.
+
+    `running` is room to work in, one longer than `risk`. Fresh memory for each call would cost more than the sums.
+    """
+    sets, total = data.sets, 0.0
+    running[0] = 0.0
     for i in range(len(risk)):
-        before[i] = total * sets.continues[i]
         total = total * sets.continues[i] + risk[i] * values[i]
         running[i + 1] = total
     for k in range(len(at_risk)):
+        first = np.uint64(sets.first[k])
         at_risk[k] = running[np.uint64(sets.end[k])]
-        dying[k] = at_risk[k] - before[np.uint64(sets.first[k])]
+        dying[k] = at_risk[k] - running[first] * sets.continues[first]
     if len(data.lingering):
         running[len(risk)] = 0.0
         for i in range(len(risk) - 1, -1, -1):
@@ -47,17 +59,16 @@ def _step_sums(data: CoxData, risk: Floats, values: Floats, at_risk: Floats, dyi
 
 
 @kernel
-def _hazards(data: CoxData, predictor: Floats, with_logs: bool) -> tuple[Floats, Floats]:
-    """Each patient's relative risk, and sums over each step's tied events.
+def _hazards(data: CoxData, relative: Floats, with_logs: Switch, running: Floats, sums: Floats) -> None:
+    """Turn linear predictors into relative risks, and fill `sums` with sums over each step's tied events.
 
     The m-th of d tied events has the denominator D = at risk - f * dying, where f is m / d under Efron and zero
-    under Breslow. The rows hold the sums of 1/D, f/D, 1/D^2, f/D^2, f^2/D^2 and log D.
+    under Breslow. The rows get the sums of 1/D, f/D, 1/D^2, f/D^2, f^2/D^2 and log D.
     """
-    sets, steps = data.sets, len(data.sets.deaths)
-    relative, at_risk, dying, sums = np.empty(len(predictor)), np.empty(steps), np.empty(steps), np.empty((6, steps))
-    for i in range(len(predictor)):
-        relative[i] = exp(predictor[i])
-    _step_sums(data, relative, sets.weights, at_risk, dying)
+    sets, steps, at_risk, dying = data.sets, len(data.sets.deaths), sums[0], sums[1]
+    for i in range(len(relative)):
+        relative[i] = exp(relative[i])
+    _step_sums(data, relative, sets.weights, running, at_risk, dying)
     for k in range(steps):
         inverse, stride = 1 / at_risk[k], data.efron / sets.deaths[k]
         plain, shared, square, shared_square, twice_shared = inverse, 0.0, inverse * inverse, 0.0, 0.0
@@ -74,19 +85,20 @@ def _hazards(data: CoxData, predictor: Floats, with_logs: bool) -> tuple[Floats,
                 logs -= np.log(inverse)
         sums[0, k], sums[1, k], sums[2, k] = plain, shared, square
         sums[3, k], sums[4, k], sums[5, k] = shared_square, twice_shared, logs
-    return relative, sums
 
 
 @kernel
-def _exposure(data: CoxData, full: Floats, spared: Floats) -> Floats:
+def _exposure(data: CoxData, full: Floats, spared: Floats, room: Floats) -> Floats:
     """Each patient's sum of `full` over their steps at risk, less `spared` at the step of their own event."""
-    sets, size = data.sets, len(data.sets.weights)
-    exposure, entering, total = np.empty(size), np.zeros(size + 1), 0.0
+    sets, size, total = data.sets, len(data.sets.weights), 0.0
+    for i in range(size + 1):
+        room[i] = 0.0
     for k in range(len(full)):
-        entering[np.uint64(sets.end[k])] += full[k] - spared[k]
-        entering[np.uint64(sets.first[k])] += spared[k] * sets.continues[np.uint64(sets.first[k])]
+        room[np.uint64(sets.end[k])] += full[k] - spared[k]
+        room[np.uint64(sets.first[k])] += spared[k] * sets.continues[np.uint64(sets.first[k])]
+    exposure = room[1:]
     for i in range(size - 1, -1, -1):
-        total += entering[np.uint64(i + 1)]
+        total += exposure[np.uint64(i)]
         exposure[np.uint64(i)] = total
         total *= sets.continues[np.uint64(i)]
     if len(data.lingering):
@@ -99,33 +111,42 @@ def _exposure(data: CoxData, full: Floats, spared: Floats) -> Floats:
     return exposure
 
 
+Room = tuple[Floats, Floats, Floats]
+"""Three rows with a place for each patient and one more; the steps' six sums; two sums for each coefficient."""
+
+
 @kernel
-def _derivatives(x: Floats, offset: Floats, data: CoxData, coefficients: Floats, second: bool) -> tuple[Floats, Floats]:
-    sets, size, steps = data.sets, len(x), len(data.sets.deaths)
-    predictor = offset.copy()
-    add_product(x, coefficients, np.int64(0), predictor)
-    risk, sums = _hazards(data, predictor, np.bool_(False))
-    expected, residual = _exposure(data, sums[0], sums[1]), predictor
+def _derivatives(
+    x: Floats, offset: Floats, work: tuple[CoxData, Room], coefficients: Floats, second: bool
+) -> tuple[Floats, Floats]:
+    data, (room, sums, means) = work
+    sets, size, steps, start = data.sets, len(x), len(data.sets.deaths), np.int64(0)
+    risk, residual = room[0, 1:], room[1, 1:]
+    for i in range(len(risk)):
+        risk[i] = offset[i]
+    add_product(x, coefficients, start, risk)
+    _hazards(data, risk, np.bool_(False), room[1], sums)
+    expected = _exposure(data, sums[0], sums[1], room[2])
     for i in range(len(risk)):
         risk[i] *= sets.weights[i]
         expected[i] *= risk[i]
         residual[i] = sets.events[i] - expected[i]
     gradient, information, of_means = np.zeros(size), np.zeros((size, size)), np.zeros((size, size))
-    add_sums(x, np.int64(0), residual, gradient)
+    add_sums(x, start, residual, gradient)
     if not second:
         return gradient, information
-    add_cross_products(x, np.int64(0), expected, information)
+    add_cross_products(x, start, expected, information)
     # The squared risk-set means of a step's tied events add up to two squares.
-    at_risk, dying, share, rest = np.empty((size, steps)), np.empty((size, steps)), np.empty(steps), np.empty(steps)
+    at_risk, dying, share, rest = means[0], means[1], sums[0], sums[1]
     for k in range(steps):
         share[k] = sums[3, k] / sums[2, k]
         rest[k] = sums[4, k] - share[k] * sums[3, k]
     for j in range(size):
-        _step_sums(data, risk, x[j], at_risk[j], dying[j])
+        _step_sums(data, risk, x[j], room[1], at_risk[j], dying[j])
         for k in range(steps):
             at_risk[j, k] -= share[k] * dying[j, k]
-    add_cross_products(at_risk, np.int64(0), sums[2], of_means)
-    add_cross_products(dying, np.int64(0), rest, of_means)
+    add_cross_products(at_risk, start, sums[2], of_means)
+    add_cross_products(dying, start, rest, of_means)
     for j in range(size):
         constant = information[j, j] - of_means[j, j] < 1e-12 * information[j, j]
         for k in range(size):
@@ -136,8 +157,8 @@ def _derivatives(x: Floats, offset: Floats, data: CoxData, coefficients: Floats,
 
 
 @kernel
-def _newton(x: Floats, offset: Floats, data: CoxData, start: Floats) -> tuple[Floats, Floats, bool]:
-    return newton(_derivatives, x, offset, data, start)
+def _newton(x: Floats, offset: Floats, work: tuple[CoxData, Room], start: Floats) -> tuple[Floats, Floats, bool]:
+    return newton(_derivatives, x, offset, work, start)
 
 
 class Cox(Likelihood):
@@ -147,27 +168,41 @@ class Cox(Likelihood):
         self.rows, self.weights, self.sets = sets.rows, sets.weights, sets
         self.data = CoxData(sets, float(efron), lingering, followed)
 
-    def derivatives(self, x: Floats, offset: Floats, coefficients: Floats, second: bool = True) -> tuple[Floats, Floats]:
-        return _derivatives(x, offset, self.data, coefficients, second)
+    def _work(self, coefficients: int) -> tuple[CoxData, Room]:
+        steps = len(self.sets.deaths)
+        return self.data, (np.empty((3, len(self.rows) + 1)), np.empty((6, steps)), np.empty((2, coefficients, steps)))
+
+    def _room(self) -> Floats:
+        return np.empty(len(self.rows) + 1)
+
+    def _hazards(self, predictor: Floats, with_logs: bool = False) -> tuple[Floats, Floats]:
+        relative, sums = predictor.copy(), np.empty((6, len(self.sets.deaths)))
+        _hazards(self.data, relative, with_logs, self._room(), sums)
+        return relative, sums
+
+    def derivatives(
+        self, x: Floats, offset: Floats, coefficients: Floats, second: bool = True
+    ) -> tuple[Floats, Floats]:
+        return _derivatives(x, offset, self._work(len(x) * second), coefficients, second)
 
     def deviance(self, predictor: Floats) -> float:
-        return float(2 * (_hazards(self.data, predictor, True)[1][5].sum() - self.sets.events @ predictor))
+        return float(2 * (self._hazards(predictor, with_logs=True)[1][5].sum() - self.sets.events @ predictor))
 
     def effective_size(self) -> float:
         return float(self.sets.deaths.sum())
 
     def increments(self, predictor: Floats) -> Floats:
         """The rise in the baseline cumulative hazard at each step, as in R's survfit."""
-        return np.asarray(_hazards(self.data, predictor, False)[1][0])
+        return np.asarray(self._hazards(predictor)[1][0])
 
     def step_sums(self, risk: Floats, values: Floats) -> tuple[Floats, Floats]:
         at_risk, dying = np.empty((2, len(self.sets.deaths)))
-        _step_sums(self.data, risk, values, at_risk, dying)
+        _step_sums(self.data, risk, values, self._room(), at_risk, dying)
         return at_risk, dying
 
     def schoenfeld(self, x: Floats, predictor: Floats) -> Floats:
         """Each patient's values less the mean of those at risk at their event; zero without an event."""
-        relative, sums = _hazards(self.data, predictor, False)
+        relative, sums = self._hazards(predictor)
         sets, residuals = self.sets, np.zeros(x.shape)
         dead = np.flatnonzero(sets.events)
         for row, values in zip(residuals, x, strict=True):
@@ -177,17 +212,19 @@ class Cox(Likelihood):
         return residuals
 
     def scores(self, x: Floats, predictor: Floats) -> Floats:
-        relative, sums = _hazards(self.data, predictor, False)
-        risk, exposure = relative * self.weights, _exposure(self.data, sums[0], sums[1])
+        relative, sums = self._hazards(predictor)
+        risk, exposure = relative * self.weights, _exposure(self.data, sums[0], sums[1], self._room())
         scores = self.schoenfeld(x, predictor)
         for row, values in zip(scores, x, strict=True):
             at_risk, dying = self.step_sums(risk, values)
-            means = _exposure(self.data, at_risk * sums[2] - dying * sums[3], at_risk * sums[3] - dying * sums[4])
+            means = _exposure(
+                self.data, at_risk * sums[2] - dying * sums[3], at_risk * sums[3] - dying * sums[4], self._room()
+            )
             row -= risk * (values * exposure - means)
         return scores
 
     def newton(self, x: Floats, offset: Floats, start: Floats) -> tuple[Floats, Floats, bool]:
-        return _newton(x, offset, self.data, start)
+        return _newton(x, offset, self._work(len(x)), start)
 
     def as_in_r(self, x: Floats, offset: Floats) -> Floats:
         best, step, halved = np.zeros(len(x)), np.zeros(len(x)), False

@@ -13,7 +13,9 @@ STALE, SAFE_STEP = 0.1, 0.5
 
 
 @kernel
-def _descend(information: Floats, gradient: Floats, start: Floats, lasso: Floats, ridge: Floats) -> tuple[Floats, float]:
+def _descend(
+    information: Floats, gradient: Floats, start: Floats, lasso: Floats, ridge: Floats
+) -> tuple[Floats, float]:
     """The maximum of the quadratic approximation at `start`, less the penalties, and its distance from there.
 
     A sweep of coordinate descent finds the non-zero coefficients. An exact solution for those then saves the

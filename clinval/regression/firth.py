@@ -14,7 +14,9 @@ STEPS, TOLERANCE, LONGEST_STEP = 500, 1e-9, 2.0
 def fit_firth(likelihood: Logistic, x: Floats, offset: Floats, start: Floats) -> Fit:
     aliased = solve(cross_products(x, likelihood.weights), start, SINGULAR)[1] > 0
     if aliased.any():
-        return fit_firth(likelihood, x[~aliased], offset, start[~aliased] * 0).widened(~aliased)._replace(aliased=aliased)
+        return (
+            fit_firth(likelihood, x[~aliased], offset, start[~aliased] * 0).widened(~aliased)._replace(aliased=aliased)
+        )
     coefficients, _ = _climb(likelihood, x, offset, start, np.eye(len(x)))
     return Fit.regular(coefficients, likelihood.derivatives(x, offset, coefficients)[1])
 
@@ -45,7 +47,9 @@ def _climb(likelihood: Logistic, x: Floats, offset: Floats, start: Floats, direc
     return coefficients, loss
 
 
-def profile_interval(likelihood: Logistic, x: Floats, offset: Floats, fit: Fit, contrast: Floats) -> tuple[float, float]:
+def profile_interval(
+    likelihood: Logistic, x: Floats, offset: Floats, fit: Fit, contrast: Floats
+) -> tuple[float, float]:
     """The 95% profile penalised likelihood interval of contrast'b. Wald intervals fail under separation."""
     from scipy.linalg import null_space
     from scipy.optimize import brentq

@@ -47,7 +47,9 @@ class Likelihood(ABC):
     """A baseline hazard takes the place of an intercept."""
 
     @abstractmethod
-    def derivatives(self, x: Floats, offset: Floats, coefficients: Floats, second: bool = True) -> tuple[Floats, Floats]:
+    def derivatives(
+        self, x: Floats, offset: Floats, coefficients: Floats, second: bool = True
+    ) -> tuple[Floats, Floats]:
         """The log-likelihood's gradient and, if `second`, the information."""
 
     @abstractmethod

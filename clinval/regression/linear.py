@@ -11,7 +11,9 @@ class Linear(Likelihood):
     def __init__(self, rows: Ints, y: Floats, weights: Floats) -> None:
         self.rows, self.y, self.weights = rows, y, weights
 
-    def derivatives(self, x: Floats, offset: Floats, coefficients: Floats, second: bool = True) -> tuple[Floats, Floats]:
+    def derivatives(
+        self, x: Floats, offset: Floats, coefficients: Floats, second: bool = True
+    ) -> tuple[Floats, Floats]:
         gradient = np.zeros(len(x))
         add_sums(x, 0, self.weights * (self.y - linear_predictor(x, coefficients, offset)), gradient)
         return gradient, cross_products(x, self.weights) if second else np.zeros((len(x), len(x)))

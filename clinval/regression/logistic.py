@@ -62,7 +62,9 @@ class Logistic(Likelihood):
     def __init__(self, rows: Ints, y: Floats, weights: Floats) -> None:
         self.rows, self.y, self.weights = rows, y, weights
 
-    def derivatives(self, x: Floats, offset: Floats, coefficients: Floats, second: bool = True) -> tuple[Floats, Floats]:
+    def derivatives(
+        self, x: Floats, offset: Floats, coefficients: Floats, second: bool = True
+    ) -> tuple[Floats, Floats]:
         return _derivatives(x, offset, (self.y, self.weights), coefficients, second)
 
     def deviance(self, predictor: Floats) -> float:

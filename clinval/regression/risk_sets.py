@@ -27,30 +27,31 @@ class RiskSets(NamedTuple):
 
 @kernel
 def _risk_sets(
-    order: Ints, times: Floats, had_event: Flags, strata: Ints, counts: Floats
-) -> tuple[Ints, Floats, Floats, Floats, Ints, Ints, Floats]:
-    size = 0
-    kept = np.empty(len(order) + 1, np.int64)
+    order: Ints, times: Floats, had_event: Flags, strata: Ints, counts: Floats, whole: Ints, real: Floats
+) -> tuple[int, int]:
+    """Fill the fields of RiskSets into the rows of `whole` and `real`, and count the patients and the steps."""
+    rows, first, end = whole[0], whole[1], whole[2]
+    weights, events, continues, deaths = real[0], real[1], real[2], real[3]
+    size, kept = 0, rows  # each place is read before its row is written over it
     for i in range(len(order)):
         kept[size] = i
         size += counts[np.uint64(order[i])] > 0
-    rows, first, end = np.empty(size, np.int64), np.empty(size + 1, np.int64), np.empty(size + 1, np.int64)
-    weights, events, continues, deaths = np.empty(size), np.empty(size), np.empty(size), np.empty(size + 1)
     steps, stratum, open_time, begun, dead = 0, -1, -1.0, 0, 0.0
     for position in range(size):
-        i = np.uint64(kept[position])
-        rows[position] = order[i]
-        weights[position] = counts[np.uint64(order[i])]
-        events[position] = weights[position] * had_event[i]
-        continues[position] = strata[i] == stratum
+        at = np.uint64(kept[position])
+        time, happened = times[at], had_event[at]
+        rows[position] = order[at]
+        weights[position] = counts[np.uint64(order[at])]
+        events[position] = weights[position] * happened
+        continues[position] = strata[at] == stratum
         # Written without branches, which the processor could not predict: a patient without the event writes to
         # the next step's slot, and that step's first event overwrites it.
-        tied = (times[i] == open_time) & (strata[i] == stratum)
+        tied = (time == open_time) & (strata[at] == stratum)
         begun, dead = begun if tied else position, dead * tied + events[position]
         first[steps - tied], end[steps - tied], deaths[steps - tied] = begun, position + 1, dead
-        steps += had_event[i] & ~tied
-        stratum, open_time = strata[i], times[i] if had_event[i] else -1.0
-    return rows, weights, events, continues, first[:steps], end[:steps], deaths[:steps]
+        steps += happened & ~tied
+        stratum, open_time = strata[at], time if happened else -1.0
+    return size, steps
 
 
 class Timeline:
@@ -61,7 +62,10 @@ class Timeline:
         self.sorted = time[self.order], had_event[self.order], strata[self.order]
 
     def risk_sets(self, counts: Floats) -> RiskSets:
-        return RiskSets(*_risk_sets(self.order, *self.sorted, counts))
+        whole, real = np.empty((3, len(counts) + 1), np.int64), np.empty((4, len(counts) + 1))
+        size, steps = _risk_sets(self.order, *self.sorted, counts, whole, real)
+        (weights, events, continues), (first, end) = real[:3, :size], whole[1:, :steps]
+        return RiskSets(whole[0, :size], weights, events, continues, first, end, real[3, :steps])
 
 
 @kernel

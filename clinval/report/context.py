@@ -8,7 +8,7 @@ from clinval.config.rules import TIMED
 from clinval.report.numbers import STYLES, decimals_for
 from clinval.report.templating import environment, explained
 from clinval.report.vocabulary import C_NAMES, CONTINUOUS_HEADLINES, MEASURES, MODELS, RISK_HEADLINES
-from clinval.results.findings import Estimate, Measures, Sample, Variable
+from clinval.results.findings import Estimate, Measures, Variable
 from clinval.results.record import Record
 
 NEW_PARAGRAPH = "\N{PARAGRAPH SEPARATOR}"
@@ -39,12 +39,21 @@ class Context:
         file, _, macro = name.partition(".")
         with explained(f"prose/{file}.txt"):
             if file not in self._prose:
-                shared = {"r": self, "config": self.config, "findings": self.findings, "f": self.style, "cite": self.cite}
+                shared = {
+                    "r": self,
+                    "config": self.config,
+                    "findings": self.findings,
+                    "f": self.style,
+                    "cite": self.cite,
+                }
                 shared["new_paragraph"] = NEW_PARAGRAPH
                 self._prose[file] = self.jinja.get_template(f"prose/{file}.txt").make_module(shared)
             text = str(getattr(self._prose[file], macro)(**values) if macro else self._prose[file])
         # Templates put each clause on its own line, so a space before punctuation is layout, not text.
-        tidy = (re.sub(r"[ \n]+([,;.:](?=\s|$))", r"\1", re.sub(r"[ \t\n]+", " ", part)) for part in text.split(NEW_PARAGRAPH))
+        tidy = (
+            re.sub(r"[ \n]+([,;.:](?=\s|$))", r"\1", re.sub(r"[ \t\n]+", " ", part))
+            for part in text.split(NEW_PARAGRAPH)
+        )
         return [paragraph.strip() for paragraph in tidy if paragraph.strip()]
 
     def text(self, name: str, /, **values: object) -> str:
@@ -93,7 +102,11 @@ class Context:
 
     def axis(self, lead: str) -> str:
         """As in "Predicted risk at 5 years", or "Predicted value (g)"."""
-        return f"{lead} risk{f' at {self.horizon}' if self.is_timed else ''}" if self.is_risk else self.in_units(f"{lead} value")
+        return (
+            f"{lead} risk{f' at {self.horizon}' if self.is_timed else ''}"
+            if self.is_risk
+            else self.in_units(f"{lead} value")
+        )
 
     def in_units(self, text: str) -> str:
         return f"{text} ({self.outcome_unit})" if self.outcome_unit else text
@@ -130,4 +143,3 @@ class Context:
 
     def mape(self, value: float | None) -> str:
         return self.style.fixed(value, self.mape_decimals)
-

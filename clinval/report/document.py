@@ -33,7 +33,9 @@ def build_document(r: Context) -> Document:
             document.sections.append(Section(key, heading, blocks))
     if blocks := list(checks.references(r)):
         document.sections.append(Section("references", "References", blocks))
-    tripod = Table("tripod", r.text("checks.tripod_table"), ["Item", "Topic", "Where it is addressed"], [], text_columns=3)
+    tripod = Table(
+        "tripod", r.text("checks.tripod_table"), ["Item", "Topic", "Where it is addressed"], [], text_columns=3
+    )
     for number, section in enumerate(document.sections, start=1):
         section.number = number
         section.blocks += [tripod] if section.key == "tripod" else []

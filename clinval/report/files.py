@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from clinval.config.schema import Config
+from clinval.errors import ClinvalError
 from clinval.report.blocks import Figure, Table
 from clinval.report.context import Context
-from clinval.errors import ClinvalError
 from clinval.report.pages import html_page, pdf_engine, pdf_pages
 from clinval.report.templating import environment
 from clinval.report.tripod import check_answers

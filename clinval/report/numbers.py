@@ -59,7 +59,9 @@ class Style:
         return self.short(100 * threshold) + "%"
 
     def share(self, count: int | None, total: int | None) -> str:
-        return f"{self.count(count)} ({self.percent(count / total)})" if count is not None and total else self.count(count)
+        return (
+            f"{self.count(count)} ({self.percent(count / total)})" if count is not None and total else self.count(count)
+        )
 
     def between(self, lower: str, upper: str) -> str:
         return f"{lower}{' to ' if MINUS in lower + upper else self.dash}{upper}"
@@ -86,8 +88,20 @@ class Style:
             return ABSENT
         most = -floor(log10(self.smallest_p))
         # A third decimal shows on which side of 0.05 a value lies.
-        decimals = min(most, decimals_for(value, 2)) if self.p_significant else 3 if value < 0.01 or 0.045 <= value < 0.055 else 2
-        text = f"<{self.smallest_p:.{most}f}" if value < self.smallest_p else ">0.99" if value > 0.99 else f"{value:.{decimals}f}"
+        decimals = (
+            min(most, decimals_for(value, 2))
+            if self.p_significant
+            else 3
+            if value < 0.01 or 0.045 <= value < 0.055
+            else 2
+        )
+        text = (
+            f"<{self.smallest_p:.{most}f}"
+            if value < self.smallest_p
+            else ">0.99"
+            if value > 0.99
+            else f"{value:.{decimals}f}"
+        )
         return self.marked(text if self.p_leading_zero else text.replace("0.", ".", 1))
 
 

@@ -10,7 +10,11 @@ from clinval.report.numbers import MINUS
 
 def as_text(cell: str) -> str:
     """A spreadsheet would run a cell that starts like a formula. An apostrophe before it makes it text."""
-    return f"'{cell}" if re.match(r"\s*[=+@-]|[\t\r]", cell) and not re.fullmatch(r"[+-]?[\d.]+(e[+-]?\d+)?", cell) else cell
+    return (
+        f"'{cell}"
+        if re.match(r"\s*[=+@-]|[\t\r]", cell) and not re.fullmatch(r"[+-]?[\d.]+(e[+-]?\d+)?", cell)
+        else cell
+    )
 
 
 def table_csv(table: Table) -> bytes:

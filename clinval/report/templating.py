@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
-from jinja2 import FileSystemLoader, StrictUndefined, TemplateError, select_autoescape
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, TemplateError, select_autoescape
 from jinja2.sandbox import ImmutableSandboxedEnvironment
+from pydantic import BaseModel
 
 from clinval.errors import ClinvalError, suggestion
 
@@ -14,25 +16,34 @@ _PACKAGE = Path(__file__).resolve().parents[1]
 BUILT_IN = next(folder for folder in (_PACKAGE / "templates", _PACKAGE.parent / "templates") if folder.is_dir())
 
 
-def environment(overrides: Path | None) -> ImmutableSandboxedEnvironment:
+class _Sandbox(ImmutableSandboxedEnvironment):
+    """Templates see data and formatters. Methods of pydantic's models and of Jinja could read files or unpickle."""
+
+    def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:
+        out_of_bounds = isinstance(value, Environment) or (isinstance(obj, BaseModel) and callable(value))
+        return not out_of_bounds and super().is_safe_attribute(obj, attr, value)
+
+
+def environment(overrides: Path | None) -> Environment:
     """Refuses a user's template that replaces nothing or does not compile."""
-    jinja = ImmutableSandboxedEnvironment(
+    jinja = _Sandbox(
         loader=FileSystemLoader([*([overrides] if overrides else []), BUILT_IN]),
         autoescape=select_autoescape(["html"]),
         undefined=StrictUndefined,
     )
-    if overrides:
-        if not overrides.is_dir():
-            raise ClinvalError(f"`report.templates`: there is no folder {overrides}.")
-        known = FileSystemLoader(BUILT_IN).list_templates()
-        for name in FileSystemLoader(overrides).list_templates():
-            if name not in known and not Path(name).name.startswith("."):
-                raise ClinvalError(f"`report.templates`: `{name}` replaces no template. {suggestion(name, known)}")
-            if not (overrides / name).resolve().is_relative_to(overrides.resolve()):
+    if overrides and not overrides.is_dir():
+        raise ClinvalError(f"`report.templates`: there is no folder {overrides}.")
+    for path in overrides.rglob("[!.]*") if overrides else ():
+        if overrides and path.is_file():
+            name = path.relative_to(overrides).as_posix()
+            # The R script is code that others will run, so a config cannot supply it.
+            known = [known for known in FileSystemLoader(BUILT_IN).list_templates() if not known.endswith(".R")]
+            if name not in known:
+                raise ClinvalError(f"`report.templates`: `{name}` cannot replace a template. {suggestion(name, known)}")
+            if not path.resolve().is_relative_to(overrides.resolve()):
                 raise ClinvalError(f"`report.templates`: `{name}` is a link to a file outside the folder.")
             with explained(name):
-                if name in known:
-                    jinja.get_template(name)
+                jinja.get_template(name)
     return jinja
 
 

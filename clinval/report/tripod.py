@@ -39,14 +39,18 @@ ITEMS = {
     "11": Item("Missing data", ("methods", "flow", "missing"), "why data are missing"),
     "12a": Item("How the data were used", ("methods",)),
     "12b": Item("Handling of predictors", ("coefficients", "model")),
-    "12c": Item("Model type, building steps and internal validation", ("methods",), "why this type of model", "performance"),
+    "12c": Item(
+        "Model type, building steps and internal validation", ("methods",), "why this type of model", "performance"
+    ),
     "12d": Item("Handling of heterogeneity between clusters", ("methods", "centres"), needs="centres"),
     "12e": Item("Measures and plots of performance", ("methods",)),
     "12f": Item("Methods of model updating", ("external",), needs="external"),
     "12g": Item("How predictions were calculated for evaluation", ("methods", "external"), needs="external"),
     "13": Item("Class imbalance", ("methods",)),
     "14": Item("Approaches to fairness"),
-    "15": Item("Model output and thresholds", ("model", "thresholds", "external-thresholds"), "why any threshold was chosen"),
+    "15": Item(
+        "Model output and thresholds", ("model", "thresholds", "external-thresholds"), "why any threshold was chosen"
+    ),
     "16": Item("Differences between development and evaluation settings"),
     "17": Item("Ethical approval and consent"),
     "18a": Item("Funding"),
@@ -57,7 +61,9 @@ ITEMS = {
     "18f": Item("Code sharing", ("reproducibility",), "where the files are available"),
     "19": Item("Patient and public involvement"),
     "20a": Item("Flow of participants", ("flow",), "the flow before the data file"),
-    "20b": Item("Characteristics of participants", ("characteristics",), "key dates, treatments and other demographics"),
+    "20b": Item(
+        "Characteristics of participants", ("characteristics",), "key dates, treatments and other demographics"
+    ),
     "20c": Item("Evaluation data beside development data", ("characteristics", "case-mix"), needs="both"),
     "21": Item("Participants and events in each analysis", ("flow",)),
     "22": Item("The full model", ("model",)),
@@ -74,4 +80,6 @@ ITEMS = {
 
 def check_answers(config: Config) -> None:
     if unknown := [number for number in config.report.tripod if number not in ITEMS]:
-        raise ClinvalError(f"`report.tripod`: there is no item {quoted(unknown)}. The items are {quoted(ITEMS, len(ITEMS))}.")
+        raise ClinvalError(
+            f"`report.tripod`: there is no item {quoted(unknown)}. The items are {quoted(ITEMS, len(ITEMS))}."
+        )

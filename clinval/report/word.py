@@ -62,7 +62,11 @@ class _Writer:
         footer.text = _text(f"{document.footer}  |  Page ")
         _field(footer, "PAGE", "1")
         about = self.file.core_properties
-        about.title, about.author, about.comments = _text(document.title)[:255], _text(", ".join(document.authors))[:255], ""
+        about.title, about.author, about.comments = (
+            _text(document.title)[:255],
+            _text(", ".join(document.authors))[:255],
+            "",
+        )
 
     def _styles(self) -> None:
         for name, (size, bold, before, after, keeps) in STYLES.items():
@@ -71,7 +75,12 @@ class _Writer:
             for fonts in style.element.xpath(".//w:rFonts"):  # these name the theme's fonts, which would win
                 fonts.getparent().remove(fonts)
             font, layout = style.font, style.paragraph_format
-            font.name, font.size, font.bold, font.italic = "Courier New" if name == "Equation" else "Arial", Pt(size), bold, False
+            font.name, font.size, font.bold, font.italic = (
+                "Courier New" if name == "Equation" else "Arial",
+                Pt(size),
+                bold,
+                False,
+            )
             font.color.rgb = NAVY if bold else RGBColor(0, 0, 0)
             layout.space_before, layout.space_after, layout.keep_with_next = Pt(before), Pt(after), keeps
             layout.line_spacing = 1.1 if name == "Normal" else 1
@@ -131,7 +140,9 @@ class _Writer:
         paragraph = self.paragraph("")
         paragraph.alignment, paragraph.paragraph_format.keep_with_next = WD_ALIGN_PARAGRAPH.CENTER, True
         image = io.BytesIO(picture(figure, self.r.style, "png", PICTURE_DPI))
-        paragraph.add_run().add_picture(image, width=Mm(width_mm(figure)))._inline.docPr.set("descr", _text(figure.caption))
+        paragraph.add_run().add_picture(image, width=Mm(width_mm(figure)))._inline.docPr.set(
+            "descr", _text(figure.caption)
+        )
         self.caption(figure.label, figure.caption)
 
     def table(self, table: blocks.Table) -> None:

@@ -47,7 +47,9 @@ def read_lock(path: Path) -> Lock:
     with located(str(path)):
         lock = Lock.from_content(content)
         if fingerprint(lock.plan) != lock.fingerprint:
-            raise ClinvalError("it was edited after it was locked: its plan no longer gives its fingerprint. Restore the original.")
+            raise ClinvalError(
+                "it was edited after it was locked: its plan no longer gives its fingerprint. Restore the original."
+            )
     return lock
 
 

@@ -1,13 +1,13 @@
 """Writes replicate.R, a second program for the main results. Names and labels reach it only as string literals."""
 
 import re
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 
 from clinval.arrays import LOGICAL_LEVELS
 from clinval.config.schema import Config
 from clinval.development.model import restore_model
 from clinval.development.selection import Backward
-from clinval.formula.syntax import Node
+from clinval.formula.syntax import Node, parse
 from clinval.report.templating import environment, explained
 from clinval.results.findings import Findings
 from clinval.results.record import Record
@@ -25,11 +25,19 @@ def not_exact_in_r(config: Config, findings: Findings) -> list[str]:
     if findings.sample.imputed or (config.report.min_cell and findings.model and findings.model.imputes):
         limits.append("R imputes in its own way, and only once, so its figures are close rather than equal.")
     if model.penalty and isinstance(model.penalty.strength, str):
-        limits.append("R takes the final lambda from clinval but draws its own folds in each resample, so its bootstrap figures agree only within Monte Carlo error.")
+        limits.append(
+            "R takes the final lambda from clinval but draws its own folds in each resample, so its bootstrap "
+            "figures agree only within Monte Carlo error."
+        )
     if model.shrinkage == "bootstrap":
-        limits.append("R draws its own inner resamples for each refit's shrinkage, so its bootstrap figures agree only within Monte Carlo error.")
+        limits.append(
+            "R draws its own inner resamples for each refit's shrinkage, so its bootstrap figures agree only within "
+            "Monte Carlo error."
+        )
     if findings.bootstrap and findings.bootstrap.separated and config.outcome.type != "binary":
-        limits.append("In a resample with an infinite coefficient, R's solver may stop elsewhere, which moves the last digits.")
+        limits.append(
+            "In a resample with an infinite coefficient, R's solver may stop elsewhere, which moves the last digits."
+        )
     return limits
 
 
@@ -46,16 +54,28 @@ def _in_r(node: Node, names: dict[str, str], memory: dict[str, dict[str, list[fl
     """A formula's variable, rebuilt from its tree. What is in `memory` is written out, so that R learns nothing."""
     parts = [_in_r(child, names, memory) for child in node.children]
     if node.kind == "call":
-        arguments = [f"{keyword} = {part}" if keyword else part for keyword, part in zip(node.keywords, parts, strict=True)]
+        arguments = [
+            f"{keyword} = {part}" if keyword else part for keyword, part in zip(node.keywords, parts, strict=True)
+        ]
         if (learned := memory.get(node.text)) and node.value != "factor":
-            arguments = [parts[0], _learned_arguments(node.value, learned), *(arguments[2:] if node.value == "cut" else [])]
+            arguments = [
+                parts[0],
+                _learned_arguments(node.value, learned),
+                *(arguments[2:] if node.value == "cut" else []),
+            ]
         return f"{PACKAGES.get(node.value, '')}{node.value}({', '.join(arguments)})"
     if node.kind == "chain":
         return parts[0] + "".join(f" {operator} {part}" for operator, part in zip(node.value, parts[1:], strict=True))
     if node.kind in ("unary", "brackets"):
         return f"{node.value}{parts[0]}" if node.value else f"({parts[0]})"
     # A name that is not among the columns belongs to a term that the formula removes again.
-    return names.get(node.value, ".y") if node.kind == "name" else r_literal(node.value) if node.kind == "string" else node.text
+    return (
+        names.get(node.value, ".y")
+        if node.kind == "name"
+        else r_literal(node.value)
+        if node.kind == "string"
+        else node.text
+    )
 
 
 def _learned_arguments(function: str, learned: dict[str, list[float]]) -> str:
@@ -63,14 +83,15 @@ def _learned_arguments(function: str, learned: dict[str, list[float]]) -> str:
         knots = learned["knots"]
         return f"knots = {r_literal(knots[1:-1])}, Boundary.knots = {r_literal([knots[0], knots[-1]])}"
     if function == "poly":
-        return f"{len(learned['centres'])}, coefs = list(alpha = {r_literal(learned['centres'])}, norm2 = {r_literal([1, *learned['norms']])})"
+        return (
+            f"{len(learned['centres'])}, coefs = list(alpha = {r_literal(learned['centres'])}, norm2 = "
+            f"{r_literal([1, *learned['norms']])})"
+        )
     return ", ".join(map(r_literal, learned.values()))
 
 
-def r_script(record: Record, data_path: str | None, folder: Path) -> bytes:
-    """`data_path` leads from the script to the data. `folder` is where the config's paths start."""
-    from clinval.formula.syntax import parse
-
+def r_script(record: Record, data_path: str | None) -> bytes:
+    """`data_path` leads from the script to the data."""
     config, findings, source = record.config, record.findings, record.provenance.data
     model = record.model and restore_model(record.model)
     columns = [predictor.name for predictor in model.predictors] if model else []
@@ -82,7 +103,7 @@ def r_script(record: Record, data_path: str | None, folder: Path) -> bytes:
     memory = model.design.memory if model and (config.model.is_given or imputes) else {}
     design = model and model.design
     backward = Backward.of(config.model.selection, design) if config.model.selection and design else None
-    jinja = environment(folder / config.report.templates if config.report.templates else None)
+    jinja = environment(None)
     jinja.filters["r"] = r_literal
     with explained("replicate.R"):
         script = jinja.get_template("replicate.R").render(

@@ -31,23 +31,22 @@ class Assessor:
     def assess(
         self, task: str, outcome: Outcome, prediction: Prediction, clusters: Ints | None, grid: Grid | None = None
     ) -> "Assessment":
-        scorer, ranked = Scorer(outcome, grid or Grid()), outcome.rank(prediction)
-        units = None if clusters is None else np.unique(clusters, return_inverse=True)[1]
-        size = len(outcome) if units is None else int(units.max()) + 1
+        order = outcome.scoring_order(prediction)
+        units = order if clusters is None else np.unique(clusters, return_inverse=True)[1][order]
+        outcome, size = outcome.take(order), int(units.max()) + 1
+        scorer, ranked = Scorer(outcome, grid or Grid()), outcome.rank(prediction.take(order))
         values = scorer(ranked, np.ones(len(outcome)))
         total = self.resamples if size > 1 else 0
         resamples = r_counts(self.seed, size, total)
         draws = list(self.workers.map(task, _score, (scorer, ranked, units), resamples, total, len(outcome)))
-        return Assessment(scorer, ranked, units, values, np.array(draws).reshape(total, len(values)))
+        return Assessment(
+            scorer, ranked, None if clusters is None else units, values, np.array(draws).reshape(total, len(values))
+        )
 
 
-def patient_counts(drawn: Ints, clusters: Ints | None) -> Floats:
-    return (drawn if clusters is None else drawn.take(clusters)).astype(float)
-
-
-def _score(shared: tuple[Scorer, Ranked, Ints | None], drawn: Ints) -> Floats:
+def _score(shared: tuple[Scorer, Ranked, Ints], drawn: Ints) -> Floats:
     scorer, ranked, units = shared
-    return scorer(ranked, patient_counts(drawn, units))
+    return scorer(ranked, drawn.take(units).astype(float))
 
 
 class Assessment:
@@ -113,10 +112,14 @@ class Assessment:
     def at_thresholds(self) -> list[AtThreshold]:
         def estimate(key: str, position: int) -> Estimate:
             found = self.estimate(key, position)
-            return found if found.estimate is not None else Estimate.undefined("nobody is on that side of the threshold")
+            return (
+                found if found.estimate is not None else Estimate.undefined("nobody is on that side of the threshold")
+            )
 
         return [
-            AtThreshold(threshold=t, measures={key: estimate(key, at) for key, at in self.scorer.positions_at(t).items()})
+            AtThreshold(
+                threshold=t, measures={key: estimate(key, at) for key, at in self.scorer.positions_at(t).items()}
+            )
             for t in self.scorer.grid.decisions.tolist()
         ]
 

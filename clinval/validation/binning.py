@@ -36,20 +36,25 @@ def bin_of(values: Floats, edges: Floats) -> Ints:
     return np.searchsorted(edges[1:-1] - TIE * min(1.0, edges[-1] - edges[0]), values, side="right")
 
 
-def safe_cuts(values: Floats, classes: Sequence[Flags], wanted: Floats, least: int, first: Floats | None = None) -> Floats:
+def safe_cuts(
+    values: Floats, classes: Sequence[Flags], wanted: Floats, least: int, first: Floats | None = None
+) -> Floats:
     """Those of the wanted cuts, and before them of the `first`, that leave no class with 1 to `least` - 1 patients
     between two cuts."""
-    candidates = np.unique(np.r_[wanted, [] if first is None else first])
+    asked = wanted if first is None else np.concatenate([first, wanted])
+    candidates = np.unique(asked)
     if least <= 1:
         return candidates
     bins = bin_of(values, np.r_[-np.inf, candidates, np.inf])
-    below = np.array([np.r_[0, np.cumsum(np.bincount(bins[members], minlength=len(candidates) + 1))] for members in classes])
+    below = np.array(
+        [np.r_[0, np.cumsum(np.bincount(bins[members], minlength=len(candidates) + 1))] for members in classes]
+    )
     kept = [0, len(candidates) + 1]
-    for position in 1 + np.searchsorted(candidates, np.r_[[] if first is None else first, wanted]):
+    for position in 1 + np.searchsorted(candidates, asked):
         between = np.diff(below[:, sorted({*kept, position})], axis=1)
         if not ((between > 0) & (between < least)).any():
             kept.append(position)
-    return candidates[np.unique(kept)[1:-1] - 1]
+    return candidates.take(np.unique(kept)[1:-1] - 1)
 
 
 def histogram(values: Floats, edges: Floats) -> Histogram:
@@ -58,7 +63,9 @@ def histogram(values: Floats, edges: Floats) -> Histogram:
 
 def patient_histogram(values: Floats, bins: int, least: int, high: float | None = None) -> Histogram:
     edges = round_edges(0, values.max() if high is None else high, bins)
-    return histogram(values, np.r_[edges[0], safe_cuts(values, [np.ones(len(values), bool)], edges[1:-1], least), edges[-1]])
+    return histogram(
+        values, np.r_[edges[0], safe_cuts(values, [np.ones(len(values), bool)], edges[1:-1], least), edges[-1]]
+    )
 
 
 def shaded(counts: Floats, x_limits: Limits, y_limits: Limits, least: int = 1) -> Density:

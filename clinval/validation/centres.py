@@ -14,7 +14,9 @@ from clinval.validation.pooling import POOLED, pool
 
 
 def group_of(outcome: Outcome, performance: Measures) -> Group:
-    return Group(n=len(outcome), events=int(outcome.is_case.sum()) if outcome.is_risk else None, performance=performance)
+    return Group(
+        n=len(outcome), events=int(outcome.is_case.sum()) if outcome.is_risk else None, performance=performance
+    )
 
 
 def members(groups: Factor) -> dict[str, Ints]:
@@ -42,7 +44,9 @@ def leave_out_centres(
 ) -> Centres:
     rows_of, each = members(centres), {}
     shared, size = (procedure, final, assessor.seed), len(procedure.outcome)
-    predictions = list(assessor.workers.map("Centres", _without, shared, enumerate(rows_of.values()), len(rows_of), size))
+    predictions = list(
+        assessor.workers.map("Centres", _without, shared, enumerate(rows_of.values()), len(rows_of), size)
+    )
     for (name, rows), prediction in zip(rows_of.items(), predictions, strict=True):
         outcome = procedure.outcome.take(rows)
         # Where the centre is the cluster, its own patients are the units.
@@ -53,4 +57,6 @@ def leave_out_centres(
             measures = assessor.assess("Centres: intervals", outcome, prediction, within).measures(as_group=True)
         each[name] = group_of(outcome, measures)
     keys = [key for key in POOLED if key in procedure.outcome.measures]
-    return Centres(each=each, pooled={key: pool(key, [group.performance[key] for group in each.values()]) for key in keys})
+    return Centres(
+        each=each, pooled={key: pool(key, [group.performance[key] for group in each.values()]) for key in keys}
+    )

@@ -52,8 +52,11 @@ def connect(address: str) -> Iterator[Any]:
 def cluster_pool(client: Any, work: Work) -> Iterator[Pool]:
     """The data goes to the scheduler once, as a task. Unlike scattered data, that outlives any worker."""
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # Dask warns of a large task
-        data = client.submit(pickle.loads, pickle.dumps(work), pure=False)  # noqa: S301
+        data = client.submit(pickle.loads, pickle.dumps(work), pure=False)
     try:
-        yield Pool(lambda block: client.submit(run_block, data, block, pure=False), lambda: max(1, sum(client.nthreads().values())))
+        yield Pool(
+            lambda block: client.submit(run_block, data, block, pure=False),
+            lambda: max(1, sum(client.nthreads().values())),
+        )
     finally:
         data.cancel()

@@ -34,7 +34,9 @@ def curves(assessment: Assessment) -> Curves:
             treat_all=tuple(net_benefit(np.ones(len(observed)), observed, 1, grid.thresholds).tolist()),
         )
     seen = round_limits(*np.quantile(outcome.y, [0.001, 0.999]))
-    shared = shared.replace(observed_against_predicted=patient_density(values, outcome.y, grid.limits, seen, grid.least))
+    shared = shared.replace(
+        observed_against_predicted=patient_density(values, outcome.y, grid.limits, seen, grid.least)
+    )
     if (outcome.y == 0).any():
         return shared
     errors = percentage_errors(outcome.y, values)
@@ -49,13 +51,13 @@ def _calibration_groups(assessment: Assessment) -> Band:
     count = int(np.clip(len(values) // PATIENTS_IN_A_GROUP, 3, GROUPS))
     if grid.least > 1:
         wanted = np.quantile(values, np.linspace(0, 1, count + 1)[1:-1])
-        cuts = np.unique(grid.cuts[np.abs(grid.cuts[:, None] - wanted).argmin(axis=0)]) if len(grid.cuts) else []
+        cuts = np.unique(grid.cuts[np.abs(grid.cuts[:, None] - wanted).argmin(axis=0)]) if len(grid.cuts) else grid.cuts
         group = bin_of(values, np.r_[-np.inf, cuts, np.inf])
     elif ranked.distinct <= GROUPS:
         group = ranked.rank
     else:
         sizes = np.bincount(ranked.rank)
-        group = ((np.cumsum(sizes) - sizes / 2) * count // len(values))[ranked.rank]
+        group = ((np.cumsum(sizes) - sizes / 2) * count // len(values)).astype(np.int64)[ranked.rank]
     members = [np.flatnonzero(group == number) for number in np.unique(group)]
     middle, lower, upper = zip(*(assessment.outcome.observed(rows) for rows in members), strict=True)
     return Band(x=[values[rows].mean() for rows in members], middle=middle, lower=lower, upper=upper)
@@ -69,6 +71,6 @@ def _roc(assessment: Assessment) -> Roc | None:
     cuts = grid.cuts if grid.least > 1 else np.unique(np.quantile(values, np.linspace(0, 1, ROC_POINTS + 1)[1:]))
 
     def rate(weights: Floats) -> Floats:
-        return np.r_[1, at_or_above(groups.value, weights, cuts) / weights.sum(), 0]
+        return np.concatenate([[1.0], at_or_above(groups.value, weights, cuts) / weights.sum(), [0.0]])
 
     return Roc(false_positive_rate=rate(groups.controls), sensitivity=rate(groups.cases))

@@ -12,8 +12,7 @@ from clinval.errors import ClinvalError
 from clinval.measures.instability import disagreement
 from clinval.measures.ranking import Prediction
 from clinval.regression.likelihood import Unfittable
-from clinval.validation.assessment import patient_counts
-from clinval.validation.scoring import Scorer
+from clinval.validation.scoring import Grid, Scorer
 from clinval.validation.workers import Workers
 
 
@@ -32,14 +31,22 @@ class Comparison(NamedTuple):
 class View:
     """The patients among whom refits are compared: all of them, or a subgroup."""
 
-    rows: Ints | None
+    rows: Ints
+    units: Ints
+    """Each one's patient or cluster in the draw."""
     scorer: Scorer
     final: Floats
     thresholds: Floats
 
-    def compare(self, prediction: Prediction, counts: Floats) -> Comparison:
-        if self.rows is not None:
-            prediction, counts = prediction.take(self.rows), counts.take(self.rows)
+    @classmethod
+    def of(cls, procedure: Procedure, final: Prediction, rows: Ints, grid: Grid, thresholds: Floats) -> "View":
+        rows = rows[procedure.outcome.take(rows).scoring_order(final.take(rows))]
+        return cls(
+            rows, procedure.units[rows], Scorer(procedure.outcome.take(rows), grid), final.value[rows], thresholds
+        )
+
+    def compare(self, prediction: Prediction, drawn: Ints) -> Comparison:
+        prediction, counts = prediction.take(self.rows), drawn.take(self.units).astype(float)
         ranked = self.scorer.outcome.rank(prediction)
         return Comparison(
             self.scorer(ranked, counts),
@@ -58,20 +65,19 @@ class Replicate(NamedTuple):
 class Loop:
     procedure: Procedure
     final: Developed
-    clusters: Ints | None
     views: list[View]
     seed: int
 
     def replicate(self, resample: tuple[int, Ints]) -> Replicate | None:
         number, drawn = resample
-        procedure, counts = self.procedure, patient_counts(drawn, self.clusters)
+        procedure, counts = self.procedure, drawn.take(self.procedure.units).astype(float)
         try:
             model = procedure.develop(counts, Chance(self.seed, (number + 1,)), like=self.final)
         except Unfittable:
             return None
         prediction = procedure.predict(model)
         lacks_stratum = procedure.strata > 1 and not np.bincount(procedure.outcome.strata, counts).all()
-        return Replicate(model.lightened(), lacks_stratum, [view.compare(prediction, counts) for view in self.views])
+        return Replicate(model.lightened(), lacks_stratum, [view.compare(prediction, drawn) for view in self.views])
 
     def run(self, replicates: int, workers: Workers) -> list[Replicate]:
         """The replicates that could be fitted. None is drawn again."""

@@ -10,7 +10,11 @@ from clinval.results.findings import Estimate, Pooled
 Transform = Callable[[Floats], Floats]
 # The scale on which each measure is nearest to normal between centres (Snell and others 2018), its derivative and
 # its inverse.
-LOGIT: tuple[Transform, ...] = (lambda c: np.log(c / (1 - c)), lambda c: 1 / (c * (1 - c)), lambda z: 1 / (1 + np.exp(-z)))
+LOGIT: tuple[Transform, ...] = (
+    lambda c: np.log(c / (1 - c)),
+    lambda c: 1 / (c * (1 - c)),
+    lambda z: 1 / (1 + np.exp(-z)),
+)
 LOG: tuple[Transform, ...] = (np.log, np.reciprocal, np.exp)
 SAME: tuple[Transform, ...] = (np.asarray, np.ones_like, np.asarray)
 POOLED = {"c": LOGIT, "calibration_slope": SAME, "calibration_intercept": SAME, "oe_ratio": LOG, "rmse": LOG}

@@ -14,8 +14,8 @@ from clinval.validation.summaries import CENTRAL_95, over_resamples, spread
 BARS, FEWEST_IN_A_BIN = 30, 5
 
 
-def stability(view: View, refits: Comparison, patients: PatientSpread, density: Floats) -> Stability:
-    scorer, final, found = view.scorer, view.final, refits.disagreement
+def stability(view: View, final: Floats, refits: Comparison, patients: PatientSpread, density: Floats) -> Stability:
+    scorer, found = view.scorer, refits.disagreement
     grid = scorer.grid
     fewest = max(grid.least, min(FEWEST_IN_A_BIN, len(final) // 2))
     smooth = binning.neighbours(final, binning.round_edges(*grid.limits, 25), max(fewest, int(len(final) ** 0.5 / 2)))

@@ -1,4 +1,4 @@
-"""Runs independent pieces of work here or on a Dask cluster. Results come back in order, and are the same either way."""
+"""Runs independent pieces of work here or on a Dask cluster. Results come back in order, the same either way."""
 
 import time
 from collections import deque

@@ -90,6 +90,13 @@ def gammopathy():
 
 
 if __name__ == "__main__":
-    tables = {"nwtco": wilms, "birthwt": births, "rotterdam": rotterdam, "gbsg": gbsg, "pbc": cholangitis, "mgus2": gammopathy}
+    tables = {
+        "nwtco": wilms,
+        "birthwt": births,
+        "rotterdam": rotterdam,
+        "gbsg": gbsg,
+        "pbc": cholangitis,
+        "mgus2": gammopathy,
+    }
     for name, table in tables.items():
         table().to_csv(Path(__file__).with_name(f"{name}.csv"), index=False, lineterminator="\n")

@@ -46,7 +46,16 @@ def forest(name: str, estimates: Sequence[Estimate | None], reference: float | N
             limits = marks.values([estimate.prediction_lower, estimate.prediction_upper])
             axes.plot(limits, [row, row], color=marks.MIDDLE, linewidth=4, solid_capstyle="butt", zorder=1)
         elif estimate and estimate.estimate is None:
-            axes.text(0.5, row, "not estimated", transform=axes.get_yaxis_transform(), ha="center", va="center", color=GREY, size=6.5)
+            axes.text(
+                0.5,
+                row,
+                "not estimated",
+                transform=axes.get_yaxis_transform(),
+                ha="center",
+                va="center",
+                color=GREY,
+                size=6.5,
+            )
     axes.hlines(rows, table[:, 1], table[:, 2], INK, linewidth=0.8)
     axes.plot(table[~pooled, 0], rows[~pooled], "s", color=BLUE, markersize=3.5)
     axes.plot(table[pooled, 0], rows[pooled], "D", color=INK, markersize=4.5)

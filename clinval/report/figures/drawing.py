@@ -119,7 +119,10 @@ def _forest(figure: Figure, style: Style) -> Canvas:
         axes.set_ylim(rows - 0.4, -0.6)
         axes.spines["left"].set_visible(False)
         axes.tick_params(axis="y", length=0, labelsize=min(7.5, 2.2 * height / rows))
-        axes.set_yticks(range(rows) if number == 0 else [], [shortened(text, 34) for text in figure.row_labels] if number == 0 else [])
+        axes.set_yticks(
+            range(rows) if number == 0 else [],
+            [shortened(text, 34) for text in figure.row_labels] if number == 0 else [],
+        )
     return canvas
 
 
@@ -132,5 +135,9 @@ def _find_fonts(canvas: Canvas) -> None:
 @cache
 def _font_with(character: str) -> str | None:
     fonts = sorted(font_manager.fontManager.ttflist, key=lambda font: ("Sans" not in font.name, font.name))
-    having = (font for font in fonts if "Last" not in font.name and font_manager.get_font(font.fname).get_char_index(ord(character)))
+    having = (
+        font
+        for font in fonts
+        if "Last" not in font.name and font_manager.get_font(font.fname).get_char_index(ord(character))
+    )
     return next((font.name for font in having), None)

@@ -30,10 +30,13 @@ def name_axes(axes: Axes, x: str, y: str) -> None:
 
 
 def line(axes: Axes, band: Band, label: str | None = None, **look: Any) -> None:
-    axes.plot(band.x, values(band.middle), label=label, **{"color": INK} | look)
+    look = {"color": INK} | look
+    axes.plot(band.x, values(band.middle), label=label, **look)
 
 
-def ribbon(axes: Axes, x: Sequence[float], lower: Sequence[Any], upper: Sequence[Any], label: str, colour: str = PALE) -> None:
+def ribbon(
+    axes: Axes, x: Sequence[float], lower: Sequence[Any], upper: Sequence[Any], label: str, colour: str = PALE
+) -> None:
     axes.fill_between(x, values(lower), values(upper), color=colour, linewidth=0, label=label)
 
 
@@ -45,7 +48,8 @@ def bars(axes: Axes, histogram: Histogram, total: float = 1, **look: Any) -> Non
     """A bar that joins several bins shows their mean height."""
     widths = np.diff(histogram.edges)
     heights = np.array(histogram.counts) / total * widths.min() / widths
-    axes.stairs(heights, histogram.edges, **{"fill": True, "facecolor": MIDDLE, "edgecolor": BLUE, "linewidth": 0.7} | look)
+    usual: dict[str, Any] = {"fill": True, "facecolor": MIDDLE, "edgecolor": BLUE, "linewidth": 0.7}
+    axes.stairs(heights, histogram.edges, **usual | look)
 
 
 def cloud(axes: Axes, density: Density, sparse: bool = True) -> None:
@@ -53,7 +57,9 @@ def cloud(axes: Axes, density: Density, sparse: bool = True) -> None:
     colours = (SPARSE_DEPTH if sparse else DEPTH)((shades - 1) / (len(SHADES) - 2), bytes=True)
     colours[shades == 0] = 255
     pixels = colours[..., :3].repeat(PIXELS, axis=0).repeat(PIXELS, axis=1)
-    axes.imshow(pixels, origin="lower", extent=(*density.x_limits, *density.y_limits), aspect="auto", interpolation="none")
+    axes.imshow(
+        pixels, origin="lower", extent=(*density.x_limits, *density.y_limits), aspect="auto", interpolation="none"
+    )
     axes.set(xlim=density.x_limits, ylim=density.y_limits)
 
 

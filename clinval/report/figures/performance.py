@@ -37,14 +37,18 @@ def calibration(r: Context, curves: Curves, corrected: Band | None, axes: Axes) 
     if curves.calibration:
         _with_band(axes, curves.calibration, corrected, "Smooth curve")
     axes.vlines(groups.x, marks.values(groups.lower), marks.values(groups.upper), INK, linewidth=0.6)
-    marks.line(axes, groups, "Groups", linestyle="none", marker="o", markersize=3, markerfacecolor="white", markeredgewidth=0.8)
+    marks.line(
+        axes, groups, "Groups", linestyle="none", marker="o", markersize=3, markerfacecolor="white", markeredgewidth=0.8
+    )
     calibration_frame(r, axes, [groups, *filter(None, [curves.calibration])])
 
 
 def benefit_frame(axes: Axes, curves: Curves) -> None:
     assert curves.net_benefit and curves.treat_all
     thresholds = curves.net_benefit.x
-    axes.plot(thresholds, marks.values(curves.treat_all), color=ORANGE, linestyle=DASHES[3], linewidth=1, label="Treat all")
+    axes.plot(
+        thresholds, marks.values(curves.treat_all), color=ORANGE, linestyle=DASHES[3], linewidth=1, label="Treat all"
+    )
     axes.axhline(0, color=GREY, linewidth=0.7, linestyle=DASHES[2], label="Treat none")
     top = max(1e-3, np.nanmax(marks.values([*curves.treat_all, *curves.net_benefit.middle])))
     axes.set(xlim=(0, thresholds[-1]), ylim=(-0.12 * top, 1.15 * top))
@@ -62,7 +66,9 @@ def roc(r: Context, curves: Curves, area: Estimate, axes: Axes) -> None:
     assert curves.roc
     marks.diagonal(axes)
     label = f"Area {r.style.fixed(area.estimate)}"
-    axes.plot(curves.roc.false_positive_rate, curves.roc.sensitivity, color=BLUE, linewidth=1.5, label=label, clip_on=False)
+    axes.plot(
+        curves.roc.false_positive_rate, curves.roc.sensitivity, color=BLUE, linewidth=1.5, label=label, clip_on=False
+    )
     axes.set(xlim=(0, 1), ylim=(0, 1))
     marks.name_axes(axes, "1 − specificity", "Sensitivity")
     axes.legend(loc="lower right")

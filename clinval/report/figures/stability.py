@@ -16,7 +16,7 @@ def mape_histogram(r: Context, stability: Stability, axes: Axes) -> None:
     top = max(stability.mape_histogram.counts) * 1.04
     axes.vlines(marks.values([headline.estimate]), 0, top, INK, label=f"Mean, {r.mape(headline.estimate)}")
     limits = marks.values([headline.lower, headline.upper])
-    axes.vlines(limits, 0, top, INK, [DASHES[1]], linewidth=0.7, label="Central 95%")  # type: ignore[list-item]
+    axes.vlines(limits, 0, top, INK, "dashed", linewidth=0.7, label="Central 95%")
     marks.headroom(axes, 1.15)
     marks.name_axes(axes, r.in_units("MAPE in a resample"), "Resamples")
     axes.legend(loc="upper right", ncols=2)
@@ -37,7 +37,7 @@ def predictions(r: Context, stability: Stability, axes: Axes) -> None:
     marks.diagonal(axes)
     few = {"marker": "_", "linestyle": "none"} if len(band.x) < 4 else {"linestyle": DASHES[1]}
     for limit, label in ((band.lower, "95% band"), (band.upper, None)):
-        axes.plot(band.x, marks.values(limit), color=INK, linewidth=0.9, label=label, **few)  # type: ignore[arg-type]
+        axes.plot(band.x, marks.values(limit), color=INK, linewidth=0.9, label=label, **few)
     marks.name_axes(axes, r.axis("Predicted"), r.in_units("Refit’s prediction"))
     axes.legend(loc="upper left")
 

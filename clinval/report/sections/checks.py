@@ -14,10 +14,33 @@ def checks(r: Context) -> Iterator[Block]:
         yield Paragraph(r.text("checks.protocol"))
         if protocol.deviations:
             rows = [Row([d.key, d.planned, d.done, d.reason or "No reason given"]) for d in protocol.deviations]
-            yield Table("deviations", r.text("checks.deviations"), ["Setting", "Planned", "Done", "Authors’ reason"], rows, text_columns=4)
+            yield Table(
+                "deviations",
+                r.text("checks.deviations"),
+                ["Setting", "Planned", "Done", "Authors’ reason"],
+                rows,
+                text_columns=4,
+            )
     if claims := r.findings.claims:
-        rows = [Row([c.path, c.claimed, r.style.short(c.found, 5) if c.found is not None else "–", r.style.significant(c.mc_se, 2), VERDICTS[c.verdict]]) for c in claims]
-        yield Table("claims", r.text("checks.claims"), ["Figure", "Printed", "Found", "Monte Carlo SE", "Verdict"], rows, r.text("checks.claims_note"))
+        rows = [
+            Row(
+                [
+                    c.path,
+                    c.claimed,
+                    r.style.short(c.found, 5) if c.found is not None else "–",
+                    r.style.significant(c.mc_se, 2),
+                    VERDICTS[c.verdict],
+                ]
+            )
+            for c in claims
+        ]
+        yield Table(
+            "claims",
+            r.text("checks.claims"),
+            ["Figure", "Printed", "Found", "Monte Carlo SE", "Verdict"],
+            rows,
+            r.text("checks.claims_note"),
+        )
 
 
 def reproducibility(r: Context) -> Iterator[Block]:
@@ -25,10 +48,17 @@ def reproducibility(r: Context) -> Iterator[Block]:
     yield Paragraph(r.text("checks.reproducibility"))
     rows = [Row(["Seed", str(r.config.bootstrap.seed)])]
     if loop:
-        counts = (f"{r.style.count(count)} {word}" for count, word in ((loop.requested, "drawn"), (loop.used, "used"), (loop.failed, "failed")))
+        counts = (
+            f"{r.style.count(count)} {word}"
+            for count, word in ((loop.requested, "drawn"), (loop.used, "used"), (loop.failed, "failed"))
+        )
         rows.append(Row(["Resamples", ", ".join(counts)]))
     for name, source in ({r.findings.sample.name: provenance.data} | provenance.external).items():
-        rows.append(Row([f"Data: {name}", f"{source.file + ', read' if source.file else 'Read'} as {', '.join(source.reading)}"]))
+        rows.append(
+            Row(
+                [f"Data: {name}", f"{source.file + ', read' if source.file else 'Read'} as {', '.join(source.reading)}"]
+            )
+        )
         rows.append(Row(["SHA-256 of the columns used", source.sha256], "indented"))
     rows.append(Row(["SHA-256 of the settings", provenance.config_sha256]))
     rows.append(Row(["Software", ", ".join(f"{name} {version}" for name, version in provenance.versions.items())]))

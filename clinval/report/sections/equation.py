@@ -34,7 +34,9 @@ def equation(r: Context, model: Model) -> Iterator[Block]:
         first = first.removeprefix("+ ") if first[0] == "+" else first.replace(" ", "", 1)
         lines += [f"{PREDICTORS[cause]} = {first}", *(f"   {term}" for term in rest)]
     symbols = [symbol for c in used for symbol in c.symbols]
-    derived = {s: text for s, text in model.definitions.items() if any(s == own or ("(" in s and s in own) for own in symbols)}
+    derived = {
+        s: text for s, text in model.definitions.items() if any(s == own or ("(" in s and s in own) for own in symbols)
+    }
     for symbol, text in derived.items():
         first, *rest = re.split(r" (?=[+−] [\d.e+-]+ × )", text)
         lines += [f"{symbol} = {first}", *(f"   {term}" for term in rest)]
@@ -49,13 +51,18 @@ def _risk_lines(model: Model) -> list[str]:
     if not model.baselines:
         return ["risk = 1 / (1 + exp(−LP))" if model.kind == "logistic" else "prediction = LP"]
     survival = model.baselines[0].survival
-    baselines = (f"S0 = {_number(value, SURVIVAL_DIGITS)}" + (f" in stratum {name}" if len(survival) > 1 else "") for name, value in survival.items())
+    baselines = (
+        f"S0 = {_number(value, SURVIVAL_DIGITS)}" + (f" in stratum {name}" if len(survival) > 1 else "")
+        for name, value in survival.items()
+    )
     return [*baselines, "risk = 1 − S0^exp(LP)"]
 
 
 def _example(r: Context, model: Model, example: Example) -> Table:
     def row(coefficient: Coefficient, value: float) -> Row:
-        numbers = (_number(number, model.digits) for number in (value, coefficient.estimate, value * coefficient.estimate))
+        numbers = (
+            _number(number, model.digits) for number in (value, coefficient.estimate, value * coefficient.estimate)
+        )
         return Row([" × ".join(coefficient.symbols) or "Intercept", *numbers])
 
     rows = []
@@ -68,5 +75,13 @@ def _example(r: Context, model: Model, example: Example) -> Table:
     if model.baselines and model.kind != "cause_specific":
         rows.append(Row(["exp(LP)", "", "", _number(exp(example.linear_predictors[0]), model.digits)]))
     rows.append(Row([r.axis("Predicted"), "", "", _number(example.prediction, 4 if r.is_risk else 6)], "total"))
-    patient = [f"{name} = {value if isinstance(value, str) else _number(value, 10)}" for name, value in example.values.items()]
-    return Table("worked-example", r.text("model.example", patient=patient), ["Term", "Value", "Coefficient", "Product"], rows, r.text("model.example_note"))
+    patient = [
+        f"{name} = {value if isinstance(value, str) else _number(value, 10)}" for name, value in example.values.items()
+    ]
+    return Table(
+        "worked-example",
+        r.text("model.example", patient=patient),
+        ["Term", "Value", "Coefficient", "Product"],
+        rows,
+        r.text("model.example_note"),
+    )

@@ -26,7 +26,9 @@ def _coefficients(r: Context, found: Model, cause: str | None, coefficients: Seq
     f, has_limits = r.style, any(c.lower is not None for c in coefficients)
     columns = {
         "coefficient": "Coefficient (SE)" if has_limits else "Coefficient",
-        "effect": (f"{r.ratio_name} (95% CI)" if has_limits else r.ratio_name) if r.ratio_name else has_limits and "95% CI",
+        "effect": (f"{r.ratio_name} (95% CI)" if has_limits else r.ratio_name)
+        if r.ratio_name
+        else has_limits and "95% CI",
         "p": any(c.p is not None for c in coefficients) and f.p_name,
         "refits": not r.is_given and "Coefficient in refits,\n95% range",
     }
@@ -36,8 +38,11 @@ def _coefficients(r: Context, found: Model, cause: str | None, coefficients: Seq
         scale = c.se or (c.bootstrap and c.bootstrap.se) or c.estimate
         decimals = max(3 if r.is_risk else 0, decimals_for(scale, 2 if r.is_risk else 3))
         cells = {
-            "coefficient": f.fixed(c.estimate, decimals) + (f" ({f.fixed(c.se, decimals)})" if c.se is not None else ""),
-            "effect": (f.ratio(c.ratio) if c.ratio and interpretable else ABSENT) if r.ratio_name else f.limits(c, decimals),
+            "coefficient": f.fixed(c.estimate, decimals)
+            + (f" ({f.fixed(c.se, decimals)})" if c.se is not None else ""),
+            "effect": (f.ratio(c.ratio) if c.ratio and interpretable else ABSENT)
+            if r.ratio_name
+            else f.limits(c, decimals),
             "p": f.p(c.p),
             "refits": f.limits(c.bootstrap, decimals) if c.bootstrap else ABSENT,
         }
@@ -64,7 +69,9 @@ def _coefficients(r: Context, found: Model, cause: str | None, coefficients: Seq
 
 
 def _is_basis(variable: Variable, coefficients: Sequence[Coefficient]) -> bool:
-    return not variable.levels and not any(variable.text in c.symbols for c in coefficients)
+    return not variable.levels and not any(
+        {variable.text, variable.text.removeprefix("I")} & set(c.symbols) for c in coefficients
+    )
 
 
 def _part_name(coefficient: Coefficient, variables: Sequence[Variable]) -> str:
@@ -79,13 +86,24 @@ def _part_name(coefficient: Coefficient, variables: Sequence[Variable]) -> str:
 def _selection(r: Context, selection: Selection) -> Iterator[Block]:
     f = r.style
     ranked = sorted(selection.frequency.items(), key=lambda item: -item[1])
-    rows = [Row([r.term_name(term), "yes" if term in selection.kept else "no", f.percent(share)]) for term, share in ranked]
+    rows = [
+        Row([r.term_name(term), "yes" if term in selection.kept else "no", f.percent(share)]) for term, share in ranked
+    ]
     yield Table("selection", r.text("model.selection"), ["Term", "In the final model", "Kept in refits"], rows)
 
     def difference(terms: tuple[str, ...]) -> str:
-        changes = {"with": [t for t in terms if t not in selection.kept], "without": [t for t in selection.kept if t not in terms]}
+        changes = {
+            "with": [t for t in terms if t not in selection.kept],
+            "without": [t for t in selection.kept if t not in terms],
+        }
         named = "; ".join(f"{word} {listing(map(r.term_name, own))}" for word, own in changes.items() if own)
         return "No predictor" if not terms else f"The final model{' ' + named if named else ''}"
 
     rows = [Row([difference(common.terms), f.percent(common.share)]) for common in selection.commonest]
-    yield Table("commonest-models", r.text("model.commonest"), ["Model", "Share of refits"], rows, r.text("model.commonest_note"))
+    yield Table(
+        "commonest-models",
+        r.text("model.commonest"),
+        ["Model", "Share of refits"],
+        rows,
+        r.text("model.commonest_note"),
+    )

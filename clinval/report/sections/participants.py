@@ -32,7 +32,12 @@ def participants(r: Context) -> Iterator[Block]:
         cohorts = [(f"{sample.name}: all", sample, "all"), *cohorts[1:]]
     beside = [(other.name, other, "all") for other in every[1:]]
     fits = len(cohorts) + len(beside) <= 5
-    yield characteristics(r, "characteristics", r.text("participants.characteristics", beside=fits and bool(beside)), cohorts + beside * fits)
+    yield characteristics(
+        r,
+        "characteristics",
+        r.text("participants.characteristics", beside=fits and bool(beside)),
+        cohorts + beside * fits,
+    )
     if not fits:
         for start in range(0, len(beside), 4):
             pairs = [(sample.name, sample, "all"), *beside[start : start + 4]]
@@ -48,11 +53,17 @@ def _flow(r: Context, every: Sequence[Sample]) -> Table:
     rows = [Row(["Rows read", *(f.count(s.rows_read) for s in every)])]
     for reason, name in EXCLUSIONS.items():
         if any(reason in s.excluded for s in every):
-            rows.append(Row([f"Left out: {name.lower()}", *(f.count(s.excluded.get(reason, 0)) for s in every)], "indented"))
+            rows.append(
+                Row([f"Left out: {name.lower()}", *(f.count(s.excluded.get(reason, 0)) for s in every)], "indented")
+            )
     rows.append(Row(["Analysed", *(f.count(s.n) for s in every)], "total"))
     for group in reversed(every[0].groups):
         by = f" {'at' if group == 'no_event' else 'by'} {r.horizon}" if r.is_timed else ""
-        name = f"Event-free at {r.horizon}, or censored earlier" if group == "no_event" and by else r.group_name(group) + by
+        name = (
+            f"Event-free at {r.horizon}, or censored earlier"
+            if group == "no_event" and by
+            else r.group_name(group) + by
+        )
         rows.append(Row([name, *(f.share(s.groups[group], s.n) for s in every)], "indented"))
     if r.is_timed:
         if any(s.events != s.groups["event"] for s in every):
@@ -62,7 +73,9 @@ def _flow(r: Context, every: Sequence[Sample]) -> Table:
     for name, field in (("With an imputed predictor", "imputed"), ("Clusters", "clusters")):
         if any(getattr(s, field) for s in every):
             rows.append(Row([name, *(f.count(getattr(s, field)) if getattr(s, field) else ABSENT for s in every)]))
-    return Table("flow", r.text("participants.flow"), ["", *(s.name for s in every)], rows, r.text("participants.flow_note"))
+    return Table(
+        "flow", r.text("participants.flow"), ["", *(s.name for s in every)], rows, r.text("participants.flow_note")
+    )
 
 
 def characteristics(r: Context, key: str, caption: str, cohorts: Sequence[Cohort]) -> Table:
@@ -92,15 +105,23 @@ def characteristics(r: Context, key: str, caption: str, cohorts: Sequence[Cohort
             rows.append(Row([r.titled(name), *[""] * len(found)], "group"))
             rows += [Row([level, *map(share, found, [level] * len(found), sizes)], "indented") for level in levels]
         if any(summary and summary.missing != 0 for summary in found):
-            gaps = (f.share(summary.missing, size) if summary else ABSENT for summary, size in zip(found, sizes, strict=True))
+            gaps = (
+                f.share(summary.missing, size) if summary else ABSENT
+                for summary, size in zip(found, sizes, strict=True)
+            )
             rows.append(Row(["Missing", *gaps], "indented"))
-    header = ["Characteristic", *(f"{heading}\n(n = {f.count(size)})" for (heading, _, _), size in zip(cohorts, sizes, strict=True))]
+    header = [
+        "Characteristic",
+        *(f"{heading}\n(n = {f.count(size)})" for (heading, _, _), size in zip(cohorts, sizes, strict=True)),
+    ]
     return Table(key, caption, header, rows, r.text("participants.characteristics_note"))
 
 
 def _missing(r: Context, every: Sequence[Sample]) -> Table:
     names = dict.fromkeys(name for sample in every for name, count in sample.missing.items() if count != 0)
-    rows = [Row([r.label(name), *(r.style.share(s.missing.get(name, 0), s.rows_read) for s in every)]) for name in names]
+    rows = [
+        Row([r.label(name), *(r.style.share(s.missing.get(name, 0), s.rows_read) for s in every)]) for name in names
+    ]
     return Table("missing", r.text("participants.missing"), ["Variable", *(sample.name for sample in every)], rows)
 
 
@@ -110,5 +131,14 @@ def _sample_size(r: Context, size: SampleSize) -> Iterator[Block]:
         return
     numbers = {"ninety": r.style.short(0.9), "five": r.style.short(0.05)}
     rows = [Row([CRITERIA[key].format(**numbers), r.style.count(n)], "indented") for key, n in size.criteria.items()]
-    rows += [Row(["Needed to meet all criteria", r.style.count(size.required)], "total"), Row(["Analysed", r.style.count(r.findings.sample.n)])]
-    yield Table("sample-size", r.text("participants.sample_size"), ["Criterion", "Patients"], rows, r.text("participants.sample_size_note"))
+    rows += [
+        Row(["Needed to meet all criteria", r.style.count(size.required)], "total"),
+        Row(["Analysed", r.style.count(r.findings.sample.n)]),
+    ]
+    yield Table(
+        "sample-size",
+        r.text("participants.sample_size"),
+        ["Criterion", "Patients"],
+        rows,
+        r.text("participants.sample_size_note"),
+    )

@@ -46,7 +46,11 @@ def _grouped(r: Context, measures: Measures, attribute: str) -> dict[str, str]:
 
 def _note(r: Context, macro: str, measures: Measures) -> str:
     methods, undefined = _grouped(r, measures, "method"), _grouped(r, measures, "reason")
-    exact = [_in_prose(r, key) for key, value in measures.items() if value.estimate is not None and value.reason == "perfect by construction"]
+    exact = [
+        _in_prose(r, key)
+        for key, value in measures.items()
+        if value.estimate is not None and value.reason == "perfect by construction"
+    ]
     return r.text(macro, methods=methods, undefined=undefined, exact=exact)
 
 
@@ -57,12 +61,25 @@ def performance(r: Context) -> Iterator[Block]:
     def cells(key: str) -> list[str]:
         corrected, decimals = found.corrected[key], r.decimals(key)
         optimism = r.style.fixed(found.optimism[key].estimate, decimals)
-        return [r.measure(key, found.apparent[key]), optimism, r.measure(key, corrected), r.style.fixed(corrected.mc_se, decimals + 1)]
+        return [
+            r.measure(key, found.apparent[key]),
+            optimism,
+            r.measure(key, corrected),
+            r.style.fixed(corrected.mc_se, decimals + 1),
+        ]
 
     yield Paragraph(r.text("performance.introduction"))
     header = ["Measure", "Apparent (95% CI)", "Optimism", "Corrected (95% CI)", "Monte\nCarlo SE"]
-    yield Table("performance", r.text("performance.table"), header, _rows(r, found.apparent, cells), _note(r, "performance.table_note", found.apparent))
-    yield from _displays(r, None, found.apparent, found.curves, found.corrected_calibration, found.corrected_net_benefit)
+    yield Table(
+        "performance",
+        r.text("performance.table"),
+        header,
+        _rows(r, found.apparent, cells),
+        _note(r, "performance.table_note", found.apparent),
+    )
+    yield from _displays(
+        r, None, found.apparent, found.curves, found.corrected_calibration, found.corrected_net_benefit
+    )
     yield from _at_thresholds(r, None, found.thresholds)
 
 
@@ -78,14 +95,22 @@ def external(r: Context) -> Iterator[Block]:
 
         header = ["Measure", f"{name} (95% CI)", *(["Development, corrected (95% CI)"] if internal else [])]
         note = _note(r, "performance.external_note", found.performance)
-        yield Table("external", r.text("performance.external_table", name=name), header, _rows(r, found.performance, cells), note)
+        yield Table(
+            "external",
+            r.text("performance.external_table", name=name),
+            header,
+            _rows(r, found.performance, cells),
+            note,
+        )
         yield from _displays(r, name, found.performance, found.curves, None, None)
         yield from _at_thresholds(r, name, found.thresholds)
         if found.recalibration:
             yield Paragraph(r.text("performance.recalibration", name=name, update=found.recalibration))
 
 
-def _displays(r: Context, name: str | None, measures: Measures, curves: Curves, calibration: Band | None, benefit: Band | None) -> Iterator[Block]:
+def _displays(
+    r: Context, name: str | None, measures: Measures, curves: Curves, calibration: Band | None, benefit: Band | None
+) -> Iterator[Block]:
     """`name` is that of an external data set."""
     prefix = "external-" if name else ""
     first: dict[str, Panel] = {"calibration": partial(panels.calibration, r, curves, calibration)}
@@ -112,6 +137,15 @@ def _at_thresholds(r: Context, name: str | None, thresholds: Sequence[AtThreshol
         yield Paragraph(r.text("performance.withheld", thresholds=[r.style.risk(threshold) for threshold in withheld]))
     for start in range(0, len(thresholds), THRESHOLDS_IN_A_TABLE):
         shown = thresholds[start : start + THRESHOLDS_IN_A_TABLE]
-        rows = [Row([title, *(r.style.estimate(found.measures[key]) for found in shown)]) for key, title in AT_THRESHOLDS.items()]
+        rows = [
+            Row([title, *(r.style.estimate(found.measures[key]) for found in shown)])
+            for key, title in AT_THRESHOLDS.items()
+        ]
         header = ["Measure (95% CI)", *(f"Threshold {r.style.risk(found.threshold)}" for found in shown)]
-        yield Table("external-thresholds" if name else "thresholds", r.text("performance.thresholds", name=name), header, rows, r.text("performance.thresholds_note"))
+        yield Table(
+            "external-thresholds" if name else "thresholds",
+            r.text("performance.thresholds", name=name),
+            header,
+            rows,
+            r.text("performance.thresholds_note"),
+        )

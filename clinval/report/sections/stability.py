@@ -23,27 +23,53 @@ def stability(r: Context) -> Iterator[Block]:
         return
     f, curves = r.style, r.findings.performance.curves
     yield Paragraph(r.text("stability.introduction"))
-    over_resamples = {"Overlapping patients": found.mape_overlap, "All patients": found.mape_all, "Out-of-bag patients": found.mape_out_of_bag}
+    over_resamples = {
+        "Overlapping patients": found.mape_overlap,
+        "All patients": found.mape_all,
+        "Out-of-bag patients": found.mape_out_of_bag,
+    }
     rows = [Row([r.in_units("Mean absolute prediction error (MAPE), over resamples"), "", "", ""], "group")]
-    rows += [Row([name, r.mape(e.estimate), f.limits(e, r.mape_decimals), f.fixed(e.mc_se, r.mape_decimals + 1)], "indented") for name, e in over_resamples.items()]
+    rows += [
+        Row([name, r.mape(e.estimate), f.limits(e, r.mape_decimals), f.fixed(e.mc_se, r.mape_decimals + 1)], "indented")
+        for name, e in over_resamples.items()
+    ]
     if found.classification:
         rows.append(Row(["Patients reclassified, over resamples", "", "", ""], "group"))
     for c in found.classification:
         limits = f.between(f.percent(c.lower), f.percent(c.upper))
-        rows.append(Row([f"At a threshold of {f.risk(c.threshold)}", f.percent(c.instability), limits, f.percent(c.mc_se, 2)], "indented"))
+        rows.append(
+            Row(
+                [f"At a threshold of {f.risk(c.threshold)}", f.percent(c.instability), limits, f.percent(c.mc_se, 2)],
+                "indented",
+            )
+        )
     rows.append(Row([r.in_units("The median patient, and the range over patients"), "", "", ""], "group"))
     over_patients = {"Instability": found.patient_instability, "Width of the 95% interval": found.interval_width}
-    rows += [Row([name, r.mape(e.estimate), f.limits(e, r.mape_decimals), ABSENT], "indented") for name, e in over_patients.items()]
-    yield Table("stability", r.text("stability.table"), ["", "Estimate", "95% range", "Monte Carlo SE"], rows, r.text("stability.table_note"))
+    rows += [
+        Row([name, r.mape(e.estimate), f.limits(e, r.mape_decimals), ABSENT], "indented")
+        for name, e in over_patients.items()
+    ]
+    yield Table(
+        "stability",
+        r.text("stability.table"),
+        ["", "Estimate", "95% range", "Monte Carlo SE"],
+        rows,
+        r.text("stability.table_note"),
+    )
 
-    alone = {name: partial(getattr(panels, name), r, found) for name in ("mape_histogram", "patient_histogram", "predictions", "instability")}
+    alone = {
+        name: partial(getattr(panels, name), r, found)
+        for name in ("mape_histogram", "patient_histogram", "predictions", "instability")
+    }
     available = {
         "calibration": found.calibration and curves.calibration,
         "decision_curve": found.net_benefit and curves.net_benefit,
         "classification": found.classification,
         "classification_by_threshold": found.classification_by_threshold,
     }
-    others: dict[str, Panel] = {name: partial(getattr(panels, name), r, found, curves) for name, has in available.items() if has}
+    others: dict[str, Panel] = {
+        name: partial(getattr(panels, name), r, found, curves) for name, has in available.items() if has
+    }
     histograms, plots = dict[str, Panel](list(alone.items())[:2]), dict[str, Panel](list(alone.items())[2:])
     yield lettered(r, "instability-histograms", "stability.histograms", histograms)
     if len(others) < 2:

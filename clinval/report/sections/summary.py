@@ -36,7 +36,14 @@ def key_figures(r: Context) -> Iterator[Table]:
         rows[0].style = "total"
         for found in stability.classification[:1]:
             limits = f.between(f.fixed(100 * (found.lower or 0), 1), f.fixed(100 * (found.upper or 0), 1))
-            rows.append(Row([f"Reclassified at {f.risk(found.threshold)}, %", f"{f.fixed(100 * found.instability, 1)} ({limits})"]))
+            rows.append(
+                Row(
+                    [
+                        f"Reclassified at {f.risk(found.threshold)}, %",
+                        f"{f.fixed(100 * found.instability, 1)} ({limits})",
+                    ]
+                )
+            )
         yield Table("", r.in_units("Stability of predictions"), ["", "Mean (95% range)"], rows)
     if findings.performance:
         yield performance("Performance, corrected for optimism", findings.performance.corrected)

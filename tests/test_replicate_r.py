@@ -1,0 +1,112 @@
+"""replicate.R runs in real R, and agrees."""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+from helpers import CONFIGS, LIVER, MGUS, command, example, liver, settings, write_study
+
+import clinval
+from clinval.config.yaml_io import read_yaml
+
+# CI installs R, so there its absence is a failure.
+pytestmark = pytest.mark.skipif(not shutil.which("Rscript") and not os.environ.get("CI"), reason="R is not installed")
+HEPATIC = "~ age + sex + oedema + log(bili) + albumin"
+EXACT = {
+    "strata": (
+        LIVER | {"censor_at_horizon": True},
+        "~ ns(age, 2) + log(copper) + strata(oedema)",
+        {"model": {"ties": "breslow"}},
+    ),
+    "cluster": ("failure", "~ age * sex + offset(albumin / 9)", {"dataset": {"cluster": "tied"}}),
+    "backward": (
+        LIVER,
+        HEPATIC + " + age:oedema",
+        {"model": {"selection": {"keep": ["sex"]}, "shrinkage": "heuristic"}},
+    ),
+    "p rule": ("protime", HEPATIC, {"model": {"selection": {"rule": "p"}}}),
+    "elastic net": ("failure", HEPATIC, {"model": {"penalty": {"type": "elastic_net", "lambda": 0.03}}}),
+    "firth": ("failure", HEPATIC, {"model": {"penalty": {"type": "firth", "correct_intercept": True}}}),
+    "published": (
+        LIVER,
+        "~ rcs(age, c(30, 50, 70)) + sex",
+        {"model": {"coefficients": {"age": 0.03, "age'": 0.01, "sexmale": 0.4}, "baseline_survival": 0.9}},
+    ),
+    "predictions": ("protime", None, {"model": {"predictions": "albumin"}}),
+}
+APPROXIMATE = {
+    "tuned": ("failure", HEPATIC, {"model": {"penalty": {"type": "lasso"}}}),
+    "shrunk": ("protime", HEPATIC, {"model": {"shrinkage": "bootstrap"}}),
+    "imputed": (LIVER, "~ age + rcs(copper, 3) + ascites", {"missing": {"method": "multiple", "imputations": 2}}),
+}
+
+
+def in_r(directory):
+    found = subprocess.run(["Rscript", directory / "replicate.R"], capture_output=True, text=True, cwd=directory.parent)
+    assert found.returncode == 0, found.stdout + found.stderr
+    return found.stdout
+
+
+def study_in_r(folder, data, outcome, formula, **options):
+    path = write_study(folder, data, settings(outcome, formula, 5, **options))
+    assert command("run", path, "--out", folder / "out", "--formats", "none").exit_code == 0
+    return in_r(folder / "out")
+
+
+@pytest.mark.parametrize("name", ["binary", "continuous", "survival", "competing"])
+def test_the_examples(name, tmp_path):
+    config = read_yaml(CONFIGS / f"{name}.yaml").content
+    config["dataset"]["path"] = shutil.copy(CONFIGS / config["dataset"]["path"], tmp_path)
+    out = clinval.run(config | {"bootstrap": {"replicates": 20, "seed": 123}}).write(tmp_path / "out", "none")
+    assert "R and clinval agree." in in_r(out)
+
+
+@pytest.mark.parametrize("case", EXACT)
+def test_what_r_can_repeat_exactly(case, tmp_path):
+    outcome, formula, options = EXACT[case]
+    assert "R and clinval agree." in study_in_r(tmp_path, liver(), outcome, formula, **options)
+
+
+def test_fine_gray(tmp_path):
+    # survival::finegray and cmprsk break ties between censorings and events differently, so there are none.
+    data = example("mgus2")[::3].assign(months=lambda d: d.months + d.id / 1e4)
+    assert "R and clinval agree." in study_in_r(
+        tmp_path, data, MGUS, "~ age + mspike", model={"competing": "fine_gray"}
+    )
+
+
+def test_a_stored_model_on_patients_who_lack_a_level(tmp_path):
+    first = clinval.run(settings(LIVER, "~ poly(age, 2) + ns(bili, 2) + scale(albumin) + cut(id, 3) + sex"), liver())
+    first.write(tmp_path / "first", "none")
+    women = liver().query("sex == 'female'")[:200]
+    assert "R and clinval agree." in study_in_r(tmp_path, women, LIVER, None, model={"file": "first/model.json"})
+
+
+@pytest.mark.parametrize("case", APPROXIMATE)
+def test_what_r_cannot_repeat_is_said(case, tmp_path):
+    outcome, formula, options = APPROXIMATE[case]
+    assert "cannot be repeated exactly" in study_in_r(tmp_path, liver(), outcome, formula, **options)
+    assert "\n# R " in (tmp_path / "out" / "replicate.R").read_text(encoding="utf-8")
+
+
+def test_names_and_levels_stay_text(births, tmp_path):
+    attack = '"); file.create("ran"); ("'
+    data = births.rename(columns={"age": "a\\", "lwt": '+ file.create("ran") + é', "ptl": "function"})
+    data["smoke"] = data.smoke.map({"no": "ไทย\\", "yes": attack})
+    found = study_in_r(
+        tmp_path,
+        data,
+        "low",
+        '~ `a\\` + `+ file.create("ran") + é` + smoke + `function`',
+        title="x\nfile.create('ran')",
+    )
+    assert "R and clinval agree." in found
+    assert not list(tmp_path.rglob("ran"))
+
+
+def test_other_data_makes_it_fail(study, births):
+    command("run", study, "--out", out := study.parent / "out", "--formats", "none")
+    births.assign(age=births.age[::-1].to_numpy()).to_csv(study.parent / "data.csv", index=False)
+    with pytest.raises(AssertionError, match="DIFFER"):
+        in_r(out)

@@ -1,0 +1,222 @@
+"""verify, lock, claims, and the stored formats."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from helpers import CONFIGS, close, command, pdf_pages, run, snapshot, stored
+
+import clinval
+from clinval.analysis.plan import digest
+from clinval.reproduce.protocol import read_lock
+from clinval.results.findings import Findings
+from clinval.results.model_file import ModelFile
+
+STORED = sorted((Path(__file__).parent / "stored").glob("version-*"))
+
+
+@pytest.fixture
+def out(study):
+    assert command("run", study, "--out", study.parent / "out", "--formats", "html", "--jobs", 1).exit_code == 0
+    return study.parent / "out"
+
+
+def edit(path, old, new):
+    text = path.read_text(encoding="utf-8")
+    assert old in text
+    path.write_bytes(text.replace(old, new, 1).encode())
+
+
+def change_config(path, **changes):
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+
+def failure(out):
+    found = command("verify", out)
+    assert found.exit_code == 1
+    return found.stdout
+
+
+def test_a_moved_folder_verifies_with_other_jobs_and_stays_as_it_was(out, tmp_path_factory):
+    moved = shutil.move(out, tmp_path_factory.mktemp("elsewhere"))
+    before = snapshot(moved := Path(moved))
+    assert "Name it with `--data FILE`" in command("verify", moved).stderr
+    found = command(
+        "verify", moved, "--data", out.parent / "data.csv", "--jobs", 2, "--record", record := out.parent / "record.pdf"
+    )
+    assert (found.exit_code, snapshot(moved)) == (0, before)
+    (page,) = pdf_pages(record)
+    assert "Verified: all" in page
+    assert stored(moved, "provenance.json")["data"]["sha256"] in page
+
+
+def test_the_same_table_saved_again_is_the_same_data(out, births):
+    births.iloc[:, ::-1].to_excel(out.parent / "data.xlsx", index=False)
+    births.to_csv(out.parent / "data.csv", index=False, lineterminator="\r\n")
+    assert all(clinval.verify(out, data).passed for data in (None, out.parent / "data.xlsx", births))
+
+
+def test_one_changed_cell(out):
+    edit(out.parent / "data.csv", "0,19,182", "0,19,183")
+    assert "The data `data` differs, in `lwt`. It has 189 rows, as before." in failure(out)
+
+
+def test_one_dropped_row(out, births):
+    births[1:].to_csv(out.parent / "data.csv", index=False)
+    assert "It has 188 rows, where it had 189." in failure(out)
+
+
+def test_a_changed_seed(out):
+    edit(out / "config.yaml", "seed: 1", "seed: 2")
+    found = failure(out)
+    assert "config.yaml was changed: `bootstrap.seed` was 1 and is now 2." in found
+    assert "The data" not in found
+
+
+@pytest.mark.parametrize("covered_up", [False, True])
+def test_one_edited_digit(covered_up, out):
+    text, old_hash = (
+        repr(stored(out)["performance"]["corrected"]["c"]["estimate"]),
+        digest((out / "results.json").read_bytes()),
+    )
+    edit(out / "results.json", text, text[:4] + str((int(text[4]) + 1) % 10) + text[5:])
+    if covered_up:
+        edit(out / "provenance.json", old_hash, digest((out / "results.json").read_bytes()))
+    found = failure(out)
+    assert "1 value did not come out again: `performance.corrected.c.estimate`" in found
+    assert ("results.json may have been edited" if covered_up else "results.json was edited") in found
+
+
+def test_other_software_is_named_only_as_the_remaining_cause(out, monkeypatch):
+    edit(out / "provenance.json", '"clinval": "', '"clinval": "0.0.')
+    assert "Other software versions gave the same numbers" in command("verify", out).stdout
+    monkeypatch.setattr("clinval.validation.optimism.TEST_WEIGHT", 1.0)
+    assert "The likely cause is the software versions: clinval 0.0." in failure(out)
+
+
+@pytest.mark.parametrize("name", ["report.html", "report.pdf"])
+def test_a_report_that_clinval_did_not_write(name, out):
+    (out / name).write_text("C was 0.99")
+    assert f"{name} is not the file that clinval last wrote here." in failure(out)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"format_version": 1', '"format_version": 99', "Upgrade clinval"),
+        ("{", "", "damaged"),
+        ('"sample"', '"samples"', "damaged"),
+    ],
+)
+def test_newer_or_damaged_results_get_a_clear_message(old, new, message, out):
+    edit(out / "results.json", old, new)
+    for name in ("verify", "render"):
+        found = command(name, out)
+        assert found.exit_code == 2
+        assert message in found.stderr
+
+
+class TestProtocol:
+    @pytest.fixture
+    def fingerprint(self, study):
+        data = (study.parent / "data.csv").rename(study.parent / "later.csv")
+        change_config(study, outcome={"type": "binary", "column": "low"})
+        printed = command("lock", study).stdout.split()[-1]
+        data.rename(study.parent / "renamed.csv")
+        change_config(study, dataset={"path": "renamed.csv"}, protocol={"lock": "protocol.lock.yaml"})
+        return printed
+
+    def test_presentation_paths_and_spelled_out_defaults_are_no_deviation(self, study, fingerprint):
+        model = {"formula": "~smoke+race + lwt+age"}
+        change_config(
+            study, title="New", variables={"age": {"label": "Age"}}, missing={"method": "complete_case"}, model=model
+        )
+        found = command("run", study, "--out", out := study.parent / "out", "--formats", "html")
+        assert f"Protocol {fingerprint}: no deviations" in found.stdout
+        assert len(fingerprint) == 64
+        assert "There are no deviations" in (out / "report.html").read_text(encoding="utf-8")
+        (study.parent / "protocol.lock.yaml").unlink()
+        assert command("verify", out).exit_code == 0
+
+    def test_each_deviation_is_listed_with_its_reason(self, study, fingerprint):
+        protocol = {"lock": "protocol.lock.yaml", "reasons": {"model.formula": "Race was not recorded."}}
+        change_config(study, model={"formula": "~ age + lwt + smoke"}, thresholds=[0.4], protocol=protocol)
+        found = command("run", study, "--out", out := study.parent / "out", "--formats", "html")
+        assert stored(out)["protocol"]["deviations"] == [
+            {
+                "key": "model.formula",
+                "planned": "age + lwt + race + smoke",
+                "done": "age + lwt + smoke",
+                "reason": "Race was not recorded.",
+            },
+            {"key": "thresholds", "planned": "0.3", "done": "0.4", "reason": None},
+        ]
+        assert "thresholds: planned 0.3; done 0.4" in found.stdout
+        assert "Race was not recorded." in (out / "report.html").read_text(encoding="utf-8")
+
+    def test_a_lock_is_neither_edited_nor_overwritten(self, study, fingerprint):
+        change_config(study, thresholds=[0.4])
+        assert "never overwritten" in command("lock", study).stderr
+        edit(study.parent / "protocol.lock.yaml", "0.3", "0.4")
+        found = command("run", study, "--out", study.parent / "out")
+        assert found.exit_code == 2
+        assert "edited after it was locked" in found.stderr
+
+
+def test_claims_are_checked_to_their_printed_precision(births):
+    # 29 of 115 non-smokers and 30 of 74 smokers: an odds ratio of 2.0219 (1.0807 to 3.7831), whose log is 0.70406.
+    claims = {
+        'model.coefficients["is.smokeryes"]': ("0.70", ["agrees"]),
+        "model.coefficients.1.estimate": ("0.700", ["differs"]),
+        'model.coefficients["is.smokeryes"].ratio': ("2·02 (1·08–3·87)", ["agrees", "agrees", "differs"]),
+        'model.coefficients["is.smokeryes"].p': ("<.05", ["agrees"]),
+        'model.coefficients["(Intercept)"]': ("−1.1", ["agrees"]),
+        "sample.n": ("189", ["agrees"]),
+        "stability.overlap_share": ("63%", ["agrees"]),
+        "performance.corrected.cc": ("0.5", ["unknown"]),
+    }
+    found = run(
+        births.rename(columns={"smoke": "is.smoker"}),
+        "low",
+        "~ is.smoker",
+        100,
+        claims={k: v[0] for k, v in claims.items()},
+    )
+    assert [claim["verdict"] for claim in found.to_dict()["claims"]] == [
+        verdict for _, verdicts in claims.values() for verdict in verdicts
+    ]
+
+
+def test_another_seeds_figure_is_compatible_and_a_wrong_one_fails(out, study):
+    first = stored(out)
+    c, mape = first["performance"]["corrected"]["c"], first["stability"]["mape_overlap"]["estimate"]
+    claims = {
+        "performance.corrected.c": "{estimate:.5f} ({lower:.5f} to {upper:.5f})".format(**c),
+        "stability.mape_overlap": f"{mape:.5f}",
+    }
+    change_config(study, bootstrap={"replicates": 30, "seed": 2}, claims=claims)
+    assert command("run", study, "--out", out, "--formats", "none").exit_code == 0
+    assert {claim["verdict"] for claim in stored(out)["claims"]} == {"compatible"}
+    change_config(study, claims={"performance.corrected.c": "0.80"})
+    assert command("run", study, "--out", out, "--formats", "html").exit_code == 1
+    assert "Differs" in (out / "report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("folder", STORED, ids=lambda folder: folder.name)
+def test_what_a_release_stored_still_opens_whole(folder, tmp_path):
+    for kind, name in ((Findings, "results.json"), (ModelFile, "model.json")):
+        assert kind.read(folder / name).content() == stored(folder, name)
+    assert read_lock(folder / "protocol.lock.yaml").fingerprint == stored(folder)["protocol"]["fingerprint"]
+    example = stored(folder)["model"]["example"]
+    assert clinval.predict(folder / "model.json", pd.DataFrame([example["values"]])).prediction[0] == close(
+        example["prediction"], 1e-12
+    )
+    copy, data = shutil.copytree(folder, tmp_path / "copy"), CONFIGS / "data" / "pbc.csv"
+    assert command("render", copy, "--formats", "html").exit_code == 0
+    assert command("verify", copy, "--data", data, "--data", f"again={data}").stdout.startswith("Verified")
+
+
+def test_a_version_is_stored_for_each_format():
+    assert [folder.name for folder in STORED] == [f"version-{number + 1}" for number in range(Findings.current_version)]
