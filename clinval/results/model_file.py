@@ -19,7 +19,7 @@ class Predictor(Stored):
 
 
 class Imputer(Stored):
-    """Linear regressions of each encoded predictor on the others. docs/methods.md gives the encoding."""
+    """Linear regressions of each encoded predictor on the others. docs/files.md gives the encoding."""
 
     means: Values
     weights: Rows
