@@ -108,14 +108,24 @@ def write_run(
             raise KeyboardInterrupt(saved) from None
         causes = error.problems if isinstance(error, ClinvalError) else (f"The report could not be made: {error!r}",)
         raise ClinvalError(*causes, saved) from error
-    return _commit(record, directory, files, keep)
+    notes = _commit(record, directory, files, keep)
+    if record.config.report.min_cell and (others := other_files(directory)):
+        notes.append(
+            f"`report.min_cell` does not cover {quoted(others)}, which this run did not write. Take them out before "
+            "you share the folder."
+        )
+    return notes
 
 
 def write_report(record: Record, folder: Path, directory: Path, formats: Sequence[str]) -> list[str]:
     """Make the report again. The results stay as they are, byte for byte."""
     check_writable(directory)
     files = {CONFIG: _config_file(record, folder, directory)[0], **dict(report_files(record, folder, formats))}
-    return _commit(record, directory, files)
+    restyled = file_hash(directory / CONFIG) != digest(files[CONFIG])
+    outdated = [name for name in REPORTS if restyled and name not in files and (directory / name).exists()]
+    return _commit(record, directory, files) + [
+        f"{name} was not made again, and keeps its earlier look." for name in outdated
+    ]
 
 
 def _manifest(directory: Path) -> dict[str, str]:
@@ -128,6 +138,11 @@ def written_files(provenance: Provenance, directory: Path) -> dict[str, str]:
     """The hash of each file that clinval wrote. A name that leads out of the folder is not one of them."""
     inside = directory.resolve()
     return {name: sha for name, sha in provenance.files.items() if (inside / name).resolve().is_relative_to(inside)}
+
+
+def other_files(directory: Path) -> list[str]:
+    present = {path.relative_to(directory).as_posix() for path in directory.rglob("[!.]*") if path.is_file()}
+    return sorted(present - {PROVENANCE, *_manifest(directory)})
 
 
 def file_hash(path: Path) -> str | None:

@@ -10,7 +10,7 @@ from typing import Any
 from clinval.analysis.plan import differences, plan_of
 from clinval.config.schema import Config, DataFile
 from clinval.errors import ClinvalError, counted, quoted
-from clinval.folder import CONFIG, REPORTS, RESULTS, file_hash, read_run, written_files
+from clinval.folder import CONFIG, REPORTS, RESULTS, file_hash, other_files, read_run, written_files
 from clinval.report import blocks
 from clinval.results.record import Record, Source
 from clinval.running import Run, versions
@@ -113,7 +113,10 @@ def verify_run(directory: Path, data: Sequence[str], workers: Workers, frame: An
             f"`{path}` is stored as {old} but comes out as {new}" for path, old, new in unequal[:SHOWN_DIFFERENCES]
         )
         found.causes["Numbers"].append(f"{counted(len(unequal), 'value')} did not come out again: {examples}.")
-        if unexplained and software:
+        checks_only = all(path.startswith(("claims", "protocol")) for path, _, _ in unequal)
+        if checks_only and file_hash(directory / CONFIG) != stored.files.get(CONFIG):
+            found.causes["Config"].append(f"{CONFIG} was changed, in its `claims` or `protocol`.")
+        elif unexplained and software:
             found.causes["Numbers"].append(f"The likely cause is the software versions: {software}.")
         elif unexplained:
             found.causes["Numbers"].append(
@@ -164,6 +167,8 @@ def _with_data(config: Config, directory: Path, given: Sequence[str], has_frame:
 
 def _changed_files(record: Record, directory: Path, notes: list[str]) -> Iterator[str]:
     written = written_files(record.provenance, directory)
+    if others := [name for name in other_files(directory) if name not in REPORTS]:
+        notes.append(f"Not written by clinval, and not checked: {', '.join(others[:8])}.")
     for name in sorted({*written, *REPORTS} - {CONFIG}):
         now = file_hash(directory / name)
         if now is None and name in written:

@@ -23,9 +23,9 @@ def test_outcome_codings_give_one_fit(values, births, tmp_path):
 def test_status_one_and_two_means_two_is_the_event(tmp_path):
     results = run(liver().assign(failure=lambda data: data.failure + 1), LIVER, "~ age")
     assert estimates(results) == estimates(run(liver(), LIVER, "~ age"))
-    assert "The event is the value 2, and 1 means censored" in (
-        results.write(tmp_path, "html") / "report.html"
-    ).read_text("utf-8")
+    assert "The event is coded “2”, and censoring “1”" in (results.write(tmp_path, "html") / "report.html").read_text(
+        "utf-8"
+    )
 
 
 def test_yaml_booleans_match_the_datas_labels(tmp_path, births):

@@ -11,7 +11,7 @@ from clinval.measures.instability import disagreement
 from clinval.measures.ranking import Prediction
 from clinval.outcomes.binary import Binary
 from clinval.outcomes.survival import Survival
-from clinval.regression.incidence import count_scaled, cumulative_incidence
+from clinval.regression.incidence import Incidence, count_scaled
 from clinval.report.numbers import STYLES
 from clinval.results.findings import Estimate
 from clinval.validation.optimism import correct
@@ -83,7 +83,7 @@ def test_a_patient_drawn_twice_is_two_tied_events(efron, hazard):
 def test_cause_specific_increments_past_one_are_scaled():
     relative, first, second = floats(1, 4), floats(0.1, 0.2), floats(0.1, 0.2)
     # For the second patient the increments are 0.4 + 0.4, then 0.8 + 0.8, which is scaled to 0.5 + 0.5.
-    assert cumulative_incidence(relative, relative, first, second).tolist() == close([0.1 + 0.8 * 0.2, 0.4 + 0.2 * 0.5])
+    assert Incidence(first, second)(relative, relative).tolist() == close([0.1 + 0.8 * 0.2, 0.4 + 0.2 * 0.5])
     assert count_scaled(relative, relative, first, second) == 1
 
 
@@ -92,7 +92,7 @@ def test_the_polynomial_shortcut_equals_the_plain_sum():
     (event, other), (first, second) = np.exp(random.normal(0, 1.3, (2, 700))), random.exponential(1e-4, (2, 3000))
     own, both = event[:, None] * first, event[:, None] * first + other[:, None] * second
     expected = (own * np.cumprod(1 - both, axis=1) / (1 - both)).sum(axis=1)
-    assert cumulative_incidence(event, other, first, second) == close(expected, 1e-12)
+    assert Incidence(first, second)(event, other) == close(expected, 1e-12)
 
 
 def test_an_undefined_value_drops_its_resample():

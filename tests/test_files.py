@@ -122,11 +122,13 @@ def test_the_report_says_how_the_file_was_read(tmp_path):
             DATA.assign(bili=[f"1.{200 + k}" for k in range(140)]).to_csv(sep=";", decimal=","),
             "could be a decimal mark",
         ),
+        (DATA.assign(age=50, bili=[f"2.{200 + k}" for k in range(140)]).to_csv(sep=";"), "could be a decimal mark"),
+        (CSV.replace("female", "female.", 1), "`female`, `female.` differ only in"),
         (EUROPEAN.replace("14,5", "14.5"), "its decimal marks disagree: see row 2 (`14.5`)"),
         (CSV.splitlines()[0], "no rows of data"),
         ("", "it is empty"),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_an_ambiguous_or_broken_file_is_refused(text, message, tmp_path):
     (path := tmp_path / "data.csv").write_text(text, encoding="utf-8")
@@ -186,6 +188,31 @@ def test_a_factors_order_gives_the_levels():
     assert numbers(FILES / "liver.rds", settings("failure", "~ reversed")).coefficients.index[1] == "reversedfemale"
 
 
+def test_rs_scaled_column_is_a_number():
+    found = numbers(FILES / "liver.rds", settings("failure", "~ scaled"))
+    assert estimates(found) == close(estimates(run(DATA, "failure", "~ scale(bili)")))
+
+
+def test_unusual_pandas_types():
+    data = DATA.assign(
+        band=pd.cut(DATA.age, [0, 50, 100]),
+        wait=pd.to_timedelta(DATA.bili, "D"),
+        sparse=pd.arrays.SparseArray(DATA.id % 2),
+        failure=DATA.failure.astype("boolean"),
+    )
+    expected = run(DATA.assign(odd=DATA.id % 2), "failure", "~ I(age > 50) + bili + odd")
+    assert estimates(run(data, "failure", "~ band + wait + sparse")) == close(estimates(expected))
+
+
+def test_a_stray_code_is_not_taken_for_a_measurement(tmp_path):
+    assert "holds `0`, `1`, `9`" in refusal(DATA.assign(failure=DATA.failure.mask(DATA.id < 9, 9)), "failure", "~ age")
+    data = DATA[["failure"]].assign(stage=(DATA.id % 2).mask(DATA.id == 1, 4))
+    pyreadstat.write_dta(
+        data, str(path := tmp_path / "d.dta"), variable_value_labels={"stage": {0: "early", 1: "late"}}
+    )
+    assert "`stage` is taken as a number" in numbers(path, settings("failure", "~ stage")).warnings[0]
+
+
 DATED = {"column": "failure", "start_date": "entry", "end_date": "exit", "time_unit": "years", "horizon": 5}
 
 
@@ -198,7 +225,7 @@ def dated(layout, days_apart=1):
     )
 
 
-@pytest.mark.parametrize("layout", [None, "%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d %b %Y"])
+@pytest.mark.parametrize("layout", [None, "%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d %b %Y", "%d%b%Y"])
 def test_follow_up_from_dates(layout):
     expected = run(dated(None), {"column": "failure", "time": "years", "horizon": 5}, "~ age")
     assert run(dated(layout), DATED, "~ age").to_dict()["performance"] == expected.to_dict()["performance"]
@@ -230,6 +257,8 @@ def test_init_writes_a_config_that_runs(outcome, named, tmp_path, monkeypatch):
         "notes": DATA.id.astype(str) + " said: x",
         "weight (kg)": DATA.id % 17,
         "site": "one",
+        "kilograms": DATA.id % 17 / 2.2,
+        "mrn": DATA.id * 7919,
     }
     DATA.assign(**awkward).to_csv(tmp_path / "study.csv", index=False)
     monkeypatch.chdir(tmp_path)
@@ -241,7 +270,7 @@ def test_init_writes_a_config_that_runs(outcome, named, tmp_path, monkeypatch):
     assert command("run", config, "--formats", "none").exit_code == 0
     terms = stored(Path("reports/study"))["model"]["terms"]
     assert terms.keys() >= {"age", "sex", "`weight (kg)`"}
-    assert not terms.keys() & {"id", "notes", outcome}
+    assert not terms.keys() & {"id", "notes", "kilograms", "mrn", outcome}
     assert "exists already" in command("init", "study.csv").stderr
 
 

@@ -203,3 +203,18 @@ class TestMinCell:
         assert "Counts of 1 to 10 patients are hidden" in (hidden.write(tmp_path, "html") / "report.html").read_text(
             "utf-8"
         )
+
+    def test_the_model_and_the_sample_size_give_no_count_away(self):
+        data = liver().assign(
+            failure=lambda d: d.failure * ((d.tied <= 5) | (d.id % 12 == 0)), rare=lambda d: d.id.isin([1, 2, 4, 7])
+        )
+        results = run(data, LIVER, "~ age + rare + chol", report={"min_cell": 10}, missing={"method": "regression"})
+        found, model = results.to_dict(), results.record.model
+        assert [found["sample"]["events"], found["sample_size"]["r2"]] == [None, None]
+        assert [model.imputer.means[2], model.predictors[2].centre] == [0, 370]
+
+    def test_a_file_that_it_does_not_cover_is_named(self, study):
+        study.write_text(json.dumps(json.loads(study.read_text()) | {"report": {"min_cell": 5}}))
+        out = study.parent / "out"
+        found = command("run", study, "--out", out, "--formats", "none", "--patients", out / "each.csv")
+        assert "`report.min_cell` does not cover `each.csv`" in found.stderr

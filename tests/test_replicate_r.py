@@ -69,8 +69,7 @@ def test_what_r_can_repeat_exactly(case, tmp_path):
 
 
 def test_fine_gray(tmp_path):
-    # survival::finegray and cmprsk break ties between censorings and events differently, so there are none.
-    data = example("mgus2")[::3].assign(months=lambda d: d.months + d.id / 1e4)
+    data = example("mgus2")[::3]
     assert "R and clinval agree." in study_in_r(
         tmp_path, data, MGUS, "~ age + mspike", model={"competing": "fine_gray"}
     )

@@ -171,9 +171,10 @@ def test_claims_are_checked_to_their_printed_precision(births):
         'model.coefficients["is.smokeryes"]': ("0.70", ["agrees"]),
         "model.coefficients.1.estimate": ("0.700", ["differs"]),
         'model.coefficients["is.smokeryes"].ratio': ("2·02 (1·08–3·87)", ["agrees", "agrees", "differs"]),
-        'model.coefficients["is.smokeryes"].p': ("<.05", ["agrees"]),
+        'model.coefficients["is.smokeryes"].p': ("P<.05", ["agrees"]),
         'model.coefficients["(Intercept)"]': ("−1.1", ["agrees"]),
         "sample.n": ("189", ["agrees"]),
+        "model.coefficients.1.ratio": ("2.02 (95% CI, 1.08-3.78)", ["agrees"] * 3),
         "stability.overlap_share": ("63%", ["agrees"]),
         "performance.corrected.cc": ("0.5", ["unknown"]),
     }
@@ -202,6 +203,8 @@ def test_another_seeds_figure_is_compatible_and_a_wrong_one_fails(out, study):
     change_config(study, claims={"performance.corrected.c": "0.80"})
     assert command("run", study, "--out", out, "--formats", "html").exit_code == 1
     assert "Differs" in (out / "report.html").read_text(encoding="utf-8")
+    edit(out / "config.yaml", "0.80", "0.60")
+    assert "config.yaml was changed, in its `claims`" in failure(out)
 
 
 @pytest.mark.parametrize("folder", STORED, ids=lambda folder: folder.name)

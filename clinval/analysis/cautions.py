@@ -14,18 +14,22 @@ from clinval.regression.incidence import count_scaled
 from clinval.results.findings import Bootstrap, Findings
 from clinval.validation.loop import Replicate
 
-FEW_RESAMPLES, UNSTABLE_GROUP = 200, 2.0
+FEW_RESAMPLES, UNSTABLE_GROUP, LARGE_MONTE_CARLO_ERROR = 200, 2.0, 0.2
 
 
 def refuse_unsound(final: Developed, design: Design, config: Config) -> None:
-    for estimation in final.estimations:
+    for cause, estimation in enumerate(final.estimations):
         fit, penalty = estimation.fit, config.model.penalty
         if fit.diverged.any():
             remedy = "{type: firth} or {type: ridge}" if config.outcome.type == "binary" else "{type: ridge}"
+            target, other = (
+                ("the competing event", " A Fine-Gray model needs no fit for it.") if cause else ("the outcome", "")
+            )
             raise ClinvalError(
-                f"Separation: {quoted(design.terms_of(fit.diverged))} predicts the outcome perfectly for some "
-                "patients, so "
-                f"a coefficient is infinite. Merge rare levels, remove the term, or set `model.penalty: {remedy}`."
+                f"Separation: {quoted(design.terms_of(fit.diverged))} predicts {target} perfectly for some patients, "
+                "so "
+                "a coefficient is infinite. Merge rare levels, remove the term, or set `model.penalty: "
+                f"{remedy}`.{other}"
             )
         if fit.aliased.any() and not (penalty and penalty.type != "firth"):
             raise ClinvalError(
@@ -91,6 +95,12 @@ def _of_resamples(findings: Findings) -> Iterator[str]:
             "Not every measure was defined in every resample, as when a refit predicts one value for all: "
             f"{quoted(partial)} used as few as {min(filter(None, partial.values()))} of {loop.used}."
         )
+    for key, name in (("calibration_slope", "calibration slope"), ("oe_ratio", "O/E ratio")):
+        if key in performance.corrected and (error := performance.corrected[key].mc_se or 0) > LARGE_MONTE_CARLO_ERROR:
+            yield (
+                f"The corrected {name} is unreliable: a few extreme refits dominate it, and its Monte Carlo error is "
+                f"{error:.2g}."
+            )
     if loop.requested < FEW_RESAMPLES:
         yield (
             f"With only {loop.requested} resamples, the intervals are rough. At least {FEW_RESAMPLES} are usual for "
@@ -101,12 +111,13 @@ def _of_resamples(findings: Findings) -> Iterator[str]:
 def _of_model(findings: Findings, procedure: Procedure, final: Developed, config: Config) -> Iterator[str]:
     outcome, design, size = procedure.outcome, procedure.patients.design, findings.sample_size
     if size and size.required and size.required > len(outcome):
+        needed = "number of" if config.report.min_cell else f"{size.required:,}"
         yield (
-            f"The sample is smaller than the {size.required:,} patients that Riley’s criteria ask for, so expect "
+            f"The sample is smaller than the {needed} patients that Riley’s criteria ask for, so expect "
             "overfitting and instability."
         )
     if not final.equations[0].coefficients[procedure.scaling.slopes].any():
-        yield "The final model kept no predictor: it gives every patient the same prediction."
+        yield "The final model kept no predictor, so none of the candidates affects its predictions."
     if config.dataset.cluster and (
         config.model.selection or config.model.shrinkage == "heuristic" or config.missing.imputations
     ):
@@ -142,5 +153,13 @@ def _of_groups(findings: Findings) -> Iterator[str]:
         for level, group in groups.items()
         if overall and group.mape_overlap and (group.mape_overlap.estimate or 0) > UNSTABLE_GROUP * overall
     ]
+    for key, pooled in findings.centres.pooled.items() if findings.centres else ():
+        each = findings.centres.each if findings.centres else {}
+        if key in ("c", "rmse") and pooled.used != len(each):
+            left_out = [name for name, group in each.items() if not group.performance[key].se]
+            yield (
+                f"The centres {quoted(left_out)} have no {key.upper()} with a standard error, and are not in its "
+                "pooled value."
+            )
     if unstable:
         yield f"Predictions are more than twice as unstable in {quoted(unstable)} as overall."

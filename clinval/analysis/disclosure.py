@@ -7,7 +7,7 @@ import numpy as np
 
 from clinval.arrays import Flags, Ints
 from clinval.errors import ClinvalError
-from clinval.results.findings import Centres, Estimate, Findings, Group, Sample, Subgroups, Summary
+from clinval.results.findings import Centres, Estimate, Findings, Group, Sample, SampleSize, Subgroups, Summary
 from clinval.results.stored import Count
 
 HIDDEN = "hidden, since it would reveal a small count"
@@ -42,9 +42,15 @@ def hide_small_counts(findings: Findings, least: int) -> Findings:
         )
         for name, found in findings.external.items()
     }
+    sample, size = _sample(findings.sample, least), findings.sample_size
+    hides_events = sample.events != findings.sample.events
     return findings.replace(
-        sample=_sample(findings.sample, least),
+        sample=sample,
         external=external,
+        # The criteria are a function of the number of events, and can be solved for it.
+        sample_size=SampleSize(source=size.source, r2=None, criteria={}, required=None, reason=HIDDEN)
+        if size and hides_events
+        else size,
         subgroups=findings.subgroups and _subgroups(findings.subgroups, findings.sample, least),
         centres=findings.centres and _centres(findings.centres, findings.sample, least),
     )

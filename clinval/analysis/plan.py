@@ -17,6 +17,7 @@ Plan = dict[str, str]
 NOT_SET = "not set"
 MIN_CELL = "report.min_cell"
 ABOUT_A_FILE = ("path", "name", "sheet", "separator", "decimal", "encoding", "date_format", "columns")
+COLUMN_NAMES = ("outcome.column", "outcome.time", "dataset.id", "dataset.cluster", "dataset.centre")
 UNORDERED = ("thresholds", "subgroups", "keep", "missing_values")
 
 
@@ -32,6 +33,8 @@ def plan_of(config: Config, folder: Path) -> Plan:
         {key: value for key, value in file.items() if key not in ABOUT_A_FILE} for file in files
     )
     content["external"] = {str(number + 1): file for number, file in enumerate(external)}
+    if config.outcome.type == "binary" and (config.outcome.event or "").casefold() in ("1", "yes", "true"):
+        del content["outcome"]["event"]  # the default, spelled out
     if config.model.formula:
         with located("`model.formula`"):
             content["model"]["formula"] = parse(config.model.formula)[1].text
@@ -75,9 +78,11 @@ def fingerprint(plan: Plan) -> str:
 
 def differences(planned: Plan, done: Plan) -> dict[str, tuple[str, str]]:
     pairs = {key: (planned.get(key, NOT_SET), done.get(key, NOT_SET)) for key in sorted({*planned, *done})}
-    return {
-        key: (a, b) for key, (a, b) in pairs.items() if a != b and not (key == "model.formula" and _same_terms(a, b))
-    }
+    return {key: (a, b) for key, (a, b) in pairs.items() if a != b and not _mean_the_same(key, a, b)}
+
+
+def _mean_the_same(key: str, a: str, b: str) -> bool:
+    return _same_terms(a, b) if key == "model.formula" else key in COLUMN_NAMES and a.casefold() == b.casefold()
 
 
 def _same_terms(*formulas: str) -> bool:

@@ -141,6 +141,10 @@ def _with_formula(config: Config, table: Table) -> Study:
         from clinval.analysis.published import published_model
 
         return Study(config, data, predictors, design, given=published_model(config, design, predictors))
+    if config.dataset.cluster and cohort.clusters is None:
+        raise ClinvalError("`dataset.cluster` has one value only, so there is nothing to resample.")
+    if config.outcome.type == "competing_risks" and not (cohort.y == 2).any():
+        raise ClinvalError("No analysed patient had a competing event. Use `outcome.type: survival`.")
     matrix, penalty = design.matrix(cohort.predictors, len(cohort)), config.model.penalty
     # A penalty can fit more coefficients than there are patients, and some columns are then determined of necessity.
     if not (penalty and penalty.type != "firth" and len(design.names) >= len(cohort)):

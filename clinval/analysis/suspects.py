@@ -1,5 +1,6 @@
 """Things in the data that are allowed, but are often mistakes. These need no fit."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -36,6 +37,7 @@ def suspects(study: Study) -> list[str]:
 
 def _of_data(study: Study, data: DataSet) -> Iterator[str]:
     cohort, outcome, min_cell = data.cohort, study.config.outcome, study.config.report.min_cell
+    yield from data.notes
     if (lost := cohort.flow.rows_read - len(cohort)) > MANY_EXCLUDED * cohort.flow.rows_read:
         share = (
             f"More than {MANY_EXCLUDED:.0%} of the"
@@ -89,11 +91,12 @@ def _stands_apart(code: float, others: Floats) -> bool:
 
 
 def looks_like_identifier(name: str, known: Floats) -> bool:
-    """Whole numbers that never repeat, and are named like an id or nearly consecutive."""
+    """Whole numbers that never repeat, and are named like an id, nearly consecutive, or all of one great length."""
     if len(known) < 20 or (known[:100] % 1).any() or np.ptp(known) < len(known) - 1:
         return False
-    named_so = name.casefold().endswith("id") or name.casefold() in ("patient", "subject", "seqno", "record")
-    return bool(named_so or np.ptp(known) < 1.5 * len(known)) and len(np.unique(known)) == len(known)
+    named_so = re.search(r"(id|mrn|number|no|nr|patient|subject|record)$", name.casefold())
+    long = known.min() >= 1e6 and known.max() < 10 * known.min()
+    return bool(named_so or long or np.ptp(known) < 1.5 * len(known)) and len(np.unique(known)) == len(known)
 
 
 def extrapolation(predictors: Sequence[Predictor], columns: Columns, min_cell: int | None) -> Iterator[str]:

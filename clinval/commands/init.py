@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from clinval.analysis.suspects import looks_like_identifier
-from clinval.arrays import Column, Factor, as_factor, is_missing
+from clinval.arrays import Column, Factor, as_factor, is_missing, take
 from clinval.commands.terminal import say
 from clinval.config.loading import file_options
 from clinval.config.schema import DataFile, Outcome
@@ -16,11 +16,13 @@ from clinval.config.yaml_io import yaml_text
 from clinval.data.columns import ColumnReader
 from clinval.data.formats import read_table
 from clinval.data.response import infer_type, read_response
+from clinval.development.encoding import blocks, describe_predictors, encode
 from clinval.errors import ClinvalError, Problems, located, shortened
 from clinval.folder import write_file
 from clinval.formula.syntax import name_text
 
 MOST_LEVELS, MOST_MISSING, MOST_PREDICTORS, FEWEST_IN_A_LEVEL = 12, 0.3, 30, 5
+RANK_ROWS = 50_000
 DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}")
 
 
@@ -81,6 +83,22 @@ def _separates(column: Column, outcome: Column | None) -> bool:
     )
 
 
+def _determined(columns: dict[str, Column]) -> dict[str, str]:
+    """The columns that earlier ones determine, as the last of a set of check boxes is."""
+    if not columns:
+        return {}
+    predictors = describe_predictors(columns, set(), {})
+    encoded = encode(predictors, take(columns, slice(RANK_ROWS)))
+    encoded, kept, found = encoded[:, ~np.isnan(encoded.sum(axis=0))], [0], {}
+    for predictor, block in zip(predictors, blocks(predictors), strict=True):
+        rows = [*kept, *range(block.start, block.stop)]
+        if encoded.size and np.linalg.matrix_rank(encoded[rows], rtol=1e-5) == len(rows):
+            kept = rows
+        else:
+            found[predictor.name] = "determined by other columns, among the complete rows"
+    return found
+
+
 def _lines(reader: ColumnReader, file: DataFile, path: str, outcome: str | None) -> Iterator[str]:
     values = reader.column(outcome) if outcome else None
     binary = values is not None and infer_type(values) == "binary"
@@ -96,6 +114,7 @@ def _lines(reader: ColumnReader, file: DataFile, path: str, outcome: str | None)
             left_out[name] = (
                 problems.found[0].split(": ", 1)[-1] if problems.found else reason or "not among the first columns"
             )
+    left_out |= _determined({name: column for name, column in columns.items() if name not in left_out})
     used = [name for name in columns if name not in left_out]
     identifier = next(
         (

@@ -143,13 +143,12 @@ def _first_appearance(labels: Any) -> Ints:
     return np.asarray(pc.fill_null(pc.index_in(labels, labels.unique().drop_null()), -1).to_numpy(), dtype=np.int64)
 
 
-def _cluster_numbers(clusters: Any, kept: Flags, reader: ColumnReader) -> Ints:
+def _cluster_numbers(clusters: Any, kept: Flags, reader: ColumnReader) -> Ints | None:
+    """None for a single cluster, within which the patients are the units."""
     if len(unknown := np.flatnonzero(flags(clusters.is_null()) & kept)):
         raise ClinvalError(f"`dataset.cluster` is missing in {reader.table.rows_text(unknown)}. Each row needs one.")
     numbers = _first_appearance(clusters.filter(kept))
-    if not numbers.any():
-        raise ClinvalError("`dataset.cluster` has one value only, so there is nothing to resample.")
-    return numbers
+    return numbers if numbers.any() else None
 
 
 def _analysed_rows(

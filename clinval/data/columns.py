@@ -20,7 +20,7 @@ ANSWERS = {"yes": True, "y": True, "true": True, "t": True, "no": False, "n": Fa
 # Text among numbers is a mistake if the numbers are this varied, or the text this rare. Otherwise it is a
 # category, like grade "1-2" beside grade "3".
 MANY_NUMBERS, RARE_TEXT = 6, 0.05
-MANY_MEASUREMENTS = 20
+MANY_MEASUREMENTS, MOSTLY_LABELLED = 20, 0.9
 
 
 @dataclass
@@ -31,6 +31,7 @@ class ColumnReader:
     """The code behind each label: of the file's value labels, or of those that a model was built on."""
 
     def __post_init__(self) -> None:
+        self.notes: list[str] = []
         self.number_reader = NumberReader(self.table, self.options.decimal)
 
     def column(self, name: str, levels: tuple[str, ...] | None = None) -> Column:
@@ -40,7 +41,12 @@ class ColumnReader:
             if levels is not None:
                 return self._in_order(name, self._categories(name, raw), levels)
             values = None if raw.levels else self._numbers(raw, required=False)
-            if values is not None and not _all_labelled(values, raw):
+            if values is not None and (share := _labelled_share(values, raw)) < 1:
+                if share > MOSTLY_LABELLED:
+                    self.notes.append(
+                        f"`{name}` is taken as a number, since a few of its values have no label. If it is "
+                        "categorical, correct those."
+                    )
                 return values
             return self._checked(self._categories(name, raw))
 
@@ -140,11 +146,12 @@ class ColumnReader:
                 f"it holds {len(factor.levels):,} different texts, and a categorical column may have "
                 f"{limits.LEVELS}. Is it an identifier, a date or free text?"
             )
-        folded = [level.casefold() for level in factor.levels]
-        if alike := [level for level in factor.levels if folded.count(level.casefold()) > 1]:
+        plain = [unicodedata.normalize("NFKC", level).casefold().rstrip(".") for level in factor.levels]
+        if alike := [level for level, own in zip(factor.levels, plain, strict=True) if plain.count(own) > 1]:
             raise ClinvalError(
-                f"the levels {quoted(alike)} differ only in letter case. Correct the file, or give the column's "
-                "`levels` under `variables`: one spelling to merge them, or each to keep them apart."
+                f"the levels {quoted(alike)} differ only in letter case, width or a full stop. Correct the file, or "
+                "give the column's `levels` under `variables`: each spelling to keep them apart or, for letter case, "
+                "one to merge them."
             )
         return factor
 
@@ -166,9 +173,9 @@ def _any(array: Any) -> bool:
     return bool(pc.any(array).as_py())
 
 
-def _all_labelled(values: Floats, raw: RawColumn) -> bool:
+def _labelled_share(values: Floats, raw: RawColumn) -> float:
     codes = [code for code in raw.value_labels if not isinstance(code, str)]
-    return bool(codes) and bool(np.isin(values[~np.isnan(values)], codes).all())
+    return float(np.isin(values, codes).sum() / max(1, np.isfinite(values).sum())) if codes else 0.0
 
 
 def _alphabetical(text: str) -> tuple[str, str]:

@@ -11,7 +11,7 @@ from clinval.data.columns import ColumnReader
 from clinval.errors import ClinvalError
 
 DAYS = {"days": 1.0, "weeks": 7.0, "months": 365.25 / 12, "years": 365.25}
-ISO_DATE = r"\d{4}-\d\d-\d\d"
+ISO_DATE, STATA_DATE = r"\d{4}-\d\d-\d\d", r"\d{1,2}[A-Za-z]{3}\d{4}"
 
 
 def follow_up(reader: ColumnReader, start: str, end: str, unit: str) -> Floats:
@@ -51,6 +51,8 @@ def _layouts(example: str, given: str | None) -> list[str]:
         raise ClinvalError(f'`date_format` cannot be `{given}`. Write it like "%d/%m/%Y".')
     if given or re.match(ISO_DATE, example):
         return [given or "ISO8601"]
+    if re.fullmatch(STATA_DATE, example):
+        return ["%d%b%Y"]
     with warnings.catch_warnings(action="ignore"):
         guesses = {guess_datetime_format(example, dayfirst=dayfirst) for dayfirst in (True, False)}
     # A bare number is a year to pandas, but more likely a spreadsheet's day count.

@@ -16,7 +16,7 @@ import pyarrow.csv
 
 from clinval.config.schema import DataFile
 from clinval.data.table import HEADER_SEARCH_ROWS, RawColumn, Table, clean_name, find_header
-from clinval.errors import ClinvalError
+from clinval.errors import ClinvalError, counted
 from clinval.text import decode
 
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
@@ -98,7 +98,8 @@ def _parse(body: Any, width: int, separator: str, first_row: int) -> tuple[list[
         if not uneven:
             raise
         raise ClinvalError(
-            f"row {first_row + uneven[0].number - 1} has {uneven[0].actual_columns} fields, but the header has "
+            f"row {first_row + uneven[0].number - 1} has {counted(uneven[0].actual_columns, 'field')}, but the "
+            "header has "
             f"{width}. "
             "Look there for a note, an unclosed quote or an unquoted separator, or give the file's `separator`."
         ) from None

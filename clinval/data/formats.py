@@ -26,6 +26,8 @@ def _from_arrow(name: object, cells: Any) -> RawColumn:
         cells = cells.cast(pa.string()).cast(pa.float64())  # 64.766 as it was typed, not 64.76599884
     elif pa.types.is_integer(cells.type) and not pa.types.is_int64(cells.type):
         cells = cells.cast(pa.float64(), safe=False)
+    elif pa.types.is_duration(cells.type):
+        cells = pa.array(cells.to_numpy(zero_copy_only=False) / np.timedelta64(1, "D"))
     elif pa.types.is_nested(cells.type) or pa.types.is_binary(cells.type):
         cells = pa.array([str(cell) for cell in cells.to_pylist()])
     elif not pa.types.is_float64(cells.type):
@@ -34,13 +36,15 @@ def _from_arrow(name: object, cells: Any) -> RawColumn:
 
 
 def _from_values(name: object, values: Any) -> RawColumn:
-    if getattr(values, "dtype", np.dtype(object)) == np.dtype(object):
-        import pandas as pd
+    """From a list, or a pandas column of any type."""
+    import pandas as pd
 
-        absent = pd.isna(pd.Series(values, dtype=object))
-        text = [None if gone else _cell_text(value) for value, gone in zip(values, absent, strict=True)]
-        return RawColumn(clean_name(name), pa.array(text, pa.string()))
-    return _from_arrow(name, pa.array(values, from_pandas=True))
+    values = pd.Series(values, dtype=getattr(values, "dtype", object))
+    if values.dtype.kind in "biufmM" and not isinstance(values.dtype, pd.SparseDtype):
+        return _from_arrow(name, pa.array(values, from_pandas=True))
+    text = [None if gone else _cell_text(value) for value, gone in zip(values, values.isna(), strict=True)]
+    levels = tuple(map(_cell_text, values.cat.categories)) if isinstance(values.dtype, pd.CategoricalDtype) else None
+    return RawColumn(clean_name(name), pa.array(text, pa.string()), levels=levels)
 
 
 def _cell_text(value: object) -> str:
@@ -130,6 +134,8 @@ def _read_rds(path: Path, options: DataFile, wanted: Sequence[str]) -> Table:
 
 def _from_r(name: str, values: Any, attributes: dict[str, Any]) -> RawColumn:
     classes = list(attributes.get("class", ()))
+    if not isinstance(values, list) and np.shape(values)[1:] == (1,):  # scale() returns a matrix of one column
+        values = getattr(values, "values", values)[:, 0]
     if isinstance(values, list) or np.ndim(values) != 1:
         return _from_values(name, [str(value) for value in values])
     values = np.ma.masked_array(getattr(values, "values", values))
@@ -143,8 +149,12 @@ def _from_r(name: str, values: Any, attributes: dict[str, Any]) -> RawColumn:
     if "factor" in classes:
         cells = pa.DictionaryArray.from_arrays(pa.array(values - 1), pa.array(attributes["levels"].tolist()))
     elif "Date" in classes or "POSIXct" in classes:
-        cells = pa.array((values * (86400 if "Date" in classes else 1)).filled(0).astype("M8[s]"), mask=values.mask)
-    labels = attributes.get("labels")
+        cells = pa.array(
+            (values * (86400 if "Date" in classes else 1)).filled(0).astype("M8[s]"), mask=np.ma.getmaskarray(values)
+        )
+    labels = (
+        attributes["labels"] if hasattr(attributes.get("labels"), "dim_0") else None
+    )  # rdata drops the names of texts
     return replace(
         _from_arrow(name, cells),
         label=str(attributes["label"][0]) if "label" in attributes else None,

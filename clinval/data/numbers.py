@@ -65,15 +65,15 @@ class NumberReader:
 
     def read_plain(self, cells: Any) -> Floats | None:
         """The quick way, for a column that is plainly numeric."""
-        # Where fields are not separated by commas, 1.234 may be a thousand.
-        if self.given == "," or (
-            not self.given and self.table.dialect.get("separator", ",") != "," and "," in self.marks()
-        ):
-            return None
         try:
-            return _floats(cells)
+            values = _floats(cells)
         except pa.ArrowInvalid:
             return None
+        # Where fields are not separated by commas, 1.234 may be a thousand.
+        sure = self.given == "." or (not self.given and self.table.dialect.get("separator", ",") == ",")
+        if sure or (not self.given and self.marks() == {"."}) or not pc.any(pc.match_substring(cells, ".")).as_py():
+            return values
+        return None
 
     def read(self, cells: Any) -> Floats:
         """Read cells that all look numeric, or are null."""

@@ -13,6 +13,8 @@ from clinval.errors import ClinvalError, Problems, located, quoted
 
 # R's survival package treats times this close as tied, since they differ by rounding alone.
 TIME_TOLERANCE = float(np.sqrt(np.finfo(float).eps))
+# An outcome with so few values is more likely a binary one with stray codes than a measurement.
+FEW_VALUES = 4
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,11 @@ class Response:
 
 
 def infer_type(column: Column) -> OutcomeType:
-    return "binary" if isinstance(column, Factor) or len(np.unique(column[~np.isnan(column)])) <= 2 else "continuous"
+    return (
+        "binary"
+        if isinstance(column, Factor) or len(np.unique(column[~np.isnan(column)])) <= FEW_VALUES
+        else "continuous"
+    )
 
 
 def read_response(reader: ColumnReader, outcome: Outcome) -> Response:
@@ -77,15 +83,16 @@ def _coding(levels: tuple[str, ...], codes: dict[str, str], outcome: Outcome) ->
         if censored is None and not all(level.isdigit() for level in levels):
             raise ClinvalError(f"it holds {quoted(levels)}. Name the value that means censored as `outcome.censored`.")
         competing = tuple(level for level in levels if level not in (event, censored))
-        if not competing:
-            raise ClinvalError(f"it holds only {quoted(levels)}, so no competing event. Use `outcome.type: survival`.")
         return Coding(event, censored, competing)
 
     if len(levels) > 2:
         pointer = (
             "For several kinds of event, use `outcome.type: competing_risks`."
             if outcome.type == "survival"
-            else "Correct the others, or list a code that means missing in `missing_values`."
+            else (
+                "List a code that means missing in `missing_values`, or set `outcome.type` to continuous or "
+                "competing_risks."
+            )
         )
         raise ClinvalError(f"a {outcome.type} outcome has two values, but this holds {quoted(levels)}. {pointer}")
     if outcome.event:

@@ -60,7 +60,12 @@ class Table:
     def column(self, name: str) -> RawColumn:
         found = self.matches(name)
         if not found:
-            raise ClinvalError(f"there is no column `{name}`. {suggestion(name, self.names)}")
+            lone = (
+                "The file was read as one column: give its `separator`."
+                if len(self.columns) == 1 and self.dialect
+                else None
+            )
+            raise ClinvalError(f"there is no column `{name}`. {lone or suggestion(name, self.names)}")
         if len(found) > 1:
             raise ClinvalError(f"{len(found)} columns are called {quoted(c.name for c in found)}. Rename all but one.")
         return found[0]

@@ -30,7 +30,9 @@ def _describe(name: str, column: Column, as_factor: bool, codes: dict[str, str] 
     outwards = (
         Context(digits, way).plus(Decimal(str(end))) for end, way in ((low, ROUND_FLOOR), (high, ROUND_CEILING))
     )
-    return Predictor(name=name, limits=tuple(map(float, outwards)), centre=known.mean(), scale=known.std())
+    decimals = 1 - int(np.floor(np.log10(known.std())))  # an exact mean would give away how many values are missing
+    centre, scale = (round(float(value), decimals) for value in (known.mean(), known.std()))
+    return Predictor(name=name, limits=tuple(map(float, outwards)), centre=centre, scale=scale)
 
 
 def blocks(predictors: Sequence[Predictor]) -> list[slice]:

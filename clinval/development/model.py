@@ -103,7 +103,7 @@ def restore_model(stored: ModelFile) -> Model:
         kind,
         design,
         stored.predictors,
-        equations,
+        kind.prepared(equations),
         imputer,
         stored.event,
         stored.horizon,

@@ -13,7 +13,7 @@ from clinval.regression.likelihood import Fit, Unfittable
 from clinval.regression.linear import Linear
 from clinval.regression.logistic import Logistic
 
-FOLDS, PATH_LENGTH = 10, 100
+FOLDS, PATH_LENGTH, SHORTEST_PATH, LEAST_GAIN = 10, 100, 5, 1e-5  # glmnet's
 # A fit on the path only scores a lambda, and the step that ends it leaves a tenth of this at most.
 PATH_TOLERANCE, FINAL_TOLERANCE = 0.02, 1e-9
 
@@ -37,11 +37,19 @@ class _Penalised:
         self.ridge = self.size * (1 - l1_ratio) / self.solver.unit * self.spread**2
 
     def path(self) -> Floats:
-        """From the lambda at which the lasso keeps nothing, down by even ratios."""
+        """From the lambda at which the lasso keeps nothing, down by even ratios until the fit stops gaining."""
         slopes = self.spread > 0
         pull = np.abs(self.solver.gradient[slopes] / self.spread[slopes]).max(initial=1e-12) / self.size
         largest = pull / max(self.l1_ratio, 1e-3) * (1 + 1e-9)
-        return np.geomspace(largest, largest * (1e-4 if self.size > slopes.sum() else 1e-2), PATH_LENGTH)
+        path = np.geomspace(largest, largest * (1e-4 if self.size > slopes.sum() else 1e-2), PATH_LENGTH)
+        deviances = [self.solver.deviance(self.solver.coefficients)]
+        for strength in path[1:].tolist():
+            deviances.append(self.solver.deviance(self.solve(strength, PATH_TOLERANCE)))
+            if len(deviances) >= SHORTEST_PATH and 0 <= deviances[-2] - deviances[-1] < LEAST_GAIN * (
+                deviances[0] - deviances[-1]
+            ):
+                break
+        return path[: len(deviances)]
 
     def solve(self, strength: float, tolerance: float) -> Floats:
         return self.solver.solve(strength * self.lasso, strength * self.ridge, tolerance)
@@ -106,9 +114,6 @@ def _held_out_deviance(whole: Problem, training: Problem, held_out: Flags, fits:
 
 
 def _breslow_deviances(problem: Problem, fits: Floats) -> Floats:
-    """From the saturated model, and by Breslow's method whatever the fit used, as cv.glmnet scores its folds."""
+    """What cv.glmnet scores its folds by."""
     assert isinstance(problem.likelihood, Cox)
-    sets, _, *lingering = problem.likelihood.data
-    breslow = Cox(sets, False, *lingering)
-    saturated = 2 * float(sets.deaths @ np.log(sets.deaths))
-    return np.array([breslow.deviance(problem.predictor(fit)) - saturated for fit in fits])
+    return np.array([problem.likelihood.breslow_deviance(problem.predictor(fit)) for fit in fits])

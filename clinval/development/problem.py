@@ -18,6 +18,8 @@ class Scaling:
     centre: Floats
     scale: Floats
     has_intercept: bool
+    offset_centre: float
+    """A baseline hazard belongs to a typical patient, or it could be too small to compute with."""
 
     @classmethod
     def of(cls, matrix: Matrix, has_intercept: bool, has_baseline: bool) -> "Scaling":
@@ -27,7 +29,7 @@ class Scaling:
             if len(known):
                 centre[j] = known.mean() if has_intercept or has_baseline else 0
                 scale[j] = np.sqrt(np.mean((known - centre[j]) ** 2)) or 1
-        return cls(centre, scale, has_intercept)
+        return cls(centre, scale, has_intercept, float(np.nanmean(matrix.offset)) if has_baseline else 0.0)
 
     @property
     def slopes(self) -> Flags:
@@ -39,7 +41,7 @@ class Scaling:
         shift = float(raw @ self.centre)
         if self.has_intercept:
             raw[0] -= shift
-        return raw, 0.0 if self.has_intercept else shift
+        return raw, 0.0 if self.has_intercept else shift + self.offset_centre
 
     @property
     def transform(self) -> Floats:
@@ -57,7 +59,7 @@ class Problem:
         self.counts, self.units, self.cause = counts, units, cause
         self.likelihood: Likelihood = outcome.likelihood(counts, cause)
         self.x = gather(matrix.x, self.likelihood.rows, scaling.centre, scaling.scale)
-        self.offset = matrix.offset.take(self.likelihood.rows)
+        self.offset = matrix.offset.take(self.likelihood.rows) - scaling.offset_centre
 
     def recounted(self, counts: Floats) -> "Problem":
         return Problem(self.outcome, self.matrix, self.scaling, counts, self.units, self.cause)

@@ -104,7 +104,7 @@ class Procedure:
             estimation = _pooled([self._estimate(problem, start, own) for problem, own in each])
             equations.append(self._equation(data, cause, estimation))
             estimations.append(estimation)
-        return Developed(tuple(equations), imputer, tuple(estimations))
+        return Developed(self.outcome.prepared(tuple(equations)), imputer, tuple(estimations))
 
     def predict(self, model: Developed, patients: Patients | None = None) -> Prediction:
         """Gaps are filled without the outcome, however the coefficients were estimated."""

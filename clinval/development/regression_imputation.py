@@ -64,7 +64,8 @@ def learn_imputer(predictors: Sequence[Predictor], encoded: Floats, counts: Floa
     for block in blocks(predictors):
         if not missing[block].any():
             weights[block] = _regress(products, block)
-    return Imputer(means, weights)
+    # The means are only a start, and exact ones would give away the count of each level.
+    return Imputer(means.round(1) + 0.0, weights)
 
 
 def _regress(products: Floats, block: slice) -> Floats:

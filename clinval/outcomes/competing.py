@@ -13,7 +13,7 @@ from clinval.measures.ranking import Groups, Prediction, Ranked
 from clinval.outcomes.outcome import Equation
 from clinval.outcomes.timed import Timed
 from clinval.regression.cox import Cox
-from clinval.regression.incidence import cumulative_incidence
+from clinval.regression.incidence import Incidence
 from clinval.regression.likelihood import Likelihood, Unfittable
 from clinval.regression.risk_sets import Censoring, RiskSets, Timeline
 
@@ -71,17 +71,17 @@ class CauseSpecific(Competing):
         return hazard
 
     @classmethod
-    def predict(cls, equations: Sequence[Equation], matrix: Matrix) -> Prediction:
+    def prepared(cls, equations: tuple[Equation, ...]) -> tuple[Equation, ...]:
         event, other = equations
-        relative, risk = (
-            [np.exp(np.minimum(equation.predictor(matrix), 300)) for equation in equations],
-            np.empty(len(matrix)),
-        )
-        for stratum in range(len(event.hazard)):
+        return event._replace(prepared=list(map(Incidence, event.hazard, other.hazard))), other
+
+    @classmethod
+    def predict(cls, equations: Sequence[Equation], matrix: Matrix) -> Prediction:
+        event, other = (np.exp(np.minimum(equation.predictor(matrix), 300)) for equation in equations)
+        risk = np.empty(len(matrix))
+        for stratum, incidence in enumerate(equations[0].prepared):
             rows = np.flatnonzero(matrix.strata == stratum)
-            risk[rows] = cumulative_incidence(
-                relative[0][rows], relative[1][rows], event.hazard[stratum], other.hazard[stratum]
-            )
+            risk[rows] = incidence(event[rows], other[rows])
         return Prediction(risk, cls.link(risk))
 
 

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -24,6 +24,9 @@ class Equation(NamedTuple):
     """Taken from the linear predictor before it meets the baseline."""
     hazard: Floats = NOTHING
     """The baseline hazard up to the horizon: a row for each stratum, holding its increments or just their sum."""
+
+    prepared: Any = None
+    """What the kind of outcome has worked out in advance, to predict faster."""
 
     def predictor(self, matrix: Matrix) -> Floats:
         return linear_predictor(matrix.x, self.coefficients, matrix.offset) - self.centre
@@ -94,6 +97,11 @@ class Outcome(ABC):
 
     def baseline(self, likelihood: Likelihood, predictor: Floats, strata: int) -> Floats:
         return NOTHING
+
+    @classmethod
+    def prepared(cls, equations: tuple[Equation, ...]) -> tuple[Equation, ...]:
+        """Called once on a model's equations, before any prediction."""
+        return equations
 
     @classmethod
     @abstractmethod

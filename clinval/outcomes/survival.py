@@ -54,6 +54,11 @@ class Survival(Timed):
         slope = Interval.normal(measures["calibration_slope"], error, "Wald")
         return {"calibration_slope": slope, **super().intervals(ranked, measures)}
 
+    def why_undefined(self, measure: str, ranked: Ranked) -> str:
+        if self.stratified and self._within_strata(ranked).distinct == len(np.unique(self.strata)):
+            return "predictions are equal within each stratum"
+        return super().why_undefined(measure, ranked)
+
     def influence(self, ranked: Ranked) -> Floats:
         sets, influence = self.timeline.risk_sets(np.ones(len(self))), np.empty(len(self))
         influence[sets.rows] = survival_influence(sets, self._within_strata(ranked))

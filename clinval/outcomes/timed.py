@@ -21,8 +21,8 @@ from clinval.regression.likelihood import Likelihood
 from clinval.regression.risk_sets import Censoring, Timeline
 
 CURVE_KNOTS = 3
-# A stratum with no event by the horizon has a risk of zero, which has no cloglog.
-LEAST_HAZARD = 1e-12
+# A stratum with no event by the horizon has a risk of zero, which has no cloglog. This stands in on that scale.
+NO_HAZARD = 1e-12
 
 
 @dataclass
@@ -52,9 +52,10 @@ class Timed(Outcome):
 
     @classmethod
     def predict(cls, equations: Sequence[Equation], matrix: Matrix) -> Prediction:
-        log_hazard = np.log(np.maximum(equations[0].hazard[:, 0], LEAST_HAZARD))
-        link = equations[0].predictor(matrix) + log_hazard.take(matrix.strata)
-        return Prediction(inverse_cloglog(link), link)
+        hazard = equations[0].hazard[:, 0]
+        link = equations[0].predictor(matrix) + np.log(np.where(hazard > 0, hazard, NO_HAZARD)).take(matrix.strata)
+        risk = inverse_cloglog(link)
+        return Prediction(risk if hazard.all() else risk * (hazard > 0).take(matrix.strata), link)
 
     link = staticmethod(cloglog)
 

@@ -188,6 +188,11 @@ class Cox(Likelihood):
     def deviance(self, predictor: Floats) -> float:
         return float(2 * (self._hazards(predictor, with_logs=True)[1][5].sum() - self.sets.events @ predictor))
 
+    def breslow_deviance(self, predictor: Floats) -> float:
+        """From the saturated model, by Breslow's method whatever the fit uses."""
+        at_risk, deaths = self.step_sums(np.exp(predictor), self.weights)[0], self.sets.deaths
+        return float(2 * (deaths @ np.log(at_risk / deaths) - self.sets.events @ predictor))
+
     def effective_size(self) -> float:
         return float(self.sets.deaths.sum())
 

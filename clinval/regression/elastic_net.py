@@ -84,10 +84,12 @@ class PenalisedSolver:
                 break
         return self.coefficients
 
+    def deviance(self, coefficients: Floats) -> float:
+        return self.likelihood.deviance(linear_predictor(self.x, coefficients, self.offset))
+
     def _shortened(self, proposal: Floats, lasso: Floats, ridge: Floats) -> Floats:
         def loss(coefficients: Floats) -> float:
-            deviance = self.likelihood.deviance(linear_predictor(self.x, coefficients, self.offset))
-            return float(deviance + 2 * lasso @ np.abs(coefficients) + ridge @ coefficients**2)
+            return float(self.deviance(coefficients) + 2 * lasso @ np.abs(coefficients) + ridge @ coefficients**2)
 
         current = loss(self.coefficients)
         for _ in range(30):

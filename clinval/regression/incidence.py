@@ -58,10 +58,10 @@ def _leap(event: Floats, other: Floats, terms: Floats, surviving: Floats, risk: 
 
 
 @kernel
-def _run(event: Floats, other: Floats, first: Floats, second: Floats, surviving: Floats, risk: Floats) -> None:
+def _run(
+    event: Floats, other: Floats, first: Floats, second: Floats, terms: Floats, surviving: Floats, risk: Floats
+) -> None:
     """Take all patients through a run of times, in blocks of similar hazard."""
-    long = len(first) >= SHORTEST_RUN and len(event) >= SHORTEST_RUN
-    terms = _polynomials(first, second) if long else np.zeros((0, 0, 0))
     first_sum = second_sum = 0.0
     for u in range(len(first)):
         first_sum += first[u]
@@ -70,22 +70,32 @@ def _run(event: Floats, other: Floats, first: Floats, second: Floats, surviving:
         block, largest = slice(start, start + BLOCK), 0.0
         for i in range(start, min(start + BLOCK, len(event))):
             largest = max(largest, event[i] * first_sum + other[i] * second_sum)
-        if long and largest <= SMALL_HAZARD:
+        if len(terms) and largest <= SMALL_HAZARD:
             _leap(event[block], other[block], terms, surviving[block], risk[block])
         else:
             _step_through(event[block], other[block], first, second, surviving[block], risk[block])
 
 
-def cumulative_incidence(event: Floats, other: Floats, first: Floats, second: Floats) -> Floats:
-    """The risk for each pair of relative hazards, given the two baselines' increments at the same times."""
-    order = np.argsort(event * first.sum() + other * second.sum())
-    event, other, surviving, risk = event[order], other[order], np.ones(len(order)), np.zeros(len(order))
-    runs = RUNS if len(first) >= RUNS * SHORTEST_RUN else 1
-    for first_run, second_run in zip(np.array_split(first, runs), np.array_split(second, runs), strict=True):
-        _run(event, other, first_run, second_run, surviving, risk)
-    in_order = np.empty(len(order))
-    in_order[order] = risk
-    return in_order
+class Incidence:
+    """Two baselines' increments at the same times, ready to give any patients' risks."""
+
+    def __init__(self, first: Floats, second: Floats) -> None:
+        self.first, self.second = first, second
+        self.runs = RUNS if len(first) >= RUNS * SHORTEST_RUN else 1
+        self.terms = [_polynomials(*run) if len(first) >= SHORTEST_RUN else np.zeros((0, 0, 0)) for run in self._runs()]
+
+    def _runs(self) -> list[tuple[Floats, Floats]]:
+        return list(zip(np.array_split(self.first, self.runs), np.array_split(self.second, self.runs), strict=True))
+
+    def __call__(self, event: Floats, other: Floats) -> Floats:
+        """The risk for each pair of relative hazards."""
+        order = np.argsort(event * self.first.sum() + other * self.second.sum())
+        event, other, surviving, risk = event[order], other[order], np.ones(len(order)), np.zeros(len(order))
+        for (first, second), terms in zip(self._runs(), self.terms, strict=True):
+            _run(event, other, first, second, terms, surviving, risk)
+        in_order = np.empty(len(order))
+        in_order[order] = risk
+        return in_order
 
 
 def count_scaled(event: Floats, other: Floats, first: Floats, second: Floats) -> int:

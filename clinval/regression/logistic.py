@@ -19,6 +19,7 @@ from clinval.kernels.links import expit
 from clinval.regression.likelihood import ROUNDING, Likelihood
 
 GLM_STEPS, GLM_TOLERANCE = 25, 1e-8
+HALVINGS, LONGEST_STEP = 40, 50.0
 
 
 @kernel
@@ -81,11 +82,20 @@ class Logistic(Likelihood):
         # response of log(3) + 4/3, negative for those without the event.
         working = (2 * self.y - 1) * (np.log(3) + 4 / 3) - offset
         coefficients = solve(cross_products(x, self.weights), x @ (self.weights * working), ROUNDING)[0]
-        before = 2 * np.log(4 / 3) * self.weights.sum()
+        before, deviance = (
+            2 * np.log(4 / 3) * self.weights.sum(),
+            self.deviance(linear_predictor(x, coefficients, offset)),
+        )
         for _ in range(GLM_STEPS - 1):
-            deviance = self.deviance(linear_predictor(x, coefficients, offset))
             if abs(deviance - before) / (deviance + 0.1) < GLM_TOLERANCE:
                 break
             gradient, information = self.derivatives(x, offset, coefficients)
-            coefficients, before = coefficients + solve(information, gradient, ROUNDING)[0], deviance
+            step, before = solve(information, gradient, ROUNDING)[0], deviance
+            # glm takes any step, and can then run off to nonsense. A step that makes the fit worse is shortened.
+            for _ in range(HALVINGS):
+                deviance = self.deviance(linear_predictor(x, coefficients + step, offset))
+                if deviance - before < GLM_TOLERANCE * (before + 0.1):
+                    coefficients = coefficients + step
+                    break
+                step *= min(0.5, LONGEST_STEP / np.abs(step).max())
         return coefficients

@@ -76,7 +76,18 @@ class Context:
         return f"{self.label(column)}, {self.unit(column)}" if self.unit(column) else self.label(column)
 
     def variable_name(self, variable: Variable, with_unit: bool = True) -> str:
-        return (self.titled if with_unit else self.label)(variable.columns[0]) if variable.is_plain else variable.text
+        """The column's label or, for a calculation, its text with labels in place of names."""
+        if variable.is_plain:
+            return (self.titled if with_unit else self.label)(variable.columns[0])
+
+        def labelled(match: re.Match[str]) -> str:
+            name = match[0].strip("`")
+            if name not in variable.columns:
+                return match[0]
+            return self.label(name) + (f" [{self.unit(name)}]" if with_unit and self.unit(name) else "")
+
+        text = variable.text[2:-1] if variable.text.startswith("I(") else variable.text
+        return re.sub(r"\^2(?![\d.])", "²", re.sub(r'"[^"]*"|`[^`]+`|[\w.]+\(?', labelled, text))
 
     def term_name(self, term: str, with_unit: bool = False) -> str:
         assert self.findings.model

@@ -14,7 +14,8 @@ from clinval.results.findings import Claim, Findings
 MONTE_CARLO_ERRORS = 3 * sqrt(2)
 NUMBER = r"-?(?:[1-9]\d{0,2}(?:[, ]\d{3})+|\d+)?\.?\d*(?<=\d)(?:[eE][+-]?\d{1,3})?\s?%?"
 CLAIM = re.compile(
-    rf"([<>]?)\s*({NUMBER})(?:\s*[(\[]\s*(?:95% CI:?\s*)?({NUMBER})\s*(?:to|–|-|, |;)\s*({NUMBER})\s*[)\]])?"
+    rf"(?:[pP]\s*=?\s*)?([<>]?)\s*({NUMBER})(?:\s*[(\[]\s*(?:95% CI[:,]?\s*)?({NUMBER})\s*(?:to|–|-|, "
+    rf"|;)\s*({NUMBER})\s*[)\]])?"
 )
 STEP = re.compile(r"""\["([^"]*)"\]|\['([^']*)'\]|\[([^\]"']+)\]|(?:^|\.)([^.\[\]]+)""")
 ALREADY_PERCENTAGES = ("mdape", "mean_ape")

@@ -1,7 +1,6 @@
 """Writes replicate.R, a second program for the main results. Names and labels reach it only as string literals."""
 
 import re
-from pathlib import PurePosixPath
 
 from clinval.arrays import LOGICAL_LEVELS
 from clinval.config.schema import Config
@@ -34,9 +33,14 @@ def not_exact_in_r(config: Config, findings: Findings) -> list[str]:
             "R draws its own inner resamples for each refit's shrinkage, so its bootstrap figures agree only within "
             "Monte Carlo error."
         )
-    if findings.bootstrap and findings.bootstrap.separated and config.outcome.type != "binary":
+    if (
+        findings.bootstrap
+        and findings.bootstrap.separated
+        and (config.outcome.type != "binary" or model.shrinkage or model.selection)
+    ):
         limits.append(
-            "In a resample with an infinite coefficient, R's solver may stop elsewhere, which moves the last digits."
+            "In a resample with an infinite coefficient, R's solver may stop elsewhere, which moves the bootstrap "
+            "figures."
         )
     return limits
 
@@ -113,7 +117,6 @@ def r_script(record: Record, data_path: str | None) -> bytes:
             model=record.model,
             kind=record.model.kind if record.model else None,
             data_path=data_path,
-            extension=PurePosixPath(source.file or ".csv").suffix.lower(),
             dialect=source.dialect,
             encoding=ENCODINGS.get(source.dialect.get("encoding", "UTF-8"), source.dialect.get("encoding")),
             header=lambda name: source.headers.get(name, name),

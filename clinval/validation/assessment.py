@@ -98,6 +98,8 @@ class Assessment:
                 # Noise only adds to a distance, so the percentiles lie too high, and can miss even the estimate.
                 lower, upper = min(lower, 2 * value - upper), max(upper, value)
             interval = Interval(lower, upper, spread, PERCENTILE)
+        if len(self.outcome) < 2 * FEWEST_OTHERWISE or not interval.upper - interval.lower > 1e-12 * abs(value):
+            interval = Interval(np.nan, np.nan, np.nan, interval.method)  # no spread at all is no sign of certainty
         return Estimate(
             estimate=value,
             lower=within_range(key, interval.lower),
@@ -106,7 +108,9 @@ class Assessment:
             limit_mc_se=error,
             used=used,
             method=interval.method,
-            reason=None if np.isfinite(interval.lower + interval.upper) else "too few patients for an interval",
+            reason=None
+            if np.isfinite(interval.lower + interval.upper)
+            else "too few patients, or too little variation, for an interval",
         )
 
     def at_thresholds(self) -> list[AtThreshold]:

@@ -34,8 +34,11 @@ def _without(shared: tuple[Procedure, Developed, int], centre: tuple[int, Ints])
         return "the other centres cannot support the model"
     if procedure.strata > 1 and not np.bincount(procedure.outcome.strata, counts).all():
         return "it holds a stratum that no other centre has"
-    if any(estimation.fit.aliased.any() for estimation in model.estimations):
-        return "it holds a level or value that no other centre has"
+    for estimation, whole in zip(model.estimations, final.estimations, strict=True):
+        if (estimation.fit.aliased & (whole.fit.coefficients != 0)).any():
+            return "it holds a level or value that no other centre has"
+        if estimation.fit.diverged.any():
+            return "the model without it has an infinite coefficient (separation)"
     return procedure.predict(model, procedure.patients[rows])
 
 

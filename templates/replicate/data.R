@@ -2,34 +2,35 @@
 here <- dirname(c(gsub("~+~", " ", sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE)), fixed = TRUE), ".")[1])
 path <- c(commandArgs(trailingOnly = TRUE){% if data_path %}, file.path(here, {{ data_path | r }}){% endif %})[1]
 if (!isTRUE(file.exists(path))) stop("Give the data file: Rscript replicate.R FILE")
-{%- if extension in (".xlsx", ".xlsm", ".xls") %}
-raw <- readxl::read_excel(path, {{ dialect.sheet | r }}, skip = {{ dialect.skip | int }}, guess_max = 1e6)
-{%- elif extension in (".dta", ".sav", ".xpt", ".sas7bdat") %}
-raw <- haven::read_{{ extension[1:] | replace("7bdat", "") }}(path)
-{%- elif extension == ".rds" %}
-raw <- readRDS(path)
-{%- elif extension == ".parquet" %}
-raw <- arrow::read_parquet(path)
-{%- else %}
-raw <- read.csv(path, sep = {{ dialect.get("separator", ",") | r }}, skip = {{ dialect.get("skip", 0) | int }}, fileEncoding = {{ encoding | r }}, colClasses = "character", check.names = FALSE)
-{%- endif %}
+raw <- switch(tolower(tools::file_ext(path)),
+  xlsx = , xlsm = , xls = readxl::read_excel(path, {{ dialect.get("sheet", 1) | r }}, skip = {{ dialect.skip | int if "sheet" in dialect else 0 }}, guess_max = 1e6),
+  dta = haven::read_dta(path), sav = haven::read_sav(path), sas7bdat = haven::read_sas(path), xpt = haven::read_xpt(path),
+  rds = readRDS(path), parquet = arrow::read_parquet(path),
+  read.csv(path, sep = {{ dialect.get("separator", ",") | r }}, skip = {{ dialect.skip | int if "separator" in dialect else 0 }}, fileEncoding = {{ encoding | r }}, colClasses = "character", check.names = FALSE)
+)
+column <- function(name) {
+  at <- c(which(trimws(names(raw)) == name), which(tolower(trimws(names(raw))) == tolower(name)))
+  if (!length(at)) stop("There is no column ", name, ". A text file must be laid out as the one that was analysed.")
+  raw[[at[1]]]
+}
 
 text <- function(name) {
-  x <- raw[[match(name, trimws(names(raw)))]]
+  x <- column(name)
   x <- gsub("\\s+", " ", trimws(as.character(if (inherits(x, "haven_labelled")) unclass(x) else x)))
   replace(x, x %in% {{ (("", "NA", ".") + config.dataset.missing_values) | r }}, NA)
 }
 numbers <- function(name) {
-  x <- suppressWarnings(as.numeric({% if dialect.get("decimal") == "," %}chartr(",", ".", gsub(".", "", text(name), fixed = TRUE)){% else %}gsub(",", "", text(name)){% endif %}))
+  x <- suppressWarnings(as.numeric({% if dialect.get("decimal") == "," %}if (is.character(column(name))) chartr(",", ".", gsub(".", "", text(name), fixed = TRUE)) else text(name){% else %}gsub(",", "", text(name)){% endif %}))
   replace(x, x %in% suppressWarnings(as.numeric({{ config.dataset.missing_values | r }})), NA)
 }
 # A level is known by its text, by its value, or by the code behind its label.
 categories <- function(name, levels) {
-  labels <- attr(raw[[match(name, trimws(names(raw)))]], "labels")
+  labels <- attr(column(name), "labels")
+  label <- c(names(labels), "")[match(text(name), labels)]
   tries <- list(
     match(text(name), levels), match(tolower(text(name)), tolower(levels)),
     match(numbers(name), suppressWarnings(as.numeric(levels)), incomparables = NA),
-    match(c(names(labels), "")[match(text(name), labels)], levels)
+    match(label, levels), match(paste0(label, " (", text(name), ")"), levels)
   )
   factor(levels[do.call(pmin, c(list(tries[[1]]), lapply(tries, replace, !is.na(tries[[1]]), NA), na.rm = TRUE))], levels)
 }

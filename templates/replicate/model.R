@@ -65,8 +65,19 @@ fit <- function(x, rows, cause = 1, shift = offset) {
   list(b = replace(b, is.na(b), 0), df = sum(!is.na(b)), deviance = deviance)
 }
 {%- if kind == "fine_gray" %}
+# After a competing event a patient stays at risk, weighted by the chance of still being followed, as in cmprsk.
 weighted <- function(rows) {
-  finegray(Surv(time, state) ~ row, data.frame(time = d$.time[rows], state = factor(d$.y[rows], 0:2), row = seq_along(rows)), etype = 1)
+  time <- d$.time[rows]
+  y <- d$.y[rows]
+  g <- with(survfit(Surv(time, y == 0) ~ 1), stepfun(time, c(1, surv), right = TRUE))
+  events <- sort(unique(time[y == 1]))
+  later <- which(outer(time, events, "<") & y == 2, arr.ind = TRUE)
+  i <- later[, 1]
+  k <- later[, 2]
+  data.frame(
+    row = c(seq_along(rows), i), fgstart = c(0 * time - any(time == 0), pmax(time[i], c(0, events)[k])),
+    fgstop = c(time, events[k]), fgstatus = c(y == 1, 0 * k), fgwt = c(1 + 0 * time, g(events[k]) / g(time[i]))
+  )
 }
 {%- endif %}
 
@@ -159,6 +170,7 @@ increments <- function(lp, rows, cause) {
     own <- sample[sample$s == s, ]
     if (!any(own${{ "fgstatus == 1" if kind == "fine_gray" else "event" }})) return(0 * times)
 {%- if kind != "fine_gray" %}
+    if (nrow(own) == 1) return((times == own$time) / exp(own$lp))
     model <- coxph(Surv(time, event) ~ offset(lp), own, ties = {{ config.model.ties | r }})
 {%- endif %}
     curve <- survfit(model, data.frame(lp = 0), se.fit = FALSE)

@@ -57,7 +57,7 @@ def _flow(r: Context, every: Sequence[Sample]) -> Table:
                 Row([f"Left out: {name.lower()}", *(f.count(s.excluded.get(reason, 0)) for s in every)], "indented")
             )
     rows.append(Row(["Analysed", *(f.count(s.n) for s in every)], "total"))
-    for group in reversed(every[0].groups):
+    for group in (group for group in ("event", "competing", "no_event") if group in every[0].groups):
         by = f" {'at' if group == 'no_event' else 'by'} {r.horizon}" if r.is_timed else ""
         name = (
             f"Event-free at {r.horizon}, or censored earlier"
