@@ -5,7 +5,7 @@ import io
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -189,6 +189,7 @@ def main() -> None:
         app()
     except SystemExit as stop:
         # Leave at once: a thread may be inside a long refit, and taking the libraries down only costs time.
-        sys.stdout.flush()
-        sys.stderr.flush()
+        with suppress(BrokenPipeError):
+            sys.stdout.flush()
+            sys.stderr.flush()
         os._exit(stop.code if isinstance(stop.code, int) else 1)

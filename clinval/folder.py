@@ -54,11 +54,11 @@ def write_file(path: Path, content: bytes) -> None:
 
 
 def path_from(directory: Path, target: Path) -> str:
-    """A relative path, or the bare name where a path would have to spell out this machine's folders from the top."""
-    directory, target = directory.resolve(), target.resolve()
-    if directory.parts[:2] != target.parts[:2]:
-        return target.name
-    return Path(os.path.relpath(target, directory)).as_posix()
+    """A relative path. One that would spell out this machine's folders from the top starts at the working
+    directory instead, or is the bare name; `verify` tries both."""
+    target = target.resolve()
+    start = next((start for start in (directory.resolve(), Path.cwd()) if start.parts[:2] == target.parts[:2]), None)
+    return Path(os.path.relpath(target, start)).as_posix() if start else target.name
 
 
 def _config_file(record: Record, folder: Path, directory: Path) -> tuple[bytes, str | None]:

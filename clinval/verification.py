@@ -138,10 +138,9 @@ def _with_data(config: Config, directory: Path, given: Sequence[str], has_frame:
 
     def located(file: DataFile, name: str | None) -> DataFile:
         stored = PurePosixPath(file.path or "")
-        guesses = [
-            directory / stored,
-            *(place / stored.name for place in (*beside, directory, directory.parent, Path())),
-        ]
+        from_here = [Path(stored), Path(*(part for part in stored.parts if part != ".."))]
+        nearby = [place / stored.name for place in (*beside, directory, directory.parent, Path())]
+        guesses = [directory / stored, *nearby, *from_here]
         path = next((path for path in ([paths[name]] if name in paths else guesses) if path.is_file()), None)
         if path is None:
             option = f"--data {name + '=' if name else ''}FILE"

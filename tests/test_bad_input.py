@@ -103,13 +103,15 @@ def test_a_bad_config_is_refused_and_nothing_is_written(text, message, study):
         ("~ age + low", "`low` is part of the outcome"),
         ("bwt ~ age", "its left side is `bwt`, but `outcome` describes `low`"),
         ("~ strata(race) + age", "applies only to Cox models"),
+        ("~ age - system('echo')", "`system()` is not supported"),
+        ("~ . - btw", "there is no column `btw`"),
         ("~ 1", "it has no predictor"),
         ("~ (" + " + ".join("abcdefghijklmnopqrstuvwxyz") + ")^20", "more than the limit of 1,000 terms"),
         ("~ factor(lwt) * factor(age) * race", "more than the limit of 1,000 coefficients"),
         ("~ " + "(" * 5000 + "age" + ")" * 5000, "nested more than 40 levels"),
         ("~ age" + " + age" * 5000, "longer than 20,000 characters"),
     ],
-    ids=range(24),
+    ids=range(26),
 )
 def test_a_bad_formula_is_refused_by_name(formula, message, births):
     assert message in refusal(births, "low", formula)

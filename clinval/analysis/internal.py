@@ -21,6 +21,7 @@ from clinval.validation.patients import PatientSpread, spread_by_patient
 from clinval.validation.scoring import Grid, choose_grid
 from clinval.validation.stability import stability
 from clinval.validation.summaries import over_resamples
+from clinval.validation.workers import Workers
 
 
 @dataclass
@@ -33,6 +34,7 @@ class InternalValidation:
     final: Developed
     prediction: Prediction
     assessor: Assessor
+    workers: Workers
 
     def __post_init__(self) -> None:
         outcome, settings = self.procedure.outcome, self.config.bootstrap
@@ -48,12 +50,12 @@ class InternalValidation:
             *(View.of(self.procedure, self.prediction, rows, Grid(), NOTHING) for rows in self.groups.values()),
         ]
         loop = Loop(self.procedure, self.final, self.views, settings.seed)
-        self.replicates = loop.run(settings.replicates, self.assessor.workers)
+        self.replicates = loop.run(settings.replicates, self.workers)
         self.refits = [replicate.model for replicate in self.replicates]
         self.overall = comparisons(self.replicates, 0)
 
     def stability(self) -> tuple[Stability, PatientSpread]:
-        values, workers = self.prediction.value, self.assessor.workers
+        values, workers = self.prediction.value, self.workers
         patients, density = spread_by_patient(
             self.procedure, self.refits, values, self.thresholds, self.grid.limits, workers
         )

@@ -34,7 +34,7 @@ def summarise_model(
     inferences: Sequence[Inference] = (),
     refits: Sequence[Developed] = (),
 ) -> findings.Model:
-    """`largest` is the greatest absolute value of each design column. A given model has no inference or refits."""
+    """`largest` is each design column's greatest size, over the outcome's scale. A given model has no refits."""
     design, coefficients, baselines = model.design, [], []
     for cause, equation in enumerate(model.equations):
         draws = np.array([refit.equations[cause].coefficients for refit in refits])

@@ -23,6 +23,7 @@ from clinval.development.patients import Patients
 from clinval.development.procedure import Completions, Procedure
 from clinval.errors import ClinvalError
 from clinval.formula.design import Matrix
+from clinval.outcomes.outcome import Outcome
 from clinval.regression.likelihood import Unfittable
 from clinval.results.findings import Findings
 from clinval.validation.assessment import Assessor
@@ -65,12 +66,14 @@ def analyse(study: Study, workers: Workers) -> Analysis:
 
 def _assessor(study: Study, workers: Workers, size: int) -> Assessor:
     settings = study.config.bootstrap
-    usual = INTERVAL_RESAMPLES if size <= LARGE_SAMPLE else FEWER_RESAMPLES
-    return Assessor(workers, settings.seed, settings.replicates if study.config.model.is_given else usual)
+    if study.config.model.is_given:
+        return Assessor(workers, settings.seed, settings.replicates)
+    # Only the refits go to a cluster, so that the data travels once.
+    return Assessor(workers.local(), settings.seed, INTERVAL_RESAMPLES if size <= LARGE_SAMPLE else FEWER_RESAMPLES)
 
 
-def _largest(matrix: Matrix) -> Floats:
-    return np.array([np.abs(row).max() for row in matrix.x])
+def _largest(matrix: Matrix, outcome: Outcome) -> Floats:
+    return np.array([np.abs(row).max() / max(1, outcome.unit) for row in matrix.x])
 
 
 def _develop_and_validate(study: Study, workers: Workers) -> Analysis:
@@ -104,9 +107,11 @@ def _develop_and_validate(study: Study, workers: Workers) -> Analysis:
     del completions
 
     prediction, assessor = procedure.predict(final), _assessor(study, workers, len(cohort))
-    internal = InternalValidation(config, cohort, procedure, final, prediction, assessor)
+    internal = InternalValidation(config, cohort, procedure, final, prediction, assessor, workers)
     refits, (stability, spread), performance = internal.refits, internal.stability(), internal.performance()
-    summary = summarise_model(model, cohort.predictors, _largest(patients.completed(final.imputer)), inferences, refits)
+    summary = summarise_model(
+        model, cohort.predictors, _largest(patients.completed(final.imputer), outcome), inferences, refits
+    )
     findings = Findings(
         format_version=Findings.current_version,
         sample=describe_sample(study.data, outcome, study.predictors, config.outcome.column),
@@ -147,7 +152,7 @@ def _validate_given(study: Study, workers: Workers) -> Analysis:
         format_version=Findings.current_version,
         sample=describe_sample(study.data, outcome, study.predictors, study.config.outcome.column),
         model=model
-        and summarise_model(model, cohort.predictors, _largest(model.matrix(cohort.predictors, len(cohort)))),
+        and summarise_model(model, cohort.predictors, _largest(model.matrix(cohort.predictors, len(cohort)), outcome)),
         external={},
         warnings=(),
     )

@@ -118,6 +118,9 @@ def _with_formula(config: Config, table: Table) -> Study:
         formula = read_formula(config.model.formula or "", _dot_columns(config, table))
         check_formula(formula, config)
         sound = True
+        # A misspelt name in `. - name` would leave the column in the model.
+        for name in {name for node in formula.mentioned for name in node.columns()} - set(formula.columns):
+            table.column(name)
     columns = formula.columns if formula else []
     imputed = frozenset(columns if config.missing.method != "complete_case" else ())
     imputed -= formula.columns_inside("strata") if formula else set()

@@ -10,6 +10,7 @@ from clinval.development.problem import Problem
 from clinval.outcomes.competing import FineGray
 from clinval.regression.cox import Cox
 from clinval.regression.likelihood import Fit
+from clinval.regression.risk_sets import moments
 
 
 def hazard_trends(problem: Problem, fit: Fit) -> Floats | None:
@@ -17,8 +18,7 @@ def hazard_trends(problem: Problem, fit: Fit) -> Floats | None:
     likelihood = problem.likelihood
     if not isinstance(likelihood, Cox) or isinstance(problem.outcome, FineGray):
         return None
-    moment, events = np.unique(problem.outcome.time[likelihood.rows], return_inverse=True)[1], likelihood.sets.events
-    at_risk = np.cumsum(np.bincount(moment)[::-1])[::-1]
+    (moment, at_risk), events = moments(problem.outcome.time[likelihood.rows]), likelihood.sets.events
     clock = 1 - np.cumprod(1 - np.bincount(moment, events) / at_risk)[moment]
     clock -= np.average(clock, weights=events)
     covariance = np.linalg.pinv(fit.information, hermitian=True)

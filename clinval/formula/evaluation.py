@@ -17,7 +17,7 @@ from clinval.formula.terms import Formula
 def check_calls(formula: Formula) -> None:
     """Refuse unknown functions and arguments. This needs no data."""
     problems = Problems()
-    for root in (*formula.variables, *formula.offsets):
+    for root in formula.mentioned:
         for node in root.walk():
             if node.kind == "call" and node.value not in FUNCTIONS:
                 problems.add(f"`{node.value}()` is not supported. A formula may call {quoted(FUNCTIONS, 30)}.")

@@ -28,8 +28,9 @@ class Formula:
     terms: tuple[Term, ...]
     offsets: tuple[Node, ...]
     intercept: bool
-    expanded_dot: bool
     notes: tuple[str, ...]
+    mentioned: tuple[Node, ...]
+    """Every variable, also those of terms that were removed again."""
 
     @property
     def strata(self) -> tuple[Node, ...]:
@@ -149,8 +150,8 @@ def read_formula(text: str, dot: Sequence[str] = ()) -> Formula:
         terms=tuple(term for term in terms if not term[0].calls("offset")),
         offsets=tuple(term[0] for term in terms if term[0].calls("offset")),
         intercept=expansion.intercept,
-        expanded_dot="." in right.columns(),
         notes=tuple(expansion.notes),
+        mentioned=tuple(node for _, node in expansion.variables.values()),
     )
 
 

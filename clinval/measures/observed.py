@@ -3,6 +3,7 @@
 import numpy as np
 
 from clinval.arrays import Z_95, Floats
+from clinval.regression.risk_sets import moments
 
 Observation = tuple[float, float, float]
 
@@ -24,8 +25,7 @@ def observed_incidence(time: Floats, status: Floats) -> Observation:
 
     The interval is Wilson's, at the sample size that gives the delta-method (Greenwood) variance.
     """
-    moment = np.unique(time, return_inverse=True)[1]
-    at_risk = np.cumsum(np.bincount(moment)[::-1])[::-1]
+    moment, at_risk = moments(time)
     case, any_event = (np.bincount(moment, happened) / at_risk for happened in (status == 1, status > 0))
     surviving = np.r_[1, np.cumprod(1 - any_event)[:-1]]
     risks = np.cumsum(surviving * case)

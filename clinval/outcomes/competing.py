@@ -15,7 +15,7 @@ from clinval.outcomes.timed import Timed
 from clinval.regression.cox import Cox
 from clinval.regression.incidence import Incidence
 from clinval.regression.likelihood import Likelihood, Unfittable
-from clinval.regression.risk_sets import Censoring, RiskSets, Timeline
+from clinval.regression.risk_sets import Censoring, RiskSets, Timeline, moments
 
 
 def _subdistribution(sets: RiskSets, competing: Floats, uncensored: Floats) -> Cox:
@@ -104,8 +104,7 @@ class FineGray(Competing):
     def censoring_scores(self, likelihood: Cox, x: Floats, predictor: Floats) -> Floats:
         """What each patient adds to the gradient by way of the estimated censoring weights (Fine and Gray's psi)."""
         time, censored = self.time[likelihood.rows], self.y[likelihood.rows] == 0
-        times, moment = np.unique(time, return_inverse=True)
-        at_risk = np.cumsum(np.bincount(moment)[::-1])[::-1]
+        moment, at_risk = moments(time)
         risk, data, at_step = np.exp(predictor), likelihood.data, moment[likelihood.sets.first]
         hazard = data.followed * likelihood.increments(predictor)
 
@@ -114,7 +113,7 @@ class FineGray(Competing):
             return np.asarray(np.cumsum(sums) - sums)
 
         def from_then_on(values: Floats) -> Floats:
-            return np.cumsum(np.bincount(at_step, values, len(times))[::-1], dtype=np.float64)[::-1]
+            return np.cumsum(np.bincount(at_step, values, len(at_risk))[::-1], dtype=np.float64)[::-1]
 
         scores, totals = np.empty(x.shape), likelihood.step_sums(risk, np.ones(len(risk)))[0]
         for row, values in zip(scores, x, strict=True):

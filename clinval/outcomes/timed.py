@@ -18,7 +18,7 @@ from clinval.measures.ranking import Groups, Prediction, Ranked, pool_ties
 from clinval.outcomes.outcome import Equation, Interval, Outcome, Scores
 from clinval.regression.cox import Cox
 from clinval.regression.likelihood import Likelihood
-from clinval.regression.risk_sets import Censoring, Timeline
+from clinval.regression.risk_sets import Censoring, Timeline, moments
 
 CURVE_KNOTS = 3
 # A stratum with no event by the horizon has a risk of zero, which has no cloglog. This stands in on that scale.
@@ -114,8 +114,7 @@ class Timed(Outcome):
 
     def imputation_rows(self) -> Iterator[Floats]:
         """For each kind of event, whether it happened, and the Nelson-Aalen hazard (White and Royston 2009)."""
-        moment = np.unique(self.time, return_inverse=True)[1]
-        at_risk = np.cumsum(np.bincount(moment)[::-1])[::-1]
+        moment, at_risk = moments(self.time)
         for cause in np.unique(self.y[self.y > 0]):
             happened = (self.y == cause).astype(float)
             yield happened

@@ -8,6 +8,12 @@ from clinval.arrays import Flags, Floats, Ints
 from clinval.kernels.jit import kernel
 
 
+def moments(time: Floats) -> tuple[Ints, Ints]:
+    """Each patient's place among the distinct times, and the number at risk at each of those."""
+    moment = np.unique(time, return_inverse=True)[1]
+    return moment, np.cumsum(np.bincount(moment)[::-1])[::-1]
+
+
 class RiskSets(NamedTuple):
     """Patients by stratum and falling time, so that those at risk at a time are the stratum's patients so far.
 
@@ -69,15 +75,15 @@ class Timeline:
 
 
 @kernel
-def _uncensored(moment: Ints, censored: Floats, counts: Floats, moments: int, events_first: bool) -> Floats:
-    leaving, lost = np.zeros(moments), np.zeros(moments)
+def _uncensored(moment: Ints, censored: Floats, counts: Floats, size: int, events_first: bool) -> Floats:
+    leaving, lost = np.zeros(size), np.zeros(size)
     remaining = 0.0
     for i in range(len(moment)):
         leaving[np.uint64(moment[i])] += counts[i]
         lost[np.uint64(moment[i])] += counts[i] * censored[i]
         remaining += counts[i]
-    before, share = np.empty(moments), 1.0
-    for k in range(moments):
+    before, share = np.empty(size), 1.0
+    for k in range(size):
         before[k] = max(share, 1e-100)
         share *= 1 - lost[k] / max(remaining - events_first * (leaving[k] - lost[k]), 1e-100)
         remaining -= leaving[k]

@@ -127,7 +127,7 @@ class Model(Stored):
     definitions: dict[str, str]
     offsets: tuple[str, ...]
     digits: int
-    """Significant digits with which the equation reproduces every linear predictor to 1e-5."""
+    """Significant digits with which the equation reproduces every linear predictor to 1e-5 of its scale."""
     parameters: int
     """Candidate parameters, without the intercept."""
     baselines: tuple[Baseline, ...]

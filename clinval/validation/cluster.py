@@ -7,6 +7,8 @@ from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from typing import Any
 
+from threadpoolctl import threadpool_limits
+
 from clinval.errors import ClinvalError, shortened
 from clinval.validation.pools import Pool, Work, run_block
 from clinval.version import __version__
@@ -48,6 +50,11 @@ def connect(address: str) -> Iterator[Any]:
             raise ClinvalError(f"The Dask cluster at `{address}` failed: {shortened(str(error), 200)}") from None
 
 
+def _run_remotely(work: Work, block: list[Any]) -> list[Any]:
+    with threadpool_limits(1):  # as in a local run, or the last digits could differ
+        return run_block(work, block)
+
+
 @contextmanager
 def cluster_pool(client: Any, work: Work) -> Iterator[Pool]:
     """The data goes to the scheduler once, as a task. Unlike scattered data, that outlives any worker."""
@@ -55,7 +62,7 @@ def cluster_pool(client: Any, work: Work) -> Iterator[Pool]:
         data = client.submit(pickle.loads, pickle.dumps(work), pure=False)
     try:
         yield Pool(
-            lambda block: client.submit(run_block, data, block, pure=False),
+            lambda block: client.submit(_run_remotely, data, block, pure=False),
             lambda: max(1, sum(client.nthreads().values())),
         )
     finally:

@@ -20,7 +20,7 @@ design <- function(d) {
     stratum = if (length(stratified)) as.integer(frame[[stratified]]) else rep(1, n)
   )
 }
-list2env(design(d), environment()) -> done
+invisible(list2env(design(d), environment()))
 {%- else -%}
 stratum <- rep(1, n)
 {%- endif %}

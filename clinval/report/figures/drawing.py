@@ -102,7 +102,7 @@ def _grid(figure: Figure, style: Style) -> Canvas:
     for number, panel in enumerate(figure.panels):
         left, bottom = number % columns * width, (rows - 1 - number // columns) * height
         box = (left + LEFT, bottom + BOTTOM, width - LEFT - RIGHT, height - BOTTOM - TOP)
-        panel(_axes(canvas, style, box, 4 if columns == 3 else 6))
+        panel(_axes(canvas, style, box, 5 if columns == 3 else 6))
         if count > 1:
             corner = ((left + 1) / (width * columns), (bottom + height - 4) / (height * rows))
             canvas.text(*corner, chr(ord("A") + number % 26), fontsize=10, fontweight="bold")
