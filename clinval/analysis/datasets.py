@@ -54,7 +54,7 @@ def read_dataset(file: DataFile, reader: ColumnReader, needs: Needs) -> DataSet:
         dialect=table.dialect | ({"decimal": ","} if commas else {}),
         headers={name: column.name for name, column in raw.items() if column.name != name},
     )
-    return DataSet(file.name or "data", cohort, source, reader.codes, list(dict.fromkeys(reader.notes)))
+    return DataSet(file.name or "data", cohort, source, reader.codes, sorted(set(reader.notes)))
 
 
 def with_codes(file: DataFile, codes: tuple[str, ...]) -> DataFile:

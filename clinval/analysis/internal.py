@@ -63,8 +63,9 @@ class InternalValidation:
 
     def performance(self) -> Performance:
         outcome, model, (train, test, _) = self.procedure.outcome, self.config.model, self.overall
-        assessment = self.assessor.assess(
-            "Apparent performance", outcome, self.prediction, self.cohort.clusters, self.grid
+        view, clustered = self.views[0], self.cohort.clusters is not None
+        assessment = self.assessor.assess_ordered(
+            "Apparent performance", view.scorer, self.prediction.take(view.rows), view.units, clustered
         )
         # Only a plain maximum-likelihood fit, scored on the very rows that it was fitted to, is calibrated exactly.
         plain = not (

@@ -1,6 +1,7 @@
 """Chooses the analysed patients from a table, and counts every row that is left out."""
 
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,7 +13,7 @@ from clinval.arrays import Column, Factor, Flags, Floats, Ints, as_factor, is_mi
 from clinval.config.schema import Dataset, Outcome
 from clinval.data.columns import ColumnReader
 from clinval.data.response import Coding, Response, read_response, settle_times
-from clinval.data.table import flags
+from clinval.data.table import READERS, flags
 from clinval.errors import ClinvalError, Problems, counted, located, quoted
 
 Levels = tuple[str, ...] | None
@@ -65,10 +66,14 @@ class Cohort:
 def read_predictors(
     reader: ColumnReader, predictors: Mapping[str, Levels], numeric: frozenset[str]
 ) -> dict[str, Column]:
+    def read(name: str) -> Column:
+        return reader.numbers(name) if name in numeric else reader.column(name, predictors[name])
+
     problems, columns = Problems(), dict[str, Column]()
-    for name, levels in predictors.items():
-        with problems.collect():
-            columns[name] = reader.numbers(name) if name in numeric else reader.column(name, levels)
+    with ThreadPoolExecutor(READERS) as pool:
+        for name, future in [(name, pool.submit(read, name)) for name in predictors]:
+            with problems.collect():
+                columns[name] = future.result()
     problems.refuse_any()
     return columns
 

@@ -1,10 +1,12 @@
 """Hashes of what a table holds, whatever file it came from."""
 
 import hashlib
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
 from clinval.arrays import Column, Columns, Factor
+from clinval.data.table import READERS
 
 # About eight digits: a spreadsheet that saves 15 of a number's 17 digits has not changed the data.
 DROPPED_BITS = np.uint64(24)
@@ -13,15 +15,20 @@ DROPPED_BITS = np.uint64(24)
 def column_hash(column: Column) -> str:
     if isinstance(column, Factor):
         levels = tuple(sorted(column.without_unused().levels))
-        content = "\n".join(levels).encode() + column.with_levels(levels).codes.astype("<i8").tobytes()
-    else:
-        bits = np.where(np.isnan(column), np.inf, column + 0.0).view(np.uint64)
-        content = ((bits + (np.uint64(1) << DROPPED_BITS - np.uint64(1))) >> DROPPED_BITS).astype("<u8").tobytes()
-    return hashlib.sha256(content).hexdigest()
+        codes = column.with_levels(levels).codes.astype("<i8")
+        return hashlib.sha256("\n".join(levels).encode() + codes.tobytes()).hexdigest()
+    copy = column + 0.0  # without negative zeros
+    copy[np.isnan(copy)] = np.inf
+    bits = copy.view(np.uint64)
+    bits += np.uint64(1) << DROPPED_BITS - np.uint64(1)
+    bits >>= DROPPED_BITS
+    return hashlib.sha256(bits.astype("<u8", copy=False).data).hexdigest()
 
 
 def column_hashes(columns: Columns) -> dict[str, str]:
-    return {name: column_hash(columns[name]) for name in sorted(columns)}
+    names = sorted(columns)
+    with ThreadPoolExecutor(READERS) as pool:
+        return dict(zip(names, pool.map(column_hash, (columns[name] for name in names)), strict=True))
 
 
 def table_hash(hashes: dict[str, str]) -> str:

@@ -14,6 +14,7 @@ from clinval.errors import ClinvalError, counted, quoted, suggestion
 
 SUMMARY_WORDS = r"(?i)^\s*((grand )?totals?|sum|mean|average)\s*:?\s*$"
 HEADER_SEARCH_ROWS = 50
+READERS = 2  # threads that convert or hash columns
 
 
 @dataclass(frozen=True)

@@ -33,14 +33,20 @@ class Assessor:
     ) -> "Assessment":
         order = outcome.scoring_order(prediction)
         units = order if clusters is None else np.unique(clusters, return_inverse=True)[1][order]
-        outcome, size = outcome.take(order), int(units.max()) + 1
-        scorer, ranked = Scorer(outcome, grid or Grid()), outcome.rank(prediction.take(order))
-        values = scorer(ranked, np.ones(len(outcome)))
+        scorer = Scorer(outcome.take(order), grid or Grid())
+        return self.assess_ordered(task, scorer, prediction.take(order), units, clustered=clusters is not None)
+
+    def assess_ordered(
+        self, task: str, scorer: Scorer, prediction: Prediction, units: Ints, clustered: bool
+    ) -> "Assessment":
+        """For patients who are in scoring order already. `units` gives each one's place in the draw."""
+        patients, size, ranked = len(units), int(units.max()) + 1, scorer.outcome.rank(prediction)
+        values = scorer(ranked, np.ones(patients))
         total = self.resamples if size > 1 else 0
         resamples = r_counts(self.seed, size, total)
-        draws = list(self.workers.map(task, _score, (scorer, ranked, units), resamples, total, len(outcome)))
+        draws = list(self.workers.map(task, _score, (scorer, ranked, units), resamples, total, patients))
         return Assessment(
-            scorer, ranked, None if clusters is None else units, values, np.array(draws).reshape(total, len(values))
+            scorer, ranked, units if clustered else None, values, np.array(draws).reshape(total, len(values))
         )
 
 

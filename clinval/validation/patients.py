@@ -14,7 +14,7 @@ from clinval.validation.summaries import CENTRAL_95
 from clinval.validation.workers import Workers
 
 CELLS = 100
-MOST_PATIENTS, MOST_PREDICTIONS, SORTED_AT_A_TIME = 16_384, 8_000_000, 128
+MOST_PATIENTS, MOST_PREDICTIONS, SORTED_AT_A_TIME = 16_384, 4_000_000, 128
 
 
 class PatientSpread(NamedTuple):

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from clinval import limits
 from clinval.errors import ClinvalError
-from clinval.validation.pools import Work, default_jobs, local_pool
+from clinval.validation.pools import THREADS_PAY_OFF, Work, default_jobs, local_pool
 
 Shared = TypeVar("Shared")
 Item = TypeVar("Item")
@@ -56,9 +56,10 @@ class Workers:
             pool = cluster_pool(self.cluster, work)
         else:
             # The first item loads the kernels, which forked workers then inherit, and shows whether they are needed.
-            started = time.perf_counter()
-            yield from map(work, islice(items, 1))
-            if self.jobs == 1 or (time.perf_counter() - started) * (total - 1) < WORTH_A_POOL:
+            # A large sample needs them for sure, and its work would leave this thread holding as much memory as theirs.
+            started, small = time.perf_counter(), patients < THREADS_PAY_OFF
+            yield from map(work, islice(items, int(small)))
+            if self.jobs == 1 or total < 2 or (small and (time.perf_counter() - started) * total < WORTH_A_POOL):
                 yield from map(work, items)
                 return
             pool = local_pool(work, min(total, self.jobs or default_jobs(patients)), patients)
