@@ -17,7 +17,7 @@ from clinval.errors import ClinvalError
 Work = Callable[[Any], Any]
 # The kernels free the interpreter's lock, but on fewer patients than this each is over before another thread wakes.
 THREADS_PAY_OFF = 30_000
-# Each worker needs about 300 bytes a patient.
+# Each worker needs about 350 bytes a patient.
 PATIENTS_IN_FLIGHT = 2_000_000
 
 
