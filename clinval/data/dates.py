@@ -35,7 +35,7 @@ def follow_up(reader: ColumnReader, start: str, end: str, unit: str) -> Floats:
             f"column `{name}`: the date in {reader.table.rows_text(unread(best, name), texts[name])} cannot be read. "
             'Correct it, or give the file\'s `date_format`, such as "%d/%m/%Y".'
         )
-    days = [((reading[end] - reading[start]) / pd.Timedelta(days=1)).to_numpy(float) for reading in whole]
+    days = [(reading[end] - reading[start]).dt.total_seconds().to_numpy(float) / 86400 for reading in whole]
     if not np.array_equal(days[0], days[-1], equal_nan=True):
         raise ClinvalError(
             f"columns `{start}` and `{end}`: in dates like `{first}`, day and month could be swapped. "
