@@ -11,7 +11,7 @@ from clinval.development.procedure import Developed, Procedure
 from clinval.errors import ClinvalError, quoted
 from clinval.formula.design import Design
 from clinval.regression.incidence import count_scaled
-from clinval.results.findings import Bootstrap, Findings
+from clinval.results.findings import Bootstrap, Centres, Findings
 from clinval.validation.loop import Replicate
 
 FEW_RESAMPLES, UNSTABLE_GROUP, LARGE_MONTE_CARLO_ERROR = 200, 2.0, 0.2
@@ -153,13 +153,17 @@ def _of_groups(findings: Findings) -> Iterator[str]:
         for level, group in groups.items()
         if overall and group.mape_overlap and (group.mape_overlap.estimate or 0) > UNSTABLE_GROUP * overall
     ]
-    for key, pooled in findings.centres.pooled.items() if findings.centres else ():
-        each = findings.centres.each if findings.centres else {}
-        if key in ("c", "rmse") and pooled.used != len(each):
-            left_out = [name for name, group in each.items() if not group.performance[key].se]
+    if findings.centres:
+        yield from _of_centres(findings.centres)
+    if unstable:
+        yield f"Predictions are more than twice as unstable in {quoted(unstable)} as overall."
+
+
+def _of_centres(centres: Centres) -> Iterator[str]:
+    for key, pooled in centres.pooled.items():
+        if key in ("c", "rmse") and pooled.used != len(centres.each):
+            left_out = [name for name, group in centres.each.items() if not group.performance[key].se]
             yield (
                 f"The centres {quoted(left_out)} have no {key.upper()} with a standard error, and are not in its "
                 "pooled value."
             )
-    if unstable:
-        yield f"Predictions are more than twice as unstable in {quoted(unstable)} as overall."

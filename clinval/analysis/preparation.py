@@ -122,8 +122,7 @@ def _with_formula(config: Config, table: Table) -> Study:
         for name in {name for node in formula.mentioned for name in node.columns()} - set(formula.columns):
             table.column(name)
     columns = formula.columns if formula else []
-    imputed = frozenset(columns if config.missing.method != "complete_case" else ())
-    imputed -= formula.columns_inside("strata") if formula else set()
+    imputed = formula.imputable if formula and config.missing.method != "complete_case" else frozenset()
     needs = Needs(
         levels_of(config, columns), config.outcome, config.dataset, levels_of(config, config.subgroups), imputed=imputed
     )
@@ -197,8 +196,7 @@ def _without_formula(config: Config, table: Table, given: "Model | None") -> Stu
 def _with_external(study: Study, tables: list[Table]) -> Study:
     config, problems, external = study.config, Problems(), []
     imputes = config.missing.method != "complete_case" or bool(study.given and study.given.imputer)
-    imputed = frozenset(p.name for p in study.predictors if imputes)
-    imputed -= study.design.formula.columns_inside("strata") if study.design else set()
+    imputed = study.design.formula.imputable if study.design and imputes else frozenset()
     codes = config.dataset.missing_values or (study.given.missing_values if study.given else ())
     for file, table in zip(config.external, tables, strict=True):
         with problems.collect(), located(f"external data `{file.name}`"):

@@ -34,9 +34,7 @@ class Model:
 
     @property
     def imputable(self) -> frozenset[str]:
-        """A stratum picks the baseline, so it is never guessed."""
-        names = frozenset(predictor.name for predictor in self.predictors if self.imputer)
-        return names - self.design.formula.columns_inside("strata")
+        return self.design.formula.imputable if self.imputer else frozenset()
 
     def matrix(self, columns: Columns, size: int) -> Matrix:
         return Patients(self.design, self.predictors, columns, self.design.matrix(columns, size)).completed(

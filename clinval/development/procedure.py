@@ -110,6 +110,9 @@ class Procedure:
         """Gaps are filled without the outcome, however the coefficients were estimated."""
         return self.outcome.predict(model.equations, (patients or self.patients).completed(model.imputer))
 
+    def lacks_stratum(self, counts: Floats) -> bool:
+        return self.strata > 1 and not np.bincount(self.outcome.strata, counts).all()
+
     def _estimate(self, problem: Problem, start: Floats, chance: Chance) -> Estimation:
         estimation = self.fit(problem, start, chance)
         if self.model.shrinkage == "heuristic":

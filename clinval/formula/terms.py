@@ -44,6 +44,11 @@ class Formula:
     def columns(self) -> list[str]:
         return list(dict.fromkeys(name for node in (*self.variables, *self.offsets) for name in node.columns()))
 
+    @property
+    def imputable(self) -> frozenset[str]:
+        """The columns whose gaps may be filled. A stratum picks the baseline, so it is never guessed."""
+        return frozenset(self.columns) - self.columns_inside("strata")
+
     def columns_inside(self, *functions: str) -> set[str]:
         calls = (node for root in (*self.variables, *self.offsets) for node in root.walk() if node.calls(*functions))
         return {name for call in calls for name in call.columns()}

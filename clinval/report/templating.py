@@ -31,20 +31,24 @@ def environment(overrides: Path | None) -> Environment:
         autoescape=select_autoescape(["html"]),
         undefined=StrictUndefined,
     )
-    if overrides and not overrides.is_dir():
-        raise ClinvalError(f"`report.templates`: there is no folder {overrides}.")
-    for path in overrides.rglob("[!.]*") if overrides else ():
-        if overrides and path.is_file():
-            name = path.relative_to(overrides).as_posix()
-            # The R script is code that others will run, so a config cannot supply it.
-            known = [known for known in FileSystemLoader(BUILT_IN).list_templates() if not known.endswith(".R")]
-            if name not in known:
-                raise ClinvalError(f"`report.templates`: `{name}` cannot replace a template. {suggestion(name, known)}")
-            if not path.resolve().is_relative_to(overrides.resolve()):
-                raise ClinvalError(f"`report.templates`: `{name}` is a link to a file outside the folder.")
-            with explained(name):
-                jinja.get_template(name)
+    if overrides:
+        _check_overrides(overrides, jinja)
     return jinja
+
+
+def _check_overrides(overrides: Path, jinja: Environment) -> None:
+    if not overrides.is_dir():
+        raise ClinvalError(f"`report.templates`: there is no folder {overrides}.")
+    # The R script is code that others will run, so a config cannot supply it.
+    known = [name for name in FileSystemLoader(BUILT_IN).list_templates() if not name.endswith(".R")]
+    for path in filter(Path.is_file, overrides.rglob("[!.]*")):
+        name = path.relative_to(overrides).as_posix()
+        if name not in known:
+            raise ClinvalError(f"`report.templates`: `{name}` cannot replace a template. {suggestion(name, known)}")
+        if not path.resolve().is_relative_to(overrides.resolve()):
+            raise ClinvalError(f"`report.templates`: `{name}` is a link to a file outside the folder.")
+        with explained(name):
+            jinja.get_template(name)
 
 
 @contextmanager

@@ -6,6 +6,8 @@ from clinval.results.displays import Band, Curves, Density, Histogram, Spread
 from clinval.results.stored import Count, Number, Stored, StoredFile, Values
 
 Cause = Literal["event", "competing"]
+EXACT = "perfect by construction"
+"""The reason of an apparent value that has no interval."""
 
 
 class Estimate(Stored):

@@ -11,7 +11,7 @@ from clinval.measures.calibration import DISTANCES
 from clinval.measures.ranking import Prediction, Ranked
 from clinval.outcomes.outcome import Interval, Outcome
 from clinval.results.displays import Band
-from clinval.results.findings import AtThreshold, Estimate, Measures
+from clinval.results.findings import EXACT, AtThreshold, Estimate, Measures
 from clinval.validation.scoring import Grid, Scorer
 from clinval.validation.summaries import CENTRAL_95, percentile_error, percentiles, within_range
 from clinval.validation.workers import Workers
@@ -78,7 +78,7 @@ class Assessment:
             elif key in intervals and np.isfinite(value) and np.isnan(intervals[key].se) and key == "calibration_slope":
                 measures[key] = Estimate.undefined("the predictions separate the outcomes, so the slope is infinite")
             elif key in exact and np.isfinite(value):
-                measures[key] = Estimate(estimate=value, lower=None, upper=None, reason="perfect by construction")
+                measures[key] = Estimate(estimate=value, lower=None, upper=None, reason=EXACT)
             else:
                 measures[key] = self.estimate(key, position, intervals.get(key))
         return measures

@@ -32,7 +32,7 @@ def _without(shared: tuple[Procedure, Developed, int], centre: tuple[int, Ints])
         model = procedure.develop(counts, Chance(seed, (0, number, 0)), like=final)
     except Unfittable:
         return "the other centres cannot support the model"
-    if procedure.strata > 1 and not np.bincount(procedure.outcome.strata, counts).all():
+    if procedure.lacks_stratum(counts):
         return "it holds a stratum that no other centre has"
     for estimation, whole in zip(model.estimations, final.estimations, strict=True):
         if (estimation.fit.aliased & (whole.fit.coefficients != 0)).any():

@@ -76,7 +76,7 @@ class Loop:
         except Unfittable:
             return None
         prediction = procedure.predict(model)
-        lacks_stratum = procedure.strata > 1 and not np.bincount(procedure.outcome.strata, counts).all()
+        lacks_stratum = procedure.lacks_stratum(counts)
         return Replicate(model.lightened(), lacks_stratum, [view.compare(prediction, drawn) for view in self.views])
 
     def run(self, replicates: int, workers: Workers) -> list[Replicate]:

@@ -10,7 +10,7 @@ from clinval.report.figures import performance as panels
 from clinval.report.sections.stability import lettered
 from clinval.report.vocabulary import MEASURES
 from clinval.results.displays import Band, Curves
-from clinval.results.findings import AtThreshold, Measures
+from clinval.results.findings import EXACT, AtThreshold, Measures
 
 AT_THRESHOLDS = {
     "sensitivity": "Sensitivity",
@@ -47,9 +47,7 @@ def _grouped(r: Context, measures: Measures, attribute: str) -> dict[str, str]:
 def _note(r: Context, macro: str, measures: Measures) -> str:
     methods, undefined = _grouped(r, measures, "method"), _grouped(r, measures, "reason")
     exact = [
-        _in_prose(r, key)
-        for key, value in measures.items()
-        if value.estimate is not None and value.reason == "perfect by construction"
+        _in_prose(r, key) for key, value in measures.items() if value.estimate is not None and value.reason == EXACT
     ]
     return r.text(macro, methods=methods, undefined=undefined, exact=exact)
 
