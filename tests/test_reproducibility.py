@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from helpers import CONFIGS, close, command, pdf_pages, run, snapshot, stored
+from helpers import CONFIGS, close, command, example, pdf_pages, run, snapshot, stored
 
 import clinval
 from clinval.analysis.plan import digest
@@ -14,7 +14,7 @@ from clinval.reproduce.protocol import read_lock
 from clinval.results.findings import Findings
 from clinval.results.model_file import ModelFile
 
-STORED = sorted((Path(__file__).parent / "stored").glob("version-*"))
+STORED = sorted((Path(__file__).parent / "stored").glob("version-?"))
 
 
 @pytest.fixture
@@ -212,9 +212,9 @@ def test_what_a_release_stored_still_opens_whole(folder, tmp_path):
     for kind, name in ((Findings, "results.json"), (ModelFile, "model.json")):
         assert kind.read(folder / name).content() == stored(folder, name)
     assert read_lock(folder / "protocol.lock.yaml").fingerprint == stored(folder)["protocol"]["fingerprint"]
-    example = stored(folder)["model"]["example"]
-    assert clinval.predict(folder / "model.json", pd.DataFrame([example["values"]])).prediction[0] == close(
-        example["prediction"], 1e-12
+    patient = stored(folder)["model"]["example"]
+    assert clinval.predict(folder / "model.json", pd.DataFrame([patient["values"]])).prediction[0] == close(
+        patient["prediction"], 1e-12
     )
     copy, data = shutil.copytree(folder, tmp_path / "copy"), CONFIGS / "data" / "pbc.csv"
     assert command("render", copy, "--formats", "html").exit_code == 0
@@ -223,3 +223,29 @@ def test_what_a_release_stored_still_opens_whole(folder, tmp_path):
 
 def test_a_version_is_stored_for_each_format():
     assert [folder.name for folder in STORED] == [f"version-{number + 1}" for number in range(Findings.current_version)]
+
+
+KINDS = Path(__file__).parent / "stored" / "version-1-kinds"
+DATA_OF = {
+    "binary": "nwtco", "continuous": "birthwt", "survival": "gbsg", "cause-specific": "mgus2", "fine-gray": "mgus2",
+    "given": "rotterdam", "predictions": "pbc",
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("kind", DATA_OF)
+def test_every_kind_of_version_1_folder_renders_and_verifies(kind, tmp_path):
+    copy = shutil.copytree(KINDS / kind, tmp_path / "copy")
+    assert command("render", copy, "--formats", "html").exit_code == 0
+    assert "There are no deviations" in (copy / "report.html").read_text(encoding="utf-8")
+    assert (copy / "results.json").read_bytes() == (KINDS / kind / "results.json").read_bytes()
+    found = command("verify", copy, "--data", CONFIGS / "data" / f"{DATA_OF[kind]}.csv")
+    assert found.exit_code == 0, found.stdout
+    assert "deviation" not in found.stdout.replace("no deviations", "")
+
+
+@pytest.mark.filterwarnings("ignore:No prediction for")
+@pytest.mark.parametrize("kind", list(DATA_OF)[:5])
+def test_a_version_1_model_predicts_what_its_release_did(kind):
+    found = clinval.predict(KINDS / kind / "model.json", example(DATA_OF[kind])[:20]).prediction
+    expected = pd.read_csv(KINDS / f"{kind}.predictions.csv", float_precision="round_trip").prediction
+    assert found.tolist() == pytest.approx(expected.tolist(), rel=1e-12, nan_ok=True)

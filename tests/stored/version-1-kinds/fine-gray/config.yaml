@@ -1,0 +1,29 @@
+dataset:
+  path: ../mgus2.csv
+  name: mgus2
+outcome:
+  type: competing_risks
+  column: status
+  event: progression
+  censored: censored
+  time: months
+  horizon: 60.0
+  censor_at_horizon: false
+model:
+  formula: ~ age + mspike
+  competing: fine_gray
+missing:
+  method: multiple
+  imputations: 2
+bootstrap:
+  replicates: 20
+  seed: 2
+protocol:
+  lock: protocol.lock.yaml
+report:
+  formats:
+  - pdf
+  - html
+  paper: a4
+  style: default
+  tables: false

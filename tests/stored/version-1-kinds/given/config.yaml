@@ -1,0 +1,25 @@
+dataset:
+  path: ../rotterdam.csv
+  name: rotterdam
+outcome:
+  type: survival
+  column: rfs
+  time: years
+  horizon: 3.0
+  censor_at_horizon: false
+model:
+  file: model.json
+missing:
+  method: complete_case
+bootstrap:
+  replicates: 20
+  seed: 2
+protocol:
+  lock: protocol.lock.yaml
+report:
+  formats:
+  - pdf
+  - html
+  paper: a4
+  style: default
+  tables: false
