@@ -1,23 +1,28 @@
 """Turns a file's bytes into text."""
 
-import charset_normalizer
+import logging
+
+from bs4.dammit import UnicodeDammit
 
 from clinval.errors import ClinvalError
 
-ENCODINGS = {
-    "utf_8": "UTF-8",
-    "utf_16": "UTF-16",
-    "utf_16_le": "UTF-16",
-    "utf_16_be": "UTF-16",
-    "cp1252": "Windows-1252",
-}
+ENCODINGS = {"utf-8": "UTF-8", "utf-16le": "UTF-16", "utf-16be": "UTF-16", "cp1252": "Windows-1252"}
+REMEDY = "Save it as UTF-8, or give a data file's `encoding`."
+
+logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())  # the error below says it better
 
 
 def decode(content: bytes, encoding: str | None = None) -> tuple[str, str]:
     """The text, and the name of its encoding."""
-    match = charset_normalizer.from_bytes(content, cp_isolation=[encoding or "utf_8", *([] if encoding else ENCODINGS)],
-                                          threshold=1.0, preemptive_behaviour=False).best()  # fmt: skip
-    if match is None:
-        expected = encoding or "UTF-8, UTF-16 or Windows-1252"
-        raise ClinvalError(f"it is not {expected} text. Save it as UTF-8, or give a data file's `encoding`.")
-    return str(match), encoding or ENCODINGS.get(match.encoding, match.encoding)
+    if encoding:
+        try:
+            return content.decode(encoding).removeprefix("\N{BYTE ORDER MARK}"), encoding
+        except (UnicodeDecodeError, LookupError):
+            raise ClinvalError(f"it is not {encoding} text. {REMEDY}") from None
+    found = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"])
+    text, name = found.unicode_markup or "", found.original_encoding or "utf-8"
+    if text and (
+        name not in ENCODINGS or found.contains_replacement_characters or text[:100].count("\0") > len(text[:100]) / 4
+    ):
+        raise ClinvalError(f"it is not UTF-8, UTF-16 or Windows-1252 text. {REMEDY}")
+    return text, ENCODINGS.get(name, "UTF-8")

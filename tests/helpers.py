@@ -13,6 +13,7 @@ from typer.testing import CliRunner
 
 import clinval
 from clinval.cli import app
+from clinval.config.yaml_io import parse_yaml
 
 PROJECT = Path(__file__).resolve().parents[1]
 CONFIGS = PROJECT / "configs"
@@ -51,6 +52,16 @@ def refusal(data, *arguments, **options):
     with pytest.raises(clinval.ClinvalError) as caught:
         run(data, *arguments, **options)
     return str(caught.value)
+
+
+def printed(message, number=0):
+    """A setting that the message tells the user to make."""
+    return parse_yaml(re.findall(r"[Ss]et `([^`]*: [^`]*)`", message)[number]).content
+
+
+def external(tmp_path, data, **options):
+    data.to_csv(tmp_path / "other.csv", index=False)
+    return [{"path": tmp_path / "other.csv", **options}]
 
 
 def close(expected, rel=1e-7):

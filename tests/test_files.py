@@ -104,7 +104,7 @@ def test_files_as_people_save_them(how, clean, tmp_path):
 def test_the_report_says_how_the_file_was_read(tmp_path):
     (path := tmp_path / "data.csv").write_bytes(f"Title\n{EUROPEAN}\n".encode("cp1252"))
     page = (numbers(path).write(tmp_path / "out", "html") / "report.html").read_text(encoding="utf-8")
-    assert "Windows-1252 text, separated by semicolons, header in row 2, 1 empty row skipped, decimal commas" in page
+    assert "Windows-1252 text, separated by semicolons, header in row 2, decimal commas, 1 row skipped as empty" in page
 
 
 @pytest.mark.parametrize(
@@ -205,12 +205,14 @@ def test_unusual_pandas_types():
 
 
 def test_a_stray_code_is_not_taken_for_a_measurement(tmp_path):
-    assert "holds `0`, `1`, `9`" in refusal(DATA.assign(failure=DATA.failure.mask(DATA.id < 9, 9)), "failure", "~ age")
+    assert "holds `9` in rows 1, 2, 3," in refusal(
+        DATA.assign(failure=DATA.failure.mask(DATA.id < 9, 9)), "failure", "~ age"
+    )
     data = DATA[["failure"]].assign(stage=(DATA.id % 2).mask(DATA.id == 1, 4))
     pyreadstat.write_dta(
         data, str(path := tmp_path / "d.dta"), variable_value_labels={"stage": {0: "early", 1: "late"}}
     )
-    assert "`stage` is taken as a number" in numbers(path, settings("failure", "~ stage")).warnings[0]
+    assert "column `stage`: it holds `4` in row 1," in refused(path, settings("failure", "~ stage"))
 
 
 DATED = {"column": "failure", "start_date": "entry", "end_date": "exit", "time_unit": "years", "horizon": 5}

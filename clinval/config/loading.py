@@ -11,8 +11,8 @@ from pydantic_core import ErrorDetails
 
 from clinval import limits
 from clinval.config.schema import Config, DataFile, Format
-from clinval.config.yaml_io import TOO_DEEP, KeyPath, read_yaml
-from clinval.errors import ClinvalError, Problems, quoted, shortened, suggestion
+from clinval.config.yaml_io import TOO_DEEP, KeyPath, parse_yaml, read_yaml
+from clinval.errors import ClinvalError, Problems, located, quoted, shortened, suggestion
 
 
 def load_config(path: Path) -> Config:
@@ -22,6 +22,15 @@ def load_config(path: Path) -> Config:
     return validated(document.content, document.lines, path.name)
 
 
+def load_claims(path: Path) -> dict[str, str]:
+    """A file of claims alone, or any config with a `claims` key."""
+    content = read_yaml(path).content
+    claims = content.get("claims", content) if isinstance(content, dict) else None
+    if not claims or not isinstance(claims, dict) or not all(isinstance(text, str) for text in claims.values()):
+        raise ClinvalError(f'{path}: write one claim a line, as in `performance.corrected.c: "0.68 (0.65 to 0.71)"`.')
+    return claims
+
+
 def config_from_mapping(mapping: Mapping[str, Any]) -> Config:
     return validated(_as_typed(mapping, 0), {}, "config")
 
@@ -29,6 +38,15 @@ def config_from_mapping(mapping: Mapping[str, Any]) -> Config:
 def file_options(options: Mapping[str, Any]) -> DataFile:
     """How to read a file that is named outside a config."""
     return config_from_mapping({"dataset": options, "outcome": {"column": "any"}, "model": {}}).dataset
+
+
+def settings_from_lines(lines: Iterable[str], option: str) -> dict[str, Any]:
+    """Lines of YAML that were given with a command-line option."""
+    with located(f"`{option}`"):
+        content = parse_yaml("\n".join(lines)).content or {}
+        if not isinstance(content, dict):
+            raise ClinvalError("write each setting as in a config, with a space after the colon: `key: value`.")
+    return content
 
 
 def read_formats(formats: str | Iterable[str]) -> tuple[str, ...]:
@@ -43,6 +61,15 @@ def read_formats(formats: str | Iterable[str]) -> tuple[str, ...]:
 def config_content(config: Config) -> dict[str, Any]:
     """The config as plain data, without the keys that are unset or empty."""
     content: dict[str, Any] = _without_empty(config.model_dump(mode="json", by_alias=True))
+    # In these two, an empty value says something.
+    for name, variable in config.variables.items():
+        if variable.missing_values == ():
+            content.setdefault("variables", {}).setdefault(name, {})["missing_values"] = []
+    for file, own in zip(
+        (config.dataset, *config.external), (content.get("dataset", {}), *content.get("external", ())), strict=True
+    ):
+        if file.where:
+            own["where"] = file.where
     return content
 
 

@@ -8,7 +8,7 @@ from clinval.errors import Problems, quoted
 
 S = TypeVar("S", bound=Settings)
 TIMED = ("survival", "competing_risks")
-TIME_KEYS = ("time", "start_date", "end_date", "time_unit", "horizon", "censor_at_horizon")
+TIME_KEYS = ("time", "start_date", "end_date", "time_unit", "horizon", "censor_at_horizon", "censored")
 
 
 def implied_type(config: Config) -> OutcomeType | None:
@@ -16,8 +16,10 @@ def implied_type(config: Config) -> OutcomeType | None:
     outcome = config.outcome
     if outcome.type:
         return outcome.type
-    if outcome.censored or config.model.competing:
+    if len(outcome.censored) == 1 or config.model.competing:
         return "competing_risks"
+    if outcome.censored:
+        return None  # the values that are left show whether any event competes
     if outcome.time or outcome.end_date:
         return "survival"
     return "binary" if outcome.event else None
@@ -61,7 +63,7 @@ def _outcome_rules(config: Config) -> Rules:
     return [
         *_only(config, timed, "to a time-to-event outcome", *(f"outcome.{key}" for key in TIME_KEYS)),
         *_only(config, timed and model.competing != "fine_gray", "to Cox models", "model.ties"),
-        *_only(config, outcome.type == "competing_risks", "to competing risks", "outcome.censored", "model.competing"),
+        *_only(config, outcome.type == "competing_risks", "to competing risks", "model.competing"),
         *_only(config, outcome.type != "continuous", "to risks, not to a continuous outcome", "outcome.event",
                "thresholds", "sample_size.c"),
         *_only(config, any(dates), "to follow-up given as dates", "dataset.date_format"),
@@ -125,8 +127,8 @@ def _validation_rules(config: Config) -> Rules:
         (len(set(config.thresholds)) < len(config.thresholds), "`thresholds` lists a risk twice."),
         (len(set(config.subgroups)) < len(config.subgroups), "`subgroups` lists a column twice."),
         (config.outcome.column in config.subgroups, "`subgroups` cannot hold the outcome."),
-        (config.outcome.type != "competing_risks" and any(file.censored for file in config.external),
-         "`external.censored` applies only to competing risks. Remove it."),
+        (config.outcome.type not in TIMED and any(file.censored for file in config.external),
+         "`external.censored` applies only to a time-to-event outcome. Remove it."),
         (config.outcome.type == "continuous" and any(file.event for file in config.external),
          "`external.event` does not apply to a continuous outcome. Remove it."),
     ]  # fmt: skip

@@ -1,6 +1,7 @@
 """Every config key. The descriptions become the JSON Schema that editors show."""
 
 import codecs
+import re
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
@@ -36,6 +37,13 @@ def _encoding(value: str) -> str:
         raise ValueError(f"`{value}` is not a known encoding. Examples are utf-8, cp1250 and cp874") from None
 
 
+def _cell_range(value: str) -> str:
+    cells = value.upper().replace("$", "").replace(" ", "")
+    if not re.fullmatch(r"[A-Z]{1,3}[1-9]\d*:[A-Z]{1,3}[1-9]\d*", cells):
+        raise ValueError("write a range of cells like B3:F200, and name the sheet as `sheet`")
+    return cells
+
+
 Keyword = BeforeValidator(_keyword)
 Listed = BeforeValidator(_listed)
 Text = Annotated[str, Field(min_length=1)]
@@ -63,9 +71,21 @@ class DataFile(Settings):
     name: Text | None = None
     """The name in the report. The default is the file's stem."""
     missing_values: Texts = ()
-    """Codes that mean missing, in every column."""
+    """Codes that mean missing, in every column that does not list its own."""
+    real_values: Texts = ()
+    """Values that look like a code for missing, or like a misspelling, but are meant as they are."""
+    where: dict[Text, str] = {}
+    """Keep only the rows in which each of these columns has this value."""
+    skip_rows: Annotated[tuple[Annotated[int, Field(ge=1)], ...], Listed] = ()
+    """Rows that are not patients, by their number in the file."""
     sheet: Text | None = None
     """The sheet of a workbook that has several."""
+    range: Annotated[str, AfterValidator(_cell_range)] | None = None
+    """The cells of the sheet that hold the header and the patients, such as B3:F200."""
+    object: Text | None = None
+    """The data frame of an R workspace that has several."""
+    quotes: bool | None = None
+    """False for a text file in which a quotation mark is a character like any other."""
     separator: Annotated[
         Annotated[str, Field(min_length=1, max_length=1)] | None,
         BeforeValidator(lambda value: "\t" if value in ("tab", "\\t") else value),
@@ -95,8 +115,8 @@ class External(DataFile):
     """Names that differ: the development data's name, then this file's."""
     event: Text | None = None
     """The value that means the event, where this file codes it differently."""
-    censored: Text | None = None
-    """The value that means censored, where this file codes it differently."""
+    censored: Texts = ()
+    """The values that mean censored, where this file codes it differently."""
 
 
 class Outcome(Settings):
@@ -106,8 +126,8 @@ class Outcome(Settings):
     """The outcome, or the status at the end of follow-up."""
     event: Text | None = None
     """The value that means the event. 0/1, yes/no and TRUE/FALSE need none."""
-    censored: Text | None = None
-    """Competing risks: every value but this and `event` is a competing event."""
+    censored: Texts = ()
+    """One or several values that mean censored. With competing risks, any other is a competing event."""
     time: Text | None = None
     """The column of follow-up time."""
     start_date: Text | None = None
@@ -187,8 +207,10 @@ class Bootstrap(Settings):
 class Variable(Settings):
     label: Text | None = None
     unit: Text | None = None
-    levels: Annotated[tuple[Text, ...], Field(min_length=2, max_length=limits.LEVELS)] | None = None
+    levels: Annotated[tuple[Text, ...], Field(min_length=2, max_length=limits.CENTRES)] | None = None
     """Makes the column categorical, in this order. The first level is the reference."""
+    missing_values: Texts | None = None
+    """The codes that mean missing in this column, in place of the file's. An empty list says that it has none."""
 
 
 class SampleSize(Settings):

@@ -1,6 +1,7 @@
 """YAML as plain lists, mappings and text, with the line of each key."""
 
 import io
+import re
 import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -54,6 +55,8 @@ class Document:
                 raise ClinvalError(f"line {line}: a key must be plain text.")
             if (*path, name) in self.lines:
                 raise ClinvalError(f"line {line}: `{name}` is given twice, first on line {self.lines[*path, name]}.")
+            if node.flow_style and key.style is None and name.count(")") > name.count("("):
+                raise ClinvalError(f"line {line}: between braces, a comma ends a value. Put the formula in quotes.")
             self.lines[*path, name] = line
             converted = self.convert(value, (*path, name))
             if name == "<<" and isinstance(converted, dict):
@@ -72,19 +75,24 @@ def read_yaml(path: Path) -> Document:
             raise ClinvalError(f"it cannot be read: {error.strerror}.") from None
         if len(content) > limits.CONFIG_BYTES:
             raise ClinvalError(f"it is larger than {limits.CONFIG_BYTES // 1000} kB. Is this the data, not the config?")
-        text = unicodedata.normalize("NFC", decode(content)[0]).replace("\N{NO-BREAK SPACE}", " ")
-        document = Document()
-        try:
-            root = YAML(typ="safe", pure=True).compose(text)
-            document.content = None if root is None else document.convert(root, ())
-        except MarkedYAMLError as error:
-            hint = next((hint for sign, hint in HINTS.items() if sign in str(error.problem)), "")
-            raise ClinvalError(f"line {error.problem_mark.line + 1} is not YAML: {error.problem}.{hint}") from None
-        except (YAMLError, ValueError) as error:
-            raise ClinvalError(f"it is not YAML: {str(error).splitlines()[0]}.") from None
-        except RecursionError:
-            raise ClinvalError(TOO_DEEP) from None
-        return document
+        return parse_yaml(decode(content)[0])
+
+
+def parse_yaml(text: str) -> Document:
+    document = Document()
+    try:
+        root = YAML(typ="safe", pure=True).compose(
+            unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
+        )
+        document.content = None if root is None else document.convert(root, ())
+    except MarkedYAMLError as error:
+        hint = next((hint for sign, hint in HINTS.items() if sign in str(error.problem)), "")
+        raise ClinvalError(f"line {error.problem_mark.line + 1} is not YAML: {error.problem}.{hint}") from None
+    except (YAMLError, ValueError) as error:
+        raise ClinvalError(f"it is not YAML: {str(error).splitlines()[0]}.") from None
+    except RecursionError:
+        raise ClinvalError(TOO_DEEP) from None
+    return document
 
 
 def yaml_text(content: object, inline: bool = False) -> str:
@@ -95,3 +103,19 @@ def yaml_text(content: object, inline: bool = False) -> str:
     text = io.StringIO()
     writer.dump(content, text)
     return text.getvalue()
+
+
+def config_line(**settings: object) -> str:
+    """Settings as a message shows them, ready to paste."""
+    return yaml_text(_with_numbers(settings), inline=True).strip()[1:-1]
+
+
+def _with_numbers(value: object) -> object:
+    """A number that is held as text would be written in quotes."""
+    if isinstance(value, dict):
+        return {key: _with_numbers(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_with_numbers, value))
+    if isinstance(value, str) and re.fullmatch(r"0|-?[1-9]\d*(\.\d*[1-9])?", value):
+        return float(value) if "." in value else int(value)
+    return value
