@@ -68,10 +68,11 @@ def test_yaml_booleans_match_the_datas_labels(tmp_path, births):
         (HEAD.replace("low}", "bwt}") + "thresholds: [0.1]", "`thresholds` applies only to risks"),
         (HEAD.replace("csv}", "csv, sheet: one}"), "`sheet` does not apply to this kind of file"),
         (HEAD + "missing: {imputations: 5}", "applies only to `method: multiple`"),
+        (HEAD.replace("~ age", "~ rcs(age, 3)"), "between braces, a comma ends a value"),
         (HEAD + "report: {tripod: {28: x}}", "there is no item `28`"),
         ("", "a config needs `dataset`, `outcome` and `model`"),
     ],
-    ids=range(22),
+    ids=range(23),
 )
 def test_a_bad_config_is_refused_and_nothing_is_written(text, message, study):
     study.write_text(text)
@@ -147,7 +148,7 @@ def test_separation_points_to_a_penalty(births):
         ({"bili": lambda d: d.bili.astype(str) + " mg"}, LIVER, "~ bili", "it should hold numbers"),
         ({"bili": lambda d: d.bili.mask(d.id == 3, np.inf)}, LIVER, "~ bili", "infinite in row 3"),
         ({"sex": lambda d: d.sex.mask(d.id == 3, "Male")}, LIVER, "~ sex", "`Male` differ only in letter case"),
-        ({"name": lambda d: "patient " + d.id.astype(str)}, LIVER, "~ name", "418 different texts"),
+        ({"name": lambda d: "patient " + d.id.astype(str)}, LIVER, "~ name", "418 different values"),
         ({}, LIVER, "~ age + sex + strata(sex)", "`sexmale` cannot be estimated"),
     ],
     ids=range(13),
@@ -162,10 +163,8 @@ def test_a_repeated_id_needs_a_cluster(births):
     assert run(births, "low", "~ age", dataset={"id": "id", "cluster": "id"}).to_dict()["sample"]["clusters"] == 95
 
 
-def test_a_bare_power_is_the_variable_with_a_warning(births):
-    bare = run(births, "bwt", "~ age^2")
-    assert bare.coefficients.index.tolist() == ["(Intercept)", "age"]
-    assert "write `I(age^2)`" in bare.warnings[0]
+def test_a_bare_power_is_refused(births):
+    assert "write `I(age^2)`" in refusal(births, "bwt", "~ lwt + age^2")
     assert estimates(run(births, "bwt", "~ I(age^2)")) == close(np.polyfit(births.age**2, births.bwt, 1)[::-1].tolist())
 
 
@@ -253,12 +252,12 @@ def test_check_lists_all_problems_at_once(births, tmp_path):
 
 def test_check_describes_the_study_and_its_suspects(births, tmp_path):
     data = births.assign(
-        lwt=births.lwt.mask(births.index < 3, 999),
+        ptl=births.age.mask(births.index == 3, 99).mask(births.index == 4, 60),
         age=births.age.mask(births.index == 9),
         seq=births.index,
         rare=births.index == 5,
     )
-    found = command("check", write_study(tmp_path, data, settings("low", "~ rcs(age, 3) + lwt + race + seq + rare")))
+    found = command("check", write_study(tmp_path, data, settings("low", "~ rcs(age, 3) + ptl + race + seq + rare")))
     assert found.exit_code == 0
     for fact in (
         "188 of 189 rows used",
@@ -267,5 +266,5 @@ def test_check_describes_the_study_and_its_suspects(births, tmp_path):
         "8.4 events per parameter",
     ):
         assert fact in found.stdout
-    for suspect in ("`lwt` is 999 in 3 rows", "`seq` looks like an identifier", "`rare` is nearly constant"):
+    for suspect in ("`ptl` is 99 in 1 row", "`seq` looks like an identifier", "`rare` is nearly constant"):
         assert suspect in found.stderr

@@ -6,18 +6,13 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import LIVER, MGUS, R, close, command, example, limits, liver, refusal, run
+from helpers import LIVER, MGUS, R, close, command, example, external, limits, liver, refusal, run
 
 import clinval
 
 BREAST = {"column": "rfs", "time": "years", "horizon": 5}
 FORMULA = "~ size + rcs(nodes, c(0, 1, 9)) + grade"
 SIZES = {"size": {"levels": ["<=20", "20-50", ">50"]}}
-
-
-def external(tmp_path, data, **options):
-    data.to_csv(tmp_path / "other.csv", index=False)
-    return [{"path": tmp_path / "other.csv", **options}]
 
 
 def capped(name):
@@ -199,9 +194,11 @@ def test_model_json_reproduces_the_runs_predictions(kind, tmp_path):
         io.StringIO(command("predict", model, tmp_path / "new.csv").stdout), float_precision="round_trip"
     )
     assert printed.id.tolist() == data().id.tolist()
-    assert printed.prediction.tolist() == close(results.patients.prediction.tolist(), 1e-12)
+    # A cause-specific baseline is stored condensed, since its steps would identify patients.
+    margin = {"abs": 5e-4} if kind == "cause_specific" else {"rel": 1e-12, "abs": 1e-14}
+    assert printed.prediction.tolist() == pytest.approx(results.patients.prediction.tolist(), **margin)
     # One patient alone has one level of each factor and no spread, from which nothing may be learned again.
-    assert clinval.predict(model, data()[7:8]).prediction.tolist() == close([results.patients.prediction[7]], 1e-12)
+    assert clinval.predict(model, data()[7:8]).prediction.tolist() == close([printed.prediction[7]], 1e-12)
 
 
 def test_predict_keeps_rows_and_codes_and_refuses_unseen_levels(births, tmp_path):
@@ -218,7 +215,7 @@ def test_predict_keeps_rows_and_codes_and_refuses_unseen_levels(births, tmp_path
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda model: model.update(format_version=2), "a newer clinval wrote it"),
+        (lambda model: model.update(format_version=3), "a newer clinval wrote it"),
         (lambda model: model["equations"][0]["coefficients"].pop(), "damaged"),
         (lambda model: model.update(formula="__import__('os')"), "cannot be read from"),
         (lambda model: model.pop("levels"), "damaged"),

@@ -6,7 +6,7 @@ from helpers import R, close, example
 
 from clinval.config.schema import DataFile
 from clinval.data.columns import ColumnReader
-from clinval.data.formats import table_from_frame
+from clinval.data.readers import table_from_frame
 from clinval.formula.design import learn_design
 from clinval.formula.terms import read_formula
 from clinval.kernels.splines import place_knots
@@ -14,7 +14,7 @@ from clinval.kernels.splines import place_knots
 
 @pytest.mark.parametrize("expected", R["formulas"]["designs"], ids=lambda expected: expected["formula"][:40])
 def test_columns_equal_model_matrix(expected):
-    table = table_from_frame(example("birthwt"))
+    table = table_from_frame(example("birthwt"), DataFile())
     formula, reader = read_formula(expected["formula"], table.names), ColumnReader(table, DataFile())
     columns = {name: reader.column(name) for name in formula.columns}
     design = learn_design(formula, columns, timed=False)

@@ -118,7 +118,7 @@ class TestSurvival:
     @pytest.mark.parametrize(
         ("case", "formula", "model", "outcome"),
         [
-            ("breslow", "~ age + log(bili) + strata(sex, oedema)", {"ties": "breslow"}, {}),
+            ("breslow", "~ age + log(bili) + strata(sex, oedema)", {"ties": "breslow"}, {"horizon": 3.1}),
             ("interaction", "~ log(bili) + age * strata(oedema)", {}, {}),
             ("offset", "~ age + offset(log(bili))", {}, {}),
             ("censored", "~ age + log(bili)", {}, {"horizon": 5, "censor_at_horizon": True}),

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 
+import pandas as pd
 import pytest
 from helpers import CONFIGS, LIVER, MGUS, command, example, liver, settings, write_study
 
@@ -109,3 +110,27 @@ def test_other_data_makes_it_fail(study, births):
     births.assign(age=births.age[::-1].to_numpy()).to_csv(study.parent / "data.csv", index=False)
     with pytest.raises(AssertionError, match="DIFFER"):
         in_r(out)
+
+
+@pytest.mark.parametrize("layout", ["%m/%d/%Y", "%d.%m.%Y", "%Y-%m-%dT%H:%M:%S"])
+def test_dates_are_read_as_clinval_read_them(layout, tmp_path):
+    entry = pd.Timestamp("2010-01-01") + pd.to_timedelta(liver().id * 31, "h")
+    ended = entry + pd.to_timedelta((liver().years * 8766).round(), "h")
+    data = liver().assign(entry=entry.dt.strftime(layout), exit=ended.dt.strftime(layout))
+    outcome = {"column": "failure", "start_date": "entry", "end_date": "exit", "time_unit": "years", "horizon": 5}
+    assert "R and clinval agree." in study_in_r(tmp_path, data, outcome, "~ age")
+
+
+def test_settled_rows_codes_and_spellings(births, tmp_path):
+    data = pd.concat([births.assign(visit="first"), births.assign(visit="second")], ignore_index=True)
+    data.loc[:5, "lwt"], data.loc[7:9, "race"] = 999, "WHITE"
+    variables = {"lwt": {"missing_values": [999]}, "race": {"levels": ["white", "black", "other"]}}
+    options = {"dataset": {"where": {"visit": "first"}, "skip_rows": [20, 30]}, "variables": variables}
+    assert "R and clinval agree." in study_in_r(tmp_path, data, "low", "~ lwt + race", **options)
+
+
+def test_a_stored_cause_specific_model(tmp_path):
+    data = example("mgus2").dropna()[:300]
+    clinval.run(settings(MGUS, "~ age + mspike + strata(sex)"), data).write(tmp_path / "out", "none")
+    (tmp_path / "out" / "model.json").rename(tmp_path / "given.json")
+    assert "R and clinval agree." in study_in_r(tmp_path, data, MGUS, None, model={"file": "given.json"})

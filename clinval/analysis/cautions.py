@@ -38,7 +38,7 @@ def refuse_unsound(final: Developed, design: Design, config: Config) -> None:
             )
 
 
-def count_troubles(replicates: list[Replicate], design: Design, config: Config) -> Bootstrap:
+def count_troubles(final: Developed, replicates: list[Replicate], design: Design, config: Config) -> Bootstrap:
     separated, deficient = [], []
     for replicate in replicates:
         fits = [estimation.fit for estimation in replicate.model.estimations]
@@ -48,7 +48,7 @@ def count_troubles(replicates: list[Replicate], design: Design, config: Config) 
         lacking = {term for fit in fits if fit.aliased.any() for term in design.terms_of(fit.aliased)}
         deficient.append(lacking | {node.text for node in design.formula.strata if replicate.lacks_stratum})
 
-    def by_term(troubles: list[set[str]]) -> dict[str, int]:
+    def by_term(troubles: list[set[str]]) -> dict[str, int | None]:
         return dict(Counter(term for terms in troubles for term in sorted(terms)).most_common())
 
     return Bootstrap(
@@ -60,11 +60,32 @@ def count_troubles(replicates: list[Replicate], design: Design, config: Config) 
         separated_terms=by_term(separated),
         deficient=sum(map(bool, deficient)),
         deficient_terms=by_term(deficient),
+        failed_inner=sum(e.failed_inner for m in (final, *(r.model for r in replicates)) for e in m.estimations)
+        or None,
     )
 
 
 def cautions(findings: Findings, procedure: Procedure, final: Developed, config: Config) -> list[str]:
     return [*_of_resamples(findings), *_of_model(findings, procedure, final, config), *_of_groups(findings)]
+
+
+def reversals(findings: Findings, config: Config) -> Iterator[str]:
+    """Predictions that rank patients backwards, beyond chance, point to a mistake rather than to a poor model."""
+    for name, found in findings.external.items():
+        key, chance = ("c", 0.5) if "c" in found.performance else ("calibration_slope", 0)
+        ranking = found.performance[key]
+        if ranking.estimate is None or (ranking.estimate if ranking.upper is None else ranking.upper) >= chance:
+            continue
+        cause = "the outcome is coded the other way round there"
+        if config.model.predictions and key == "c":
+            cause = (
+                f"`{config.model.predictions}` holds the chance of staying free of the event, not its risk, or {cause}"
+            )
+        elif config.model.coefficients:
+            cause = (
+                f"the coefficients have the opposite sign, as those of an accelerated failure time model do, or {cause}"
+            )
+        yield f"In {name}, the predictions rank patients backwards. Most likely {cause}."
 
 
 def _of_resamples(findings: Findings) -> Iterator[str]:
@@ -75,15 +96,17 @@ def _of_resamples(findings: Findings) -> Iterator[str]:
             f"{loop.failed} of {loop.requested} resamples could not be fitted, for want of events or of observed "
             f"values. The results rest on the other {loop.used}, and may understate instability."
         )
-    if loop.separated:
+    if loop.failed_inner:
+        yield f"{loop.failed_inner:,} inner fits, for tuning or shrinkage, had no events and were left out."
+    if loop.separated_terms:
         yield (
-            f"{loop.separated} of {loop.used} resamples showed separation, in {quoted(loop.separated_terms, 5)}. "
-            "They were kept, since dropping them would flatter the model. Their extreme coefficients lower the "
-            "corrected calibration slope."
+            f"{loop.separated or 'Some'} of {loop.used} resamples showed separation, in "
+            f"{quoted(loop.separated_terms, 5)}. They were kept, since dropping them would flatter the model. Their "
+            "extreme coefficients lower the corrected calibration slope."
         )
-    if loop.deficient:
+    if loop.deficient_terms:
         yield (
-            f"{loop.deficient} of {loop.used} resamples lacked a level or value of "
+            f"{loop.deficient or 'Some'} of {loop.used} resamples lacked a level or value of "
             f"{quoted(loop.deficient_terms, 5)}. They were kept, with the coefficient that could not be estimated "
             "set to zero."
         )
@@ -109,7 +132,7 @@ def _of_resamples(findings: Findings) -> Iterator[str]:
 
 
 def _of_model(findings: Findings, procedure: Procedure, final: Developed, config: Config) -> Iterator[str]:
-    outcome, design, size = procedure.outcome, procedure.patients.design, findings.sample_size
+    outcome, size = procedure.outcome, findings.sample_size
     if size and size.required and size.required > len(outcome):
         needed = "number of" if config.report.min_cell else f"{size.required:,}"
         yield (
@@ -125,10 +148,6 @@ def _of_model(findings: Findings, procedure: Procedure, final: Developed, config
             "Selection, heuristic shrinkage and imputation treat the rows of a cluster as independent. The bootstrap "
             "measures the result, but does not mend it."
         )
-    if short := [
-        name for code, name in enumerate(design.strata) if outcome.time[outcome.strata == code].max() < outcome.horizon
-    ]:
-        yield f"Follow-up ends before the horizon in the stratum {quoted(short)}, whose risks are therefore too low."
     if outcome.causes > 1:
         matrix, (event, other) = procedure.patients.completed(final.imputer), final.equations
         relative = [np.exp(equation.predictor(matrix)) for equation in final.equations]

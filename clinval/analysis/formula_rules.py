@@ -26,6 +26,10 @@ def check_formula(formula: Formula, config: Config) -> None:
     if formula.response is not None:
         with problems.collect():
             _check_response(formula.response, outcome)
+    for power in formula.idle_powers:
+        problems.add(
+            f"`{power.text}` would mean just `{power.children[0].text}`. For the power, write `I({power.text})`."
+        )
     reserved = {name.casefold() for name in outcome_columns(outcome)}
     if leaked := [name for name in formula.columns if name.casefold() in reserved]:
         problems.add(f"{quoted(leaked)} is part of the outcome, so it cannot be a predictor.")

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from clinval.analysis.datasets import model_reader, with_codes
+from clinval.analysis.datasets import known_from_model, reader_of_other_data
 from clinval.analysis.suspects import extrapolation
 from clinval.arrays import is_missing, take
 from clinval.config.schema import DataFile
@@ -16,8 +16,8 @@ from clinval.errors import counted, quoted
 
 def predict_table(model: Model, table: Table, file: DataFile) -> tuple[dict[str, Any], list[str]]:
     """The columns of the result, and warnings. A row whose gaps the model cannot fill gets no prediction."""
-    reader, levels, numeric = model_reader(table, with_codes(file, model.missing_values), model.predictors)
-    columns = read_predictors(reader, levels, numeric)
+    reader = reader_of_other_data(table, file, known_from_model(model.needed), model.missing_values, has_config=False)
+    columns = read_predictors(reader, [predictor.name for predictor in model.needed])
     gaps = {name: is_missing(column) for name, column in columns.items() if name not in model.imputable}
     rows = np.flatnonzero(~np.any([np.zeros(len(table), bool), *gaps.values()], axis=0))
     predictions = np.full(len(table), np.nan)

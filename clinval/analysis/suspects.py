@@ -1,6 +1,5 @@
 """Things in the data that are allowed, but are often mistakes. These need no fit."""
 
-import re
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -9,6 +8,8 @@ import pyarrow.compute as pc
 from clinval.analysis.datasets import DataSet
 from clinval.analysis.preparation import Study
 from clinval.arrays import Column, Columns, Factor, Floats, is_missing
+from clinval.data.identifiers import looks_like_identifier
+from clinval.data.missing_codes import NOT_KNOWN
 from clinval.errors import counted, quoted
 from clinval.results.model_file import Predictor
 
@@ -23,7 +24,7 @@ def some(count: int, noun: str, min_cell: int | None) -> str:
 
 def suspects(study: Study) -> list[str]:
     config = study.config
-    found = [*(study.design.formula.notes if study.design else ()), *_of_data(study, study.data)]
+    found = list(_of_data(study, study.data))
     if config.model.is_given:
         found += _of_other_patients(study, study.data)
     elif config.missing.method != "complete_case" and not any(
@@ -50,6 +51,11 @@ def _of_data(study: Study, data: DataSet) -> Iterator[str]:
         numeric | ({outcome.time: cohort.time} if outcome.time and cohort.time is not None else {})
     ).items():
         yield from _of_column(name, column, min_cell)
+        if (variable := study.config.variables.get(name)) is None or (variable.missing_values, variable.levels) == (
+            None,
+            None,
+        ):
+            yield from _possible_codes(name, column, study.config.dataset.real_values, min_cell)
     if cohort.clusters is not None and (clusters := cohort.clusters.max() + 1) < FEW_CLUSTERS:
         yield f"There are only {clusters} clusters. With fewer than {FEW_CLUSTERS}, intervals tend to be too narrow."
     if cohort.time is not None and (followed := int((cohort.time >= (outcome.horizon or 0)).sum())) < FEW_AT_HORIZON:
@@ -73,11 +79,7 @@ def _of_column(name: str, column: Column, min_cell: int | None) -> Iterator[str]
         known = column[~np.isnan(column)]
         if len(known) < 3:
             return
-        low, high, size = known.min(), known.max(), len(known)
-        for code in {low, high}.intersection(MISSING_CODES):
-            if _stands_apart(code, known[known != code]):
-                rows = some(int((known == code).sum()), "row", min_cell)
-                yield f"`{name}` is {code:g} in {rows}. If that means missing, list it in `dataset.missing_values`."
+        size = len(known)
         if looks_like_identifier(name, known):
             yield f"`{name}` looks like an identifier, not a predictor."
         commonest = (known == np.median(known[:: max(1, size // 1000)])).sum()
@@ -85,23 +87,27 @@ def _of_column(name: str, column: Column, min_cell: int | None) -> Iterator[str]
         yield f"`{name}` is nearly constant: at least {NEARLY_CONSTANT:.0%} of the patients share one value."
 
 
+def _possible_codes(name: str, column: Column, real: Sequence[str], min_cell: int | None) -> Iterator[str]:
+    """Those that are not evident enough to be refused."""
+    if isinstance(column, Factor):
+        found = {level: count for level, count in column.unseen(()).items() if NOT_KNOWN.fullmatch(level)}
+    else:
+        known = column[~np.isnan(column)]
+        ends = {known.min(initial=np.inf), known.max(initial=-np.inf)}.intersection(MISSING_CODES)
+        found = {f"{c:g}": int((known == c).sum()) for c in sorted(ends) if _stands_apart(c, known[known != c])}
+    for code in (code for code in found if code not in real):
+        rows = some(found[code], "row", min_cell)
+        yield f"`{name}` is {code} in {rows}. If that means missing, list it in that column's `missing_values`."
+
+
 def _stands_apart(code: float, others: Floats) -> bool:
     gap = np.abs(others - code).min(initial=np.inf)
     return bool(len(others) and (code < 0 <= others.min() or gap > np.ptp(others) / 2))
 
 
-def looks_like_identifier(name: str, known: Floats) -> bool:
-    """Whole numbers that never repeat, and are named like an id, nearly consecutive, or all of one great length."""
-    if len(known) < 20 or (known[:100] % 1).any() or np.ptp(known) < len(known) - 1:
-        return False
-    named_so = re.search(r"(id|mrn|number|no|nr|patient|subject|record)$", name.casefold())
-    long = known.min() >= 1e6 and known.max() < 10 * known.min()
-    return bool(named_so or long or np.ptp(known) < 1.5 * len(known)) and len(np.unique(known)) == len(known)
-
-
 def extrapolation(predictors: Sequence[Predictor], columns: Columns, min_cell: int | None) -> Iterator[str]:
     outside = {}
-    for predictor in predictors:
+    for predictor in (predictor for predictor in predictors if predictor.name in columns):
         column, limits = columns[predictor.name], predictor.limits or predictor.values
         if (
             limits

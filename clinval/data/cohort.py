@@ -1,8 +1,8 @@
 """Chooses the analysed patients from a table, and counts every row that is left out."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,27 +11,26 @@ import pyarrow.compute as pc
 from clinval import limits
 from clinval.arrays import Column, Factor, Flags, Floats, Ints, as_factor, is_missing, take
 from clinval.config.schema import Dataset, Outcome
+from clinval.data.coding import Coding, Status
 from clinval.data.columns import ColumnReader
-from clinval.data.response import Coding, Response, read_response, settle_times
-from clinval.data.table import READERS, flags
+from clinval.data.identifiers import refuse_identifying
+from clinval.data.response import Response, read_response, settle_times
+from clinval.data.rows import refuse_computed_summaries, refuse_repeated_records
+from clinval.data.table import THREADS, flags
 from clinval.errors import ClinvalError, Problems, counted, located, quoted
-
-Levels = tuple[str, ...] | None
 
 
 @dataclass(frozen=True)
 class Needs:
     """What an analysis takes from a table."""
 
-    predictors: Mapping[str, Levels]
-    """Each with its levels, where these are known already."""
+    predictors: Sequence[str]
     outcome: Outcome
     roles: Dataset
     """Names the id, cluster and centre columns."""
-    subgroups: Mapping[str, Levels] = field(default_factory=dict)
-    numeric: frozenset[str] = frozenset()
-    """Predictors that an existing model takes as numbers."""
+    subgroups: Sequence[str] = ()
     imputed: frozenset[str] = frozenset()
+    in_external: bool = False
 
 
 @dataclass(frozen=True)
@@ -49,6 +48,8 @@ class Cohort:
     y: Floats
     time: Floats | None
     coding: Coding
+    status: Status | None
+    date_layout: str | None
     clusters: Ints | None
     """Numbered in order of first appearance."""
     centres: Factor | None
@@ -63,15 +64,10 @@ class Cohort:
         return len(self.y)
 
 
-def read_predictors(
-    reader: ColumnReader, predictors: Mapping[str, Levels], numeric: frozenset[str]
-) -> dict[str, Column]:
-    def read(name: str) -> Column:
-        return reader.numbers(name) if name in numeric else reader.column(name, predictors[name])
-
+def read_predictors(reader: ColumnReader, names: Sequence[str]) -> dict[str, Column]:
     problems, columns = Problems(), dict[str, Column]()
-    with ThreadPoolExecutor(READERS) as pool:
-        for name, future in [(name, pool.submit(read, name)) for name in predictors]:
+    with ThreadPoolExecutor(THREADS) as pool:
+        for name, future in [(name, pool.submit(reader.column, name)) for name in names]:
             with problems.collect():
                 columns[name] = future.result()
     problems.refuse_any()
@@ -80,21 +76,32 @@ def read_predictors(
 
 def select_cohort(reader: ColumnReader, needs: Needs) -> Cohort:
     problems, roles = Problems(), needs.roles
+    if not roles.cluster:
+        refuse_repeated_records(reader.table)
     with problems.collect():
-        response = read_response(reader, needs.outcome)
+        response = read_response(reader, needs.outcome, needs.in_external)
     with problems.collect():
-        predictors = read_predictors(reader, needs.predictors, needs.numeric)
+        predictors = read_predictors(reader, needs.predictors)
+        numeric = {name: column for name, column in predictors.items() if isinstance(column, np.ndarray)}
+        if not problems.found and response.status is None:
+            numeric[needs.outcome.column] = response.y
+        refuse_computed_summaries(reader.table, numeric, reader.options)
     groups: dict[str, Factor] = {}
-    for name, levels in needs.subgroups.items():
+    for name in needs.subgroups:
         with problems.collect(), located("`subgroups`"):
-            groups[name] = _grouping(reader.column(name, levels), name, limits.SUBGROUP_LEVELS)
-    with problems.collect(), located("`dataset.centre`"):
-        centres = _grouping(reader.categories(roles.centre), roles.centre, limits.CENTRES) if roles.centre else None
+            groups[name] = _grouping(reader.column(name), name, limits.SUBGROUP_LEVELS)
+    centres = None
+    if roles.centre:
+        with problems.collect(), located("`dataset.centre`"):
+            centres = _grouping(reader.categories(roles.centre, limits.CENTRES), roles.centre, limits.CENTRES)
     with problems.collect(), located("`dataset.cluster`"):
-        clusters = reader.identifiers(roles.cluster) if roles.cluster else None
+        clusters = reader.judged_identifiers(roles.cluster) if roles.cluster else None
     with problems.collect(), located("`dataset.id`"):
         ids = _identifiers(reader, roles) if roles.id else None
     problems.refuse_any()
+    reader.doubts.refuse_codes_that_may_be_real()
+    if response.status:
+        refuse_identifying(needs.outcome.column, response.status.values)
 
     as_read: dict[str, Column] = {needs.outcome.column: response.y, **groups, **predictors}
     if response.time is not None:
@@ -114,6 +121,8 @@ def select_cohort(reader: ColumnReader, needs: Needs) -> Cohort:
         y=y,
         time=time,
         coding=response.coding,
+        status=response.status,
+        date_layout=response.date_layout,
         clusters=None if clusters is None else _cluster_numbers(clusters, kept, reader),
         centres=None if centres is None else centres[rows].without_unused(),
         subgroups={name: group[rows].without_unused() for name, group in groups.items()},
@@ -128,12 +137,13 @@ def _grouping(column: Column, name: str, most: int) -> Factor:
     count = len(column.levels) if isinstance(column, Factor) else len(np.unique(column[~np.isnan(column)]))
     if count > most:
         raise ClinvalError(f"`{name}` has {count:,} different values, and the limit is {most}. Group them in the data.")
+    refuse_identifying(name, as_factor(column))
     return as_factor(column)
 
 
 def _identifiers(reader: ColumnReader, roles: Dataset) -> Any:
     assert roles.id
-    ids = reader.identifiers(roles.id)
+    ids = reader.identifiers(roles.id) if roles.id == roles.cluster else reader.judged_identifiers(roles.id)
     if not roles.cluster and len(ids.unique().drop_null()) < len(ids) - ids.null_count:
         numbers = _first_appearance(ids)
         repeated = np.flatnonzero((np.bincount(numbers + 1)[numbers + 1] > 1) & (numbers >= 0))
@@ -175,9 +185,11 @@ def _analysed_rows(
     missing = {name: int(gap.sum()) for name, gap in gaps.items()}
     if empty := [name for name in predictors if gaps[name][~np.isnan(response.y)].all() and name not in needs.imputed]:
         raise ClinvalError(f"{quoted(empty)} has no value for any patient with an outcome.")
-    if kept.sum() < 2:
+    if kept.sum() < limits.FEWEST_PATIENTS:
         worst = ", ".join(f"`{name}` in {counted(count, 'row')}" for name, count in missing.items() if count)
-        raise ClinvalError(f"{counted(int(kept.sum()), 'row')} can be analysed." + (worst and f" Missing: {worst}."))
+        raise ClinvalError(
+            f"{counted(int(kept.sum()), 'row')} can be analysed, which is too few." + (worst and f" Missing: {worst}.")
+        )
     return kept, Flow(len(kept), excluded, missing)
 
 

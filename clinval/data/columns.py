@@ -1,6 +1,7 @@
-"""Decides what each column is: numbers, categories, identifiers or dates."""
+"""Decides what each column is: numbers, categories or identifiers. Every column is read through here, so that one
+set of rules holds whatever its role."""
 
-import unicodedata
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,173 +12,237 @@ import pyarrow.compute as pc
 from clinval import limits
 from clinval.arrays import LOGICAL_LEVELS, Column, Factor, Floats, as_factor, as_number, find_level, number_text
 from clinval.config.schema import DataFile
+from clinval.data.doubts import Doubts
 from clinval.data.numbers import NO_NUMBER, NumberReader, looks_numeric, without
+from clinval.data.spellings import ANSWERS, alphabetical, spelling_keys
 from clinval.data.table import RawColumn, Table, clean_name, flags
-from clinval.errors import ClinvalError, located, quoted
+from clinval.errors import ClinvalError, located
 
 NO_CATEGORY = ("", "NA", "#N/A", "NaN", "nan", ".")
-ANSWERS = {"yes": True, "y": True, "true": True, "t": True, "no": False, "n": False, "false": False, "f": False}
 # Text among numbers is a mistake if the numbers are this varied, or the text this rare. Otherwise it is a
 # category, like grade "1-2" beside grade "3".
 MANY_NUMBERS, RARE_TEXT = 6, 0.05
-MANY_MEASUREMENTS, MOSTLY_LABELLED = 20, 0.9
+SECONDS = {"seconds": 1, "minutes": 60, "hours": 3600, "days": 86400, "weeks": 7 * 86400}
 
 
-@dataclass
+@dataclass(frozen=True)
+class Known:
+    """What the config, or a model's development data, says of a column."""
+
+    levels: tuple[str, ...] | None = None
+    missing_values: tuple[str, ...] | None = None
+    """In place of the file's."""
+    is_number: bool = False
+    is_category: bool = False
+    """As when a formula puts it in factor()."""
+    codes: Mapping[str, str] = field(default_factory=dict)
+    """The code behind each label."""
+    limits: tuple[float, ...] = ()
+    unit: str | None = None
+
+
 class ColumnReader:
-    table: Table
-    options: DataFile
-    codes: dict[str, dict[str, str]] = field(default_factory=dict)
-    """The code behind each label: of the file's value labels, or of those that a model was built on."""
+    def __init__(
+        self, table: Table, options: DataFile, known: Mapping[str, Known] | None = None, has_config: bool = True
+    ) -> None:
+        self.table, self.options = table, options
+        self._known = {name.casefold(): own for name, own in (known or {}).items()} | dict(known or {})
+        self.codes: dict[str, dict[str, str]] = {}
+        """The code behind each label, of the columns read so far."""
+        self.doubts = Doubts(table, options, has_config)
+        self.number_reader = NumberReader(table, options.decimal, list(known or ()))
 
-    def __post_init__(self) -> None:
-        self.notes: list[str] = []
-        self.number_reader = NumberReader(self.table, self.options.decimal)
+    def known(self, name: str) -> Known:
+        return self._known.get(name) or self._known.get(name.casefold()) or Known()
 
-    def column(self, name: str, levels: tuple[str, ...] | None = None) -> Column:
-        """Numbers or categories, as the values suggest. With `levels`, categories in that order."""
-        raw = self.table.column(name)
+    def missing_values(self, name: str) -> tuple[str, ...]:
+        own = self.known(name).missing_values
+        return self.options.missing_values if own is None else own
+
+    def column(self, name: str) -> Column:
+        """Numbers or categories, as the values suggest, unless that is known."""
+        raw, known = self.table.column(name), self.known(name)
+        if known.levels or known.is_number:
+            return self.categories(name) if known.levels else self.numbers(name)
         with located(f"column `{name}`"):
-            if levels is not None:
-                return self._in_order(name, self._categories(name, raw), levels)
-            values = None if raw.levels else self._numbers(raw, required=False)
-            if values is not None and (share := _labelled_share(values, raw)) < 1:
-                if share > MOSTLY_LABELLED:
-                    self.notes.append(
-                        f"`{name}` is taken as a number, since a few of its values have no label. If it is "
-                        "categorical, correct those."
-                    )
-                return values
-            return self._checked(self._categories(name, raw))
+            values = None if raw.levels else self._numbers(name, raw, required=False)
+            if values is not None and not _all_labelled(values, raw):
+                return self._judged_numbers(name, raw, values)
+            factor = self._categories(name, raw)
+            if not (raw.levels or raw.value_labels or known.is_category):
+                self.doubts.refuse_measurements(name, factor)
+            return self._judged_categories(name, raw, factor, limits.LEVELS)
 
-    def categories(self, name: str) -> Factor:
-        raw = self.table.column(name)
+    def categories(self, name: str, most: int = limits.LEVELS, meant: Sequence[str] = ()) -> Factor:
+        """The config gives each value in `meant` a meaning, so it is no code for missing."""
+        raw, levels = self.table.column(name), self.known(name).levels
         with located(f"column `{name}`"):
-            return self._categories(name, raw)
+            factor = self._categories(name, raw)
+            if levels:
+                return self._in_order(name, factor, levels)
+            return self._judged_categories(name, raw, factor, most, meant)
 
     def numbers(self, name: str) -> Floats:
         raw = self.table.column(name)
         with located(f"column `{name}`"):
-            return self._required_numbers(raw)
+            values = self._numbers(name, raw, required=True)
+            assert values is not None
+            return self._judged_numbers(name, raw, values)
 
     def identifiers(self, name: str) -> Any:
-        """Arrow text, the same for 12 and 12.0."""
-        text = without(self.table.column(name).cells.cast(pa.string()), NO_CATEGORY)
-        return pc.replace_substring_regex(text, r"^(\d+)\.0+$", r"\1") if _any(pc.ends_with(text, ".0")) else text
+        """Arrow text, the same for 12 and 12.0. A number that the file lists as a code can be an id like any other."""
+        listed = self.known(name).missing_values
+        words = [code for code in self.options.missing_values if as_number(code) is None]
+        text = self.table.column(name).cells.cast(pa.string())
+        if pc.any(pc.ends_with(text, ".0")).as_py():
+            text = pc.replace_substring_regex(text, r"^(-?\d+)\.0+$", r"\1")
+        return without(text, (*NO_CATEGORY, *(words if listed is None else listed)))
+
+    def judged_identifiers(self, name: str) -> Any:
+        identifiers = self.identifiers(name)
+        with located(f"column `{name}`"):
+            if self.known(name).missing_values != ():
+                self.doubts.refuse_identifiers(name, identifiers)
+        return identifiers
 
     def text(self, name: str) -> Any:
-        return without(self.table.column(name).cells.cast(pa.string()), (*NO_NUMBER, *self.options.missing_values))
+        return without(self.table.column(name).cells.cast(pa.string()), (*NO_NUMBER, *self.missing_values(name)))
 
-    def _required_numbers(self, raw: RawColumn) -> Floats:
-        values = self._numbers(raw, required=True)
-        assert values is not None
-        return values
-
-    def _from_text(self, raw: RawColumn, required: bool) -> Floats | None:
-        if (values := self.number_reader.read_plain(raw.cells)) is not None:
-            return values
-        cells = without(raw.cells, (*NO_NUMBER, *self.options.missing_values))
-        if (values := self.number_reader.read_plain(cells)) is not None:
-            return values
-        return self.number_reader.read(cells) if self._is_numeric(cells, required) else None
-
-    def _numbers(self, raw: RawColumn, required: bool) -> Floats | None:
+    def _numbers(self, name: str, raw: RawColumn, required: bool) -> Floats | None:
         """None for a column of categories."""
-        values = self._from_text(raw, required) if raw.is_text else np.array(raw.cells.to_numpy(zero_copy_only=False))
+        listed = self.missing_values(name)
+        values = (
+            self._from_text(name, raw, required) if raw.is_text else np.array(raw.cells.to_numpy(zero_copy_only=False))
+        )
         if values is None:
             return None
         if len(infinite := np.flatnonzero(np.isinf(values))):
             raise ClinvalError(f"it is infinite in {self.table.rows_text(infinite)}. Correct the value or empty it.")
-        codes = [code for text in self.options.missing_values if (code := as_number(text)) is not None]
-        return np.where(np.isin(values, codes), np.nan, values) if codes else values
+        codes = [code for text in listed if (code := as_number(text)) is not None]
+        codes += [code for code, label in _number_labels(raw).items() if _is_listed(label, listed)]
+        if codes and (gone := np.isin(values, codes)).any():
+            self.doubts.note_listed(name, values, gone, file_wide=self.known(name).missing_values is None)
+            return np.where(gone, np.nan, values)
+        return values
 
-    def _is_numeric(self, cells: Any, required: bool) -> bool:
+    def _from_text(self, name: str, raw: RawColumn, required: bool) -> Floats | None:
+        if (values := self.number_reader.read_plain(raw.cells)) is not None:
+            return values
+        # A whole number is taken out by its value, later. Any other code need not use the file's decimal mark.
+        words = [code for code in self.missing_values(name) if not code.removeprefix("-").isdigit()]
+        cells = without(raw.cells, (*NO_NUMBER, *words))
+        if (values := self.number_reader.read_plain(cells)) is not None:
+            return values
+        return self.number_reader.read(cells) if self._is_numeric(name, cells, required) else None
+
+    def _is_numeric(self, name: str, cells: Any, required: bool) -> bool:
+        if not looks_numeric(cells.unique().drop_null()).all():
+            cells = without(cells, self.missing_values(name))
         distinct = cells.unique().drop_null()
         numeric = looks_numeric(distinct)
         if numeric.all():
             return True
         odd = np.flatnonzero(flags(pc.is_in(cells, distinct.filter(~numeric))))
         rare = len(odd) <= max(1, RARE_TEXT * (len(cells) - cells.null_count))
-        with_units = pc.sum(pc.match_substring_regex(distinct, r"^[<>]?\s*\d+([.,]\d+)?\s*[\pL%/ ]+$")).as_py()
-        if required or numeric.sum() >= MANY_NUMBERS or (rare and numeric.any()) or with_units > MANY_MEASUREMENTS:
-            as_levels = "" if required else ", or give the column's `levels` under `variables` if they are categories"
-            raise ClinvalError(
-                f"it should hold numbers, but has text in {self.table.rows_text(odd, cells)}. "
-                f"Correct these, list a code that means missing in `missing_values`{as_levels}."
-            )
+        if required or numeric.sum() >= MANY_NUMBERS or (rare and numeric.any()):
+            raise self.doubts.text_among_numbers(name, odd, cells, self.missing_values(name), not required)
         return False
 
+    def _judged_numbers(self, name: str, raw: RawColumn, values: Floats) -> Floats:
+        known = self.known(name)
+        if raw.unit and known.unit in SECONDS:
+            values = values * SECONDS[raw.unit] / SECONDS[known.unit]
+        if known.missing_values != () or known.limits:
+            self.doubts.refuse_coded_numbers(name, values, _number_labels(raw), known.limits, self.missing_values(name))
+        return values
+
     def _categories(self, name: str, raw: RawColumn) -> Factor:
-        factor = self._text_categories(raw) if raw.is_text else as_factor(self._required_numbers(raw))
-        labels = {
-            code if isinstance(code, str) else number_text(code): label for code, label in raw.value_labels.items()
-        }
-        if labels and set(factor.levels) <= set(labels):
-            names = [clean_name(labels[code]) or code for code in factor.levels]
-            names = [f"{n} ({code})" if names.count(n) > 1 else n for n, code in zip(names, factor.levels, strict=True)]
-            self.codes[name] = dict(zip(names, factor.levels, strict=True))
-            factor = Factor(factor.codes, tuple(names))
-        return factor.with_levels(tuple(level for level in factor.levels if not self._means_missing(level)))
+        listed = self.missing_values(name)
+        values = None if raw.is_text else self._numbers(name, raw, required=True)
+        factor = _text_categories(raw) if values is None else as_factor(values)
+        if gone := [level for level in factor.levels if _is_listed(level, listed)]:
+            self.doubts.note_listed_levels(name, factor, gone, file_wide=self.known(name).missing_values is None)
+        labels = value_labels(raw)
+        factor = factor.with_levels(
+            tuple(code for code in factor.levels if code not in gone and not _is_listed(labels.get(code), listed))
+        )
+        if not labels or not set(factor.levels) <= set(labels):
+            return factor
+        names = [labels[code] or code for code in factor.levels]
+        names = [f"{n} ({code})" if names.count(n) > 1 else n for n, code in zip(names, factor.levels, strict=True)]
+        self.codes[name] = dict(zip(names, factor.levels, strict=True))
+        return Factor(factor.codes, tuple(names))
 
-    def _means_missing(self, level: str) -> bool:
-        return any(find_level(code, (level,)) for code in self.options.missing_values)
-
-    def _text_categories(self, raw: RawColumn) -> Factor:
-        cells = without(raw.cells, ("",) if raw.levels else NO_CATEGORY)
-        distinct = cells.unique().drop_null()
-        codes = np.asarray(pc.fill_null(pc.index_in(cells, distinct), -1).to_numpy(), dtype=np.int64)
-        found = [clean_name(text) for text in distinct.to_pylist()]
-        if raw.levels:
-            return Factor(codes, tuple(found)).with_levels(tuple(dict.fromkeys(map(clean_name, raw.levels))))
-        if set(map(str.casefold, found)) <= {"true", "false"}:
-            return Factor(codes, tuple(map(str.upper, found))).with_levels(LOGICAL_LEVELS)
-        if set(map(str.casefold, found)) <= set(ANSWERS):
-            spelling = {text.casefold(): text for text in reversed(found)}
-            found = [spelling[text.casefold()] for text in found]
-        values = [as_number(text) for text in found if text not in NO_NUMBER]
-        if None not in values:
-            found = ["" if (value := as_number(text)) is None else number_text(value) for text in found]
-            return Factor(codes, tuple(found)).with_levels(tuple(sorted(set(found) - {""}, key=float)))
-        return Factor(codes, tuple(found)).with_levels(tuple(sorted(set(found), key=_alphabetical)))
-
-    def _checked(self, factor: Factor) -> Factor:
-        if len(factor.levels) > limits.LEVELS:
+    def _judged_categories(
+        self, name: str, raw: RawColumn, factor: Factor, most: int, meant: Sequence[str] = ()
+    ) -> Factor:
+        if len(factor.levels) > most:
             raise ClinvalError(
-                f"it holds {len(factor.levels):,} different texts, and a categorical column may have "
-                f"{limits.LEVELS}. Is it an identifier, a date or free text?"
+                f"it holds {len(factor.levels):,} different values, and the limit is {most}. Is it an identifier, a "
+                "date or free text? If not, group them in the data."
             )
-        plain = [unicodedata.normalize("NFKC", level).casefold().rstrip(".") for level in factor.levels]
-        if alike := [level for level, own in zip(factor.levels, plain, strict=True) if plain.count(own) > 1]:
-            raise ClinvalError(
-                f"the levels {quoted(alike)} differ only in letter case, width or a full stop. Correct the file, or "
-                "give the column's `levels` under `variables`: each spelling to keep them apart or, for letter case, "
-                "one to merge them."
-            )
+        self.doubts.refuse_spellings(name, factor)
+        if self.known(name).missing_values != ():
+            meant = [*meant, *(["NA"] if raw.levels else [])]  # R's addNA() makes that level on purpose
+            codes = self.codes.get(name, {})
+            self.doubts.refuse_coded_levels(name, factor, codes, _number_labels(raw), meant, self.missing_values(name))
         return factor
 
     def _in_order(self, name: str, factor: Factor, levels: tuple[str, ...]) -> Factor:
-        factor, codes = factor.without_unused(), self.codes.get(name, {})
-        if len(factor.levels) > 2 * limits.LEVELS:
-            self._checked(factor)
-        # A level may be listed by its label or by its code, and in another letter case.
-        listed = [find_level(own, levels) or find_level(codes.get(own, own), levels) or own for own in factor.levels]
+        factor, codes = factor.without_unused(), self.codes.get(name) or self.known(name).codes
         label_of = {code: label for label, code in codes.items()}
-        as_listed = Factor(factor.codes, tuple(own if own in levels else label_of.get(own, own) for own in listed))
-        if unlisted := as_listed.unseen(levels):
-            found = ", ".join(f"{quoted([level])} ({count:,}×)" for level, count in list(unlisted.items())[:8])
-            raise ClinvalError(f"it holds {found}, which is not among the known levels {quoted(levels)}.")
-        return as_listed.with_levels(tuple(dict.fromkeys(levels)))
+        keys = spelling_keys([*levels, *factor.levels[: 2 * limits.CENTRES]])
+        by_key: dict[str, list[str]] = {}
+        for level in levels:
+            by_key.setdefault(keys[level], []).append(level)
+
+        def as_listed(own: str) -> str:
+            """A level may be listed by its label or by its code, and in another spelling."""
+            alike = by_key.get(keys.get(own, ""), [])
+            found = find_level(own, levels) or find_level(codes.get(own, own), levels)
+            return found or (alike[0] if len(alike) == 1 else label_of.get(own, own))
+
+        listed = Factor(factor.codes, tuple(as_listed(own) if own in keys else own for own in factor.levels))
+        if unlisted := listed.unseen(levels):
+            raise self.doubts.unlisted_levels(name, listed, unlisted, levels, self.missing_values(name))
+        return listed.with_levels(tuple(dict.fromkeys(levels)))
 
 
-def _any(array: Any) -> bool:
-    return bool(pc.any(array).as_py())
+def value_labels(raw: RawColumn) -> dict[str, str]:
+    return {
+        code if isinstance(code, str) else number_text(code): clean_name(label)
+        for code, label in raw.value_labels.items()
+    }
 
 
-def _labelled_share(values: Floats, raw: RawColumn) -> float:
-    codes = [code for code in raw.value_labels if not isinstance(code, str)]
-    return float(np.isin(values, codes).sum() / max(1, np.isfinite(values).sum())) if codes else 0.0
+def _number_labels(raw: RawColumn) -> dict[float, str]:
+    return {float(code): label for code, label in raw.value_labels.items() if not isinstance(code, str)}
 
 
-def _alphabetical(text: str) -> tuple[str, str]:
-    plain = "".join(c for c in unicodedata.normalize("NFKD", text.casefold()) if not "\u0300" <= c <= "\u036f")
-    return plain, text.swapcase()
+def _all_labelled(values: Floats, raw: RawColumn) -> bool:
+    if not (codes := list(_number_labels(raw))):
+        return False
+    known = values[~np.isnan(values)]
+    return bool(len(known) and np.isin(known, codes).all())
+
+
+def _is_listed(level: str | None, codes: Sequence[str]) -> bool:
+    return level is not None and any(find_level(code, (level,)) for code in codes)
+
+
+def _text_categories(raw: RawColumn) -> Factor:
+    cells = without(raw.cells, ("",) if raw.levels else NO_CATEGORY)
+    distinct = cells.unique().drop_null()
+    codes = np.asarray(pc.fill_null(pc.index_in(cells, distinct), -1).to_numpy(), dtype=np.int64)
+    found = [clean_name(text) for text in distinct.to_pylist()]
+    if raw.levels:
+        return Factor(codes, tuple(found)).with_levels(tuple(dict.fromkeys(map(clean_name, raw.levels))))
+    if set(map(str.casefold, found)) <= {"true", "false"}:
+        return Factor(codes, tuple(map(str.upper, found))).with_levels(LOGICAL_LEVELS)
+    if set(map(str.casefold, found)) <= set(ANSWERS):
+        spelling = {text.casefold(): text for text in reversed(found)}
+        found = [spelling[text.casefold()] for text in found]
+    if None not in [as_number(text) for text in found if text not in NO_NUMBER]:
+        found = ["" if (value := as_number(text)) is None else number_text(value) for text in found]
+        return Factor(codes, tuple(found)).with_levels(tuple(sorted(set(found) - {""}, key=float)))
+    return Factor(codes, tuple(found)).with_levels(tuple(sorted(set(found), key=alphabetical)))

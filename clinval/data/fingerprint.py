@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from clinval.arrays import Column, Columns, Factor
-from clinval.data.table import READERS
+from clinval.data.table import THREADS
 
 # About eight digits: a spreadsheet that saves 15 of a number's 17 digits has not changed the data.
 DROPPED_BITS = np.uint64(24)
@@ -27,9 +27,15 @@ def column_hash(column: Column) -> str:
 
 def column_hashes(columns: Columns) -> dict[str, str]:
     names = sorted(columns)
-    with ThreadPoolExecutor(READERS) as pool:
+    with ThreadPoolExecutor(THREADS) as pool:
         return dict(zip(names, pool.map(column_hash, (columns[name] for name in names)), strict=True))
 
 
 def table_hash(hashes: dict[str, str]) -> str:
     return hashlib.sha256("".join(f"{name}\n{digest}\n" for name, digest in hashes.items()).encode()).hexdigest()
+
+
+def check_digits(hashes: dict[str, str]) -> dict[str, str]:
+    """Enough to name a column that changed, 255 times in 256. From a whole hash, a column with a few rare values
+    could be found by trying every place for them."""
+    return {name: digest[:2] for name, digest in hashes.items()}

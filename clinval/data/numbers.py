@@ -1,5 +1,7 @@
 """Reads numbers from text, and refuses to guess where a decimal mark is ambiguous."""
 
+from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -7,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from clinval.arrays import Flags, Floats
-from clinval.data.table import Table, flags
+from clinval.data.table import RawColumn, Table, flags
 from clinval.errors import ClinvalError
 
 NO_NUMBER = ("", "NA", "na", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", ".")
@@ -34,7 +36,7 @@ def looks_numeric(cells: Any) -> Flags:
 def without(cells: Any, codes: tuple[str, ...]) -> Any:
     """Trimmed text, with the codes as nulls."""
     trimmed = pc.utf8_trim_whitespace(cells)
-    return pc.if_else(pc.is_in(trimmed, pa.array(codes)), None, trimmed)
+    return pc.if_else(pc.is_in(trimmed, pa.array(codes, pa.string())), None, trimmed)
 
 
 def _floats(cells: Any) -> Floats:
@@ -42,20 +44,23 @@ def _floats(cells: Any) -> Floats:
 
 
 class NumberReader:
-    def __init__(self, table: Table, decimal: str | None) -> None:
-        self.table = table
-        self.given = decimal
+    def __init__(self, table: Table, decimal: str | None, used: Sequence[str]) -> None:
+        self.table, self.given, self.used = table, decimal, used
         self.used_commas = False
-        self._marks: set[str] | None = None
 
+    @cached_property
+    def own_marks(self) -> set[str]:
+        """The decimal marks for which the used columns hold proof, such as 2,5 or 0.125."""
+        return self._proven_by([column for name in self.used for column in self.table.matches(name)])
+
+    @cached_property
     def marks(self) -> set[str]:
-        """The decimal marks for which the table's numeric columns hold proof, such as 2,5 or 0.125."""
-        if self._marks is None:
-            self._marks = set()
-            for column in self.table.columns:
-                if column.is_text:
-                    self._marks |= self._proven(without(column.cells[:EVIDENCE_ROWS], NO_NUMBER))
-        return self._marks
+        """An unused column may settle a doubt, but never raise one."""
+        return self.own_marks or self._proven_by(self.table.columns)
+
+    def _proven_by(self, columns: Sequence[RawColumn]) -> set[str]:
+        samples = (without(column.cells[:EVIDENCE_ROWS], NO_NUMBER) for column in columns if column.is_text)
+        return {mark for cells in samples for mark in self._proven(cells)}
 
     @staticmethod
     def _proven(cells: Any) -> set[str]:
@@ -69,11 +74,11 @@ class NumberReader:
             values = _floats(cells)
         except pa.ArrowInvalid:
             return None
-        # Where fields are not separated by commas, 1.234 may be a thousand.
-        sure = self.given == "." or (not self.given and self.table.dialect.get("separator", ",") == ",")
-        if sure or (not self.given and self.marks() == {"."}) or not pc.any(pc.match_substring(cells, ".")).as_py():
+        if self.given == "." or not pc.any(pc.match_substring(cells, ".")).as_py():
             return values
-        return None
+        # Beside decimal commas, or where fields are not separated by commas, 1.234 may be a thousand.
+        usual = self.table.dialect.get("separator", ",") == "," and "," not in self.own_marks
+        return values if not self.given and (usual or self.marks == {"."}) else None
 
     def read(self, cells: Any) -> Floats:
         """Read cells that all look numeric, or are null."""
@@ -86,7 +91,7 @@ class NumberReader:
         marked = np.flatnonzero(flags(pc.fill_null(pc.match_substring_regex(cells, "[.,]"), False)))
         if len(marks) > 1 and len(marked):
             # Every mark has three digits after it. Other columns may tell, but only that it is a decimal mark.
-            marks = [mark for mark in self.marks() if mark in str(cells[marked[0]]) and len(self.marks()) == 1]
+            marks = [mark for mark in self.marks if mark in str(cells[marked[0]]) and len(self.marks) == 1]
             if not marks:
                 raise ClinvalError(
                     f"the mark in {self.table.rows_text(marked, cells)} could be a decimal mark or separate "

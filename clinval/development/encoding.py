@@ -6,6 +6,7 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 import numpy as np
 
 from clinval.arrays import Column, Columns, Factor, Floats, Ints, is_missing
+from clinval.limits import FEWEST_PATIENTS
 from clinval.results.model_file import Predictor
 
 
@@ -58,6 +59,28 @@ def encode_column(predictor: Predictor, column: Column) -> Floats:
 def encode(predictors: Sequence[Predictor], columns: Columns) -> Floats:
     rows = [encode_column(predictor, columns[predictor.name]) for predictor in predictors]
     return np.vstack([np.ones((1, rows[0].shape[1])), *rows])
+
+
+def rare_classes(predictor: Predictor, column: Column, least: int) -> tuple[Ints, int]:
+    """The classes that fewer than `least` patients have, and the commonest class."""
+    if predictor.limits:
+        return np.empty(0, np.int64), 0
+    counts = np.bincount(classes(predictor, column)[~is_missing(column)])
+    return np.flatnonzero((counts < least) & (counts < counts.max())), int(counts.argmax())
+
+
+def encode_without_rare_classes(predictors: Sequence[Predictor], columns: Columns) -> Floats:
+    """An imputer fits a class of one patient exactly, and so would hold their values. It learns from such patients as
+    if they were of the commonest class."""
+    merged = dict(columns)
+    for predictor in predictors:
+        column = columns[predictor.name]
+        rare, commonest = rare_classes(predictor, column, FEWEST_PATIENTS)
+        if len(rare):
+            own = classes(predictor, column)
+            known = of_classes(predictor, np.where(np.isin(own, rare), commonest, own))
+            merged[predictor.name] = known if isinstance(known, Factor) else np.where(is_missing(column), np.nan, known)
+    return encode(predictors, merged)
 
 
 def of_classes(predictor: Predictor, chosen: Ints) -> Column:

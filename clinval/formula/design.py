@@ -1,7 +1,7 @@
 """The design: levels, knots and coding, learned once and replayed on any patients."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from math import prod
 
@@ -92,6 +92,13 @@ class Design:
     def terms_of(self, flagged: Flags) -> list[str]:
         return [label(term) for term, positions in self.terms.items() if flagged[positions].any()]
 
+    def keeping(self, used: Flags) -> "Design":
+        """The design that computes only the terms with a used column. The other columns are zero."""
+        idle = {term for term, positions in self.terms.items() if not used[positions].any()}
+        idle -= {term for term in idle if any(node.calls("strata") for node in term)}
+        terms = [term for term in self.formula.terms if term not in idle]
+        return replace(self, formula=replace(self.formula, terms=tuple(terms)))
+
     def variables(self, data: Columns) -> dict[str, Value]:
         """Refuses a level that the design never saw, and a value for which a term is not defined."""
         return _evaluate(self.formula, Evaluator(data, self.memory, learning=False), self.levels)
@@ -100,7 +107,11 @@ class Design:
         """The design's values for `size` patients. A patient with a missing predictor has missing values."""
         values = self.variables(data)
         x = np.ones((len(self.columns), size))
+        computed = set(map(label, self.formula.terms))
         for row, column in zip(x, self.columns, strict=True):
+            if column.term and label(column.term) not in computed:
+                row[:] = 0
+                continue
             for part in column.parts:
                 value = values[part.variable.text]
                 if isinstance(value, Factor):
@@ -164,7 +175,7 @@ def _refuse_undefined(node: Node, value: Value, data: Columns) -> None:
         cause = "a value lies outside the breaks" if node.calls("cut") else "a zero or negative value, for example"
         raise ClinvalError(
             f"`{node.text}` is not defined in {counted(count, 'row')} ({cause}). Change the term, or list a code "
-            "that means missing in `dataset.missing_values`."
+            "that means missing in the column's `missing_values` under `variables`."
         )
 
 

@@ -28,7 +28,8 @@ class Formula:
     terms: tuple[Term, ...]
     offsets: tuple[Node, ...]
     intercept: bool
-    notes: tuple[str, ...]
+    idle_powers: tuple[Node, ...]
+    """Such as `age^2`, which R reads as `age`."""
     mentioned: tuple[Node, ...]
     """Every variable, also those of terms that were removed again."""
 
@@ -68,7 +69,7 @@ class _Expansion:
         self.intercept = True
         self.removing = False
         self.products = 0
-        self.notes: list[str] = []
+        self.idle_powers: list[Node] = []
 
     def variable(self, node: Node) -> int:
         return self.variables.setdefault(node.text, (1 << len(self.variables), node))[0]
@@ -110,15 +111,13 @@ class _Expansion:
         return crossed if operator == ":" else self.distinct([*left, *right, *crossed])
 
     def power(self, base: list[int], node: Node) -> list[int]:
-        inner, exponent = node.children
+        exponent = node.children[1]
         if exponent.kind != "number" or exponent.value < 1 or not exponent.value.is_integer():
             raise ClinvalError(
                 f"`{node.text}`: the power must be a whole number. For arithmetic, write `I({node.text})`."
             )
         if len(base) == 1:
-            self.notes.append(
-                f"In a formula, `{node.text}` means `{inner.text}`. For the power, write `I({node.text})`."
-            )
+            self.idle_powers.append(node)
         terms = base
         for _ in range(min(int(exponent.value) - 1, len(base))):
             terms = self.cross(base, terms)
@@ -155,7 +154,7 @@ def read_formula(text: str, dot: Sequence[str] = ()) -> Formula:
         terms=tuple(term for term in terms if not term[0].calls("offset")),
         offsets=tuple(term[0] for term in terms if term[0].calls("offset")),
         intercept=expansion.intercept,
-        notes=tuple(expansion.notes),
+        idle_powers=tuple(expansion.idle_powers),
         mentioned=tuple(node for _, node in expansion.variables.values()),
     )
 

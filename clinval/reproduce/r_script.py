@@ -16,13 +16,15 @@ RESERVED = (
     "NA", "NA_integer_", "NA_real_", "NA_character_", "NA_complex_", "T", "F",
 )  # fmt: skip
 PACKAGES = {"rcs": "rms::", "ns": "splines::"}
-ENCODINGS = {"UTF-8": "UTF-8-BOM", "Windows-1252": "CP1252"}
+ENCODINGS = {"UTF-8": "UTF-8-BOM", "utf-8-sig": "UTF-8-BOM", "Windows-1252": "CP1252"}
 
 
-def not_exact_in_r(config: Config, findings: Findings) -> list[str]:
+def not_exact_in_r(config: Config, findings: Findings, given_steps: bool) -> list[str]:
     model, limits = config.model, []
     if findings.sample.imputed or (config.report.min_cell and findings.model and findings.model.imputes):
         limits.append("R imputes in its own way, and only once, so its figures are close rather than equal.")
+    if given_steps:
+        limits.append("R uses the condensed model.json beside this script, so its figures are close rather than equal.")
     if model.penalty and isinstance(model.penalty.strength, str):
         limits.append(
             "R takes the final lambda from clinval but draws its own folds in each resample, so its bootstrap "
@@ -35,7 +37,7 @@ def not_exact_in_r(config: Config, findings: Findings) -> list[str]:
         )
     if (
         findings.bootstrap
-        and findings.bootstrap.separated
+        and findings.bootstrap.separated_terms
         and (config.outcome.type != "binary" or model.shrinkage or model.selection)
     ):
         limits.append(
@@ -107,6 +109,9 @@ def r_script(record: Record, data_path: str | None) -> bytes:
     memory = model.design.memory if model and (config.model.is_given or imputes) else {}
     design = model and model.design
     backward = Backward.of(config.model.selection, design) if config.model.selection and design else None
+    listed = {p.name: p.missing_values for p in (model.predictors if model else ())}
+    listed |= {name: v.missing_values for name, v in config.variables.items() if v.missing_values is not None}
+    own_codes = {name: codes for name, codes in listed.items() if codes is not None}
     jinja = environment(None)
     jinja.filters["r"] = r_literal
     with explained("replicate.R"):
@@ -121,6 +126,9 @@ def r_script(record: Record, data_path: str | None) -> bytes:
             encoding=ENCODINGS.get(source.dialect.get("encoding", "UTF-8"), source.dialect.get("encoding")),
             header=lambda name: source.headers.get(name, name),
             names=names,
+            needed=[predictor.name for predictor in model.needed] if model and config.model.file else columns,
+            file_codes=config.dataset.missing_values or (model.missing_values if model else ()),
+            own_codes=own_codes,
             logical=LOGICAL_LEVELS,
             formula=design and _in_r(parse(design.formula.source)[1], names, memory),
             levels=design and [design.levels.get(node.text) for node in design.formula.variables],

@@ -2,37 +2,68 @@
 here <- dirname(c(gsub("~+~", " ", sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE)), fixed = TRUE), ".")[1])
 path <- c(commandArgs(trailingOnly = TRUE){% if data_path %}, file.path(here, {{ data_path | r }}){% endif %})[1]
 if (!isTRUE(file.exists(path))) stop("Give the data file: Rscript replicate.R FILE")
-raw <- switch(tolower(tools::file_ext(path)),
-  xlsx = , xlsm = , xls = readxl::read_excel(path, {{ dialect.get("sheet", 1) | r }}, skip = {{ dialect.skip | int if "sheet" in dialect else 0 }}, guess_max = 1e6),
-  dta = haven::read_dta(path), sav = haven::read_sav(path), sas7bdat = haven::read_sas(path), xpt = haven::read_xpt(path),
-  rds = readRDS(path), parquet = arrow::read_parquet(path),
-  read.csv(path, sep = {{ dialect.get("separator", ",") | r }}, skip = {{ dialect.skip | int if "separator" in dialect else 0 }}, fileEncoding = {{ encoding | r }}, colClasses = "character", check.names = FALSE)
+if (grepl("[.]zip$", path, ignore.case = TRUE)) path <- unzip(path, {{ dialect.get("member", "") | r }}, exdir = tempfile())
+{%- set skip = dialect.get("skip", 0) | int %}
+raw <- switch(tolower(tools::file_ext(sub("[.]gz$", "", path))),
+  xlsx = , xlsm = , xls = readxl::read_excel(
+    path, {{ dialect.get("sheet", 1) | r }}, col_types = "list", .name_repair = "minimal",
+    range = readxl::cell_limits(c({{ skip + 1 if "sheet" in dialect else 1 }}, {{ dialect.get("left", 0) | int + 1 }}), c({{ dialect.get("bottom", "NA") | int("NA") }}, NA))
+  ),
+  dta = haven::read_dta(path), sav = , zsav = haven::read_sav(path), por = haven::read_por(path),
+  sas7bdat = haven::read_sas(path), xpt = haven::read_xpt(path), parquet = arrow::read_parquet(path),
+  rds = readRDS(path), rda = , rdata = local({{ "{ load(path); get(" ~ (dialect.object | r) ~ ") }" if "object" in dialect else "get(load(path)[1])" }}),
+  read.csv(
+    path, sep = {{ dialect.get("separator", ",") | r }}, skip = {{ skip if "separator" in dialect else 0 }}, fileEncoding = {{ encoding | r }},{{ ' quote = "",' if config.dataset.quotes == false }}
+    colClasses = "character", check.names = FALSE, blank.lines.skip = FALSE, strip.white = TRUE
+  )
 )
 column <- function(name) {
   at <- c(which(trimws(names(raw)) == name), which(tolower(trimws(names(raw))) == tolower(name)))
+{%- if skip %}
+  if (!length(at)) at <- {{ provenance.data.positions.values() | list | r }}[{{ provenance.data.positions | list | r }} == name] # named in the row above
+{%- endif %}
   if (!length(at)) stop("There is no column ", name, ". A text file must be laid out as the one that was analysed.")
-  raw[[at[1]]]
+  x <- raw[[at[1]]]
+  if (is.list(x)) x <- vapply(x, as.character, "") # a workbook's cells, each of its own type
+{%- if dialect.get("merged") %}
+  if (at[1] %in% {{ dialect.merged.split() | map("int") | list | r }}) x <- c(NA, x)[cummax(seq_along(x) * !is.na(x)) + 1] # merged cells
+{%- endif %}
+  if (inherits(x, "integer64")) bit64::as.character.integer64(x) else x
 }
 
+# Each column's codes for missing.
+codes <- function(name) {
+{%- for name, listed in own_codes.items() %}
+  if (name == {{ header(name) | r }}) return({{ listed | r }})
+{%- endfor %}
+  {{ file_codes | r }}
+}
 text <- function(name) {
   x <- column(name)
-  x <- gsub("\\s+", " ", trimws(as.character(if (inherits(x, "haven_labelled")) unclass(x) else x)))
-  replace(x, x %in% {{ (("", "NA", ".") + config.dataset.missing_values) | r }}, NA)
+  labels <- attr(x, "labels")
+  absent <- c("", if (!is.factor(x)) c("NA", "."), codes(name), labels[names(labels) %in% codes(name)], attr(x, "na_values"))
+  if (is.factor(x)) levels(x)[is.na(levels(x))] <- "NA"
+  x <- gsub("\\s+", " ", trimws(as.character(if (inherits(x, c("haven_labelled", "difftime"))) as.vector(unclass(x)) else x)))
+  replace(x, x %in% absent, NA)
 }
 numbers <- function(name) {
   x <- suppressWarnings(as.numeric({% if dialect.get("decimal") == "," %}if (is.character(column(name))) chartr(",", ".", gsub(".", "", text(name), fixed = TRUE)) else text(name){% else %}gsub(",", "", text(name)){% endif %}))
-  replace(x, x %in% suppressWarnings(as.numeric({{ config.dataset.missing_values | r }})), NA)
+  replace(x, x %in% suppressWarnings(as.numeric(codes(name))), NA)
 }
+spelling <- function(x) gsub("(?<=[[:alpha:]])[-_ .]+(?=[[:alnum:]]|$)", "", tolower(iconv(x, to = "ASCII//TRANSLIT")), perl = TRUE)
 # A level is known by its text, by its value, or by the code behind its label.
-categories <- function(name, levels) {
+categories <- function(name, levels, exactly = FALSE) {
   labels <- attr(column(name), "labels")
   label <- c(names(labels), "")[match(text(name), labels)]
   tries <- list(
     match(text(name), levels), match(tolower(text(name)), tolower(levels)),
     match(numbers(name), suppressWarnings(as.numeric(levels)), incomparables = NA),
-    match(label, levels), match(paste0(label, " (", text(name), ")"), levels)
+    match(label, levels), match(paste0(label, " (", text(name), ")"), levels),
+    match(spelling(text(name)), spelling(levels), incomparables = NA),
+    match(tolower(text(name)), tolower(substr(levels, 1, 1))), match(tolower(substr(text(name), 1, 1)), tolower(levels))
   )
-  factor(levels[do.call(pmin, c(list(tries[[1]]), lapply(tries, replace, !is.na(tries[[1]]), NA), na.rm = TRUE))], levels)
+  at <- Reduce(function(found, other) ifelse(is.na(found), other, found), if (exactly) tries[1:4] else tries)
+  factor(levels[replace(at, is.na(text(name)), NA)], levels)
 }
 
 {% if outcome.type == "continuous" -%}
@@ -44,14 +75,22 @@ d <- data.frame(.y = {{ ([1] + [0] * coding.get("no_event", ()) | length + [2] *
 {%- if outcome.time %}
 d$.time <- numbers({{ header(outcome.time) | r }})
 {%- elif timed %}
-day <- function(name) as.Date(text(name), tryFormats = {{ ([config.dataset.date_format] if config.dataset.date_format else ["%Y-%m-%d", "%d/%m/%Y", "%d.%m.%Y", "%d%b%Y"]) | r }})
-d$.time <- as.numeric(day({{ header(outcome.end_date) | r }}) - day({{ header(outcome.start_date) | r }})) / {{ {"days": "1", "weeks": "7", "months": "(365.25 / 12)", "years": "365.25"}[outcome.time_unit] }}
+# A date cell comes as year-month-day, whatever the layout of the text beside it.
+day <- function(name) {
+  x <- sub("(?<=[0-9])T(?=[0-9])", " ", text(name), perl = TRUE)
+  layout <- ifelse(grepl("^[0-9]{4}-..-.. ..:..:..", x), "%Y-%m-%d %H:%M:%S", "%Y-%m-%d")
+  layout[!grepl("^[0-9]{4}-..-..", x)] <- {{ dialect.get("dates", "%Y-%m-%d") | r }}
+  as.numeric(as.POSIXct(x, "UTC", format = layout)) / 86400
+}
+d$.time <- (day({{ header(outcome.end_date) | r }}) - day({{ header(outcome.start_date) | r }})) / {{ {"days": "1", "weeks": "7", "months": "(365.25 / 12)", "years": "365.25"}[outcome.time_unit] }}
 {%- endif %}
 {%- if config.dataset.cluster and not given %}
 d$.cluster <- text({{ header(config.dataset.cluster) | r }})
 {%- endif %}
 {%- for predictor in (model.predictors if model else []) %}
-{%- if predictor.levels == logical %}
+{%- if predictor.name not in needed %}
+d${{ names[predictor.name] }} <- {{ ("factor(" ~ (predictor.levels[0] | r) ~ ", " ~ (predictor.levels | r) ~ ")") if predictor.levels else (predictor.limits or predictor.values or [1])[-1] | r }} # the model dropped it
+{%- elif predictor.levels == logical %}
 d${{ names[predictor.name] }} <- as.logical(toupper(text({{ header(predictor.name) | r }})))
 {%- elif predictor.levels %}
 d${{ names[predictor.name] }} <- categories({{ header(predictor.name) | r }}, {{ predictor.levels | r }})
@@ -60,6 +99,12 @@ d${{ names[predictor.name] }} <- numbers({{ header(predictor.name) | r }})
 {%- endif %}
 {%- else %}
 d$.given <- numbers({{ header(config.model.predictions) | r }})
+{%- endfor %}
+{%- if config.dataset.skip_rows %}
+d$.y[{{ config.dataset.skip_rows | r }} - {{ dialect.first_row | int - 1 if "first_row" in dialect else skip + 1 if "sheet" in dialect else 0 }}] <- NA
+{%- endif %}
+{%- for name, value in config.dataset.where.items() %}
+d$.y[{{ ("is.na(categories(" ~ (name | r) ~ ", " ~ (value | r) ~ ", TRUE))") if value else "!is.na(text(" ~ (name | r) ~ "))" }}] <- NA
 {%- endfor %}
 d <- d[complete.cases(d{% if imputes %}[{{ ([".y"] + ([".time"] if timed else []) + required) | r }}]{% endif %}), ]
 n <- nrow(d)

@@ -33,9 +33,9 @@ validated <- function(formula, stratum) {
     mape_all = mean(each["mape", ]), c_se = sqrt(concordance(fit)$var)
   )
 }
-fitted_as <- function(formula, ...) {
+fitted_as <- function(formula, ..., at = horizon) {
   fit <- coxph(formula, liver, control = control, model = TRUE, ...)
-  list(model = table_of(fit), risks = unname(risk(fit, liver)[1:5]))
+  list(model = table_of(fit), risks = unname(risk(fit, liver, at)[1:5]))
 }
 family <- (seq_len(418) * 7) %% 60
 clustered <- coxph(Surv(tied, failure) ~ age + log(bili) + strata(sex), liver, cluster = family, control = control)
@@ -51,7 +51,7 @@ last <- survfit(Surv(tied, failure) ~ 1, liver)
 list(
   plain = validated(Surv(tied, failure) ~ age + log(bili) + oedema, rep(1, 418)),
   stratified = validated(Surv(tied, failure) ~ age + log(bili) + strata(oedema), liver$oedema),
-  breslow = fitted_as(Surv(tied, failure) ~ age + log(bili) + strata(sex, oedema), ties = "breslow"),
+  breslow = fitted_as(Surv(tied, failure) ~ age + log(bili) + strata(sex, oedema), ties = "breslow", at = 3.1),
   interaction = fitted_as(Surv(tied, failure) ~ log(bili) + age * strata(oedema)),
   offset = list(model = table_of(coxph(Surv(tied, failure) ~ age + offset(log(bili)), liver, control = control))),
   censored = list(model = table_of(coxph(Surv(pmin(tied, 5), failure * (tied <= 5)) ~ age + log(bili), liver, control = control))),

@@ -1,0 +1,247 @@
+"""Which value of a status column means what. Nothing is assumed that the column's name or labels speak against."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from clinval.arrays import Factor, as_number, find_level
+from clinval.config.schema import Outcome
+from clinval.config.yaml_io import config_line
+from clinval.data.columns import ColumnReader, value_labels
+from clinval.data.missing_codes import NOT_KNOWN
+from clinval.data.spellings import ANSWERS
+from clinval.errors import ClinvalError, quoted
+
+NO_EVENT = re.compile(
+    r"\b(no|not|non|none|never|without|free|false|absent|negative|normal|healthy|benign|controls?|alive|living|cnsr"
+    r"|cens|censor\w*|surviv(ed|ors?|ing)|lost|remission)\b"
+)
+EVENT = re.compile(
+    r"\b(yes|true|events?|dead|deaths?|died|deceased|cases?|present|positive|abnormal|malignant|diseased?|fail\w*"
+    r"|relapse\w*|recur\w*|progress\w*)\b"
+)
+CENSORING_NAME = re.compile(r"\b(cnsr|cens|censor\w*|alive|living|surviv(ed|or)|(event|disease|relapse) free)\b")
+LEGEND = re.compile(r"(\d+)\s*[=:]\s*([^\W\d_][^\d,;/()]*)")
+
+
+@dataclass(frozen=True)
+class Coding:
+    """The values of the outcome column, by what they mean."""
+
+    event: str | None = None
+    no_event: tuple[str, ...] = ()
+    competing: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Status:
+    """A status column, and all that its file says about it."""
+
+    name: str
+    values: Factor
+    codes: Mapping[str, str]
+    """The code behind each level that is a label."""
+    words: Mapping[str, str]
+    """For each level that is not a bare number, what it is called."""
+    named_for_censoring: bool
+    in_external: bool
+
+    @classmethod
+    def read(cls, reader: ColumnReader, outcome: Outcome, in_external: bool) -> "Status":
+        meant = [*filter(None, [outcome.event]), *outcome.censored]
+        values, raw = (
+            reader.categories(outcome.column, meant=meant).without_unused(),
+            reader.table.column(outcome.column),
+        )
+        titles = [raw.header or raw.name, raw.label or ""]
+        labels = dict(LEGEND.findall(" ; ".join(titles))) | value_labels(raw)
+        words = {level: level if as_number(level) is None else labels.get(level) for level in values.levels}
+        return cls(
+            name=outcome.column,
+            values=values,
+            codes=reader.codes.get(outcome.column, {}),
+            words={level: word.strip() for level, word in words.items() if word},
+            named_for_censoring=any(map(_names_censoring, titles)),
+            in_external=in_external,
+        )
+
+    @property
+    def levels(self) -> tuple[str, ...]:
+        return self.values.levels
+
+    def code(self, level: str) -> str:
+        return self.codes.get(level, level)
+
+    def level(self, label: str) -> str | None:
+        """By its label or its code. An editor may save `event: yes` as `true`."""
+        by_code = {self.code(level): level for level in self.levels}
+        found = find_level(label, self.levels) or by_code.get(find_level(label, tuple(by_code)) or "")
+        return found or (self.answering(ANSWERS[label.casefold()]) if label.casefold() in ANSWERS else None)
+
+    def answering(self, answer: bool) -> str | None:
+        return next((level for level in self.levels if ANSWERS.get(level.casefold()) is answer), None)
+
+    def sense(self, level: str | None) -> bool | None:
+        """True where a level is called an event, False where it is called the lack of one."""
+        words = spaced(self.words.get(level or "", ""))
+        return False if NO_EVENT.search(words) else True if EVENT.search(words) else None
+
+    def bears_out(self, event: str | None, others: Sequence[str]) -> bool:
+        """Whether the labels, if there are any, agree that this is the event."""
+        senses = [self.sense(level) for level in others]
+        against = self.sense(event) is False or True in senses
+        return not self.words or (not against and (self.sense(event) is True or False in senses))
+
+    def key(self, name: str) -> str:
+        return name if self.in_external else f"outcome.{name}"
+
+    def line(self, **settings: object) -> str:
+        return f"`{config_line(**settings)}` {'in its `external` entry' if self.in_external else 'under `outcome`'}"
+
+    def asking(self, reason: str = "") -> ClinvalError:
+        shown = ", ".join(
+            f"`{level}`" + (f" (“{self.words[level]}”)" if self.words.get(level, level) != level else "")
+            for level in self.levels[:8]
+        )
+        likely = sorted(self.levels, key=lambda level: {True: 0, None: 1, False: 2}[self.sense(level)])
+        choices = " or ".join(f"`{config_line(event=level)}`" for level in likely[: min(len(likely) - 1, 3)])
+        return ClinvalError(
+            f"it holds {shown}{reason}. Name the one that means the event as `{self.key('event')}`: set "
+            f"{choices + ' or ' if choices else ''}{self.line(event=likely[min(len(likely) - 1, 3)])}."
+        )
+
+
+def spaced(text: str) -> str:
+    return re.sub(r"[\W\d_]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text)).casefold()
+
+
+def _names_censoring(title: str) -> bool:
+    words = spaced(title)
+    return bool(CENSORING_NAME.search(words)) and not LEGEND.search(title) and not re.search(r"\bor\b", words)
+
+
+def code_status(status: Status, outcome: Outcome, reader: ColumnReader) -> Coding:
+    event = _named(status, "event", [outcome.event])[0] if outcome.event else None
+    nobody_censored = outcome.type == "competing_risks" and outcome.censored == ("0",) and not status.level("0")
+    censored = _named(status, "censored", outcome.censored) if outcome.censored and not nobody_censored else ()
+    if event in censored:
+        raise ClinvalError(f"`{event}` cannot be both the event and censoring.")
+    if outcome.type == "competing_risks":
+        return _with_competing(status, event, censored, nobody_censored or status.in_external, reader)
+    others = [level for level in status.levels if level not in censored]
+    if len(others) > (1 if censored else 2):
+        raise _too_many(status, outcome, event, reader)
+    if event is None:
+        event = next(iter(others), None) if censored else _usual_event(status, outcome.type == "survival")
+    return Coding(event, tuple(level for level in status.levels if level != event))
+
+
+def _named(status: Status, key: str, labels: Sequence[str]) -> tuple[str, ...]:
+    """Not every one of several codes need occur."""
+    if not (found := tuple(dict.fromkeys(filter(None, map(status.level, labels))))):
+        remedy = f" Give this file's own `{key}` in its entry." if status.in_external else ""
+        raise ClinvalError(
+            f"`outcome.{key}` is {quoted(labels)}, but the column holds {quoted(status.levels) or 'no values'}.{remedy}"
+        )
+    return found
+
+
+def _usual_event(status: Status, is_timed: bool) -> str | None:
+    if is_timed and status.named_for_censoring:
+        raise status.asking(", and its name or label suggests that it marks those without the event")
+    if status.answering(True) and (status.answering(False) or len(status.levels) == 1):
+        return status.answering(True)
+    zero, one, two = map(status.level, "012")
+    if set(status.levels) <= {zero, one}:
+        event = one
+    elif is_timed and set(status.levels) == {one, two}:
+        event = two
+    else:
+        raise status.asking()
+    if event and not status.bears_out(event, [level for level in status.levels if level != event]):
+        raise status.asking()
+    return event
+
+
+def _with_competing(
+    status: Status, event: str | None, censored: tuple[str, ...], may_lack_censoring: bool, reader: ColumnReader
+) -> Coding:
+    zero, ask = status.level("0"), f"`{status.key('event')}`, another as `{status.key('censored')}`"
+    if not censored and zero and zero != event and status.sense(zero) is not True:
+        censored = (zero,)
+    elif not censored and (event is None or zero or status.words or not may_lack_censoring):
+        likely = [level for level in status.levels if status.sense(level) is False and level != event]
+        example = (
+            f" For example, set {status.line(censored=likely)}."
+            if likely
+            else f" If nobody was censored, set {status.line(censored=0)}."
+        )
+        raise ClinvalError(f"it holds {quoted(status.levels)}. Name one as {ask}.{example}")
+    if event is None:
+        event = status.level("1")
+        if event is None or event in censored or status.named_for_censoring or status.sense(event) is False:
+            raise status.asking()
+    competing = tuple(level for level in status.levels if level != event and level not in censored)
+    # A value that names no event would pass as a competing one, and nobody would see it.
+    doubtful = [
+        level
+        for level in competing
+        if (
+            NOT_KNOWN.fullmatch(word := status.words.get(level, "")) or re.search(r"censor|alive|lost", word.casefold())
+        )
+        and not {level, status.code(level)} & set(reader.options.real_values)
+    ]
+    if doubtful:
+        rows = np.flatnonzero(np.isin(status.values.codes, [status.levels.index(level) for level in doubtful]))
+        raise ClinvalError(
+            f"{quoted(doubtful)}, in {reader.table.rows_text(rows)}, would count as a competing event. If it means "
+            f"censored, set {status.line(censored=[*censored, *doubtful])}. If it means missing, set "
+            f"`{config_line(variables={status.name: {'missing_values': doubtful}})}`. If it is a competing event, set "
+            f"`{config_line(real_values=doubtful)}` beside the file's `path`."
+        )
+    return Coding(event, censored, competing)
+
+
+def _too_many(status: Status, outcome: Outcome, event: str | None, reader: ColumnReader) -> ClinvalError:
+    rarest = int(status.values.counts().argmin())
+    rows = reader.table.rows_text(np.flatnonzero(status.values.codes == rarest))
+    missing = config_line(variables={status.name: {"missing_values": [status.code(status.levels[rarest])]}})
+    if outcome.type == "survival":
+        rest = [level for level in status.levels if level != event]
+        several = f"set {status.line(censored=rest)}" if event else "give `event`, and list the others as `censored`"
+        pointer = (
+            f"If several mean censored, {several}. For several kinds of event, use `outcome.type: competing_risks`."
+        )
+    else:
+        pointer = "Otherwise set `outcome.type` to continuous or competing_risks."
+    return ClinvalError(
+        f"a {outcome.type} outcome has two values, but this holds {quoted(status.levels)}. If "
+        f"`{status.levels[rarest]}`, in {rows}, means missing, set `{missing}`. {pointer}"
+    )
+
+
+def refuse_other_coding(status: Status, coding: Coding, development: Status, developed: Coding) -> None:
+    """For an external file whose entry does not name its event: a number can mean the opposite in another file."""
+    if coding.event is None or developed.event is None:
+        return
+    word, own_word = development.words.get(developed.event), status.words.get(coding.event)
+    if status.named_for_censoring != development.named_for_censoring:
+        raise status.asking(", and only one of the two files names this column for those without the event")
+    if (word and own_word and word.casefold() == own_word.casefold()) or (
+        _is_affirmative(status, coding) and _is_affirmative(development, developed)
+    ):
+        return
+    same_event = status.code(coding.event) == development.code(developed.event)
+    known = set(map(development.code, developed.no_event if coding.no_event else developed.competing))
+    same_others = set(map(status.code, coding.no_event or coding.competing)) <= known
+    if not (same_event and same_others and status.bears_out(coding.event, coding.no_event)):
+        raise status.asking(f", where the development data holds {quoted(development.levels)}")
+
+
+def _is_affirmative(status: Status, coding: Coding) -> bool:
+    """Yes against no, or 1 against 0."""
+    event = coding.event or ""
+    ones = status.code(event) == "1" and set(map(status.code, coding.no_event)) == {"0"}
+    return ANSWERS.get(event.casefold()) is True or (ones and status.bears_out(event, coding.no_event))

@@ -1,0 +1,222 @@
+"""Refuses the values about which a guess could make the numbers wrong, and prints the setting that settles each."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from clinval.arrays import Factor, Floats, Ints, as_number, find_level, number_text
+from clinval.config.schema import DataFile
+from clinval.config.yaml_io import config_line
+from clinval.data import missing_codes, spellings
+from clinval.data.table import Table, flags
+from clinval.errors import ClinvalError, Problems, quoted
+
+LEVELS_IN_A_LINE, CODES_IN_A_LINE = 30, 5
+PLAIN_IDENTIFIER = r"^[1-9]\d*$"
+
+
+class Listed(NamedTuple):
+    """A code from `missing_values` that a column holds."""
+
+    column: str
+    code: str
+    rows: Ints
+    could_be_real: bool
+
+
+@dataclass
+class Doubts:
+    table: Table
+    options: DataFile
+    has_config: bool
+    listed: dict[tuple[str, str], Listed] = field(default_factory=dict)
+
+    def _as_missing(self, name: str, codes: Sequence[str], listed: Sequence[str]) -> str:
+        if not self.has_config:
+            return _as_option(missing_values=[*listed, *codes])
+        return f"set `{config_line(variables={name: {'missing_values': [*listed, *codes]}})}`"
+
+    def _as_real(self, name: str, codes: Sequence[str], listed: Sequence[str]) -> str:
+        if not self.has_config:
+            return _as_option(real_values=codes)
+        if listed or "columns" in type(self.options).model_fields:
+            return f"set `{config_line(real_values=[*self.options.real_values, *codes])}` beside the file's `path`"
+        return f"set `{config_line(variables={name: {'missing_values': []}})}`"
+
+    def _is_real(self, value: str, meant: Sequence[str] = ()) -> bool:
+        return any(find_level(own, (value,)) for own in (*self.options.real_values, *meant))
+
+    def _coded(self, name: str, codes: Mapping[str, str | None], rows: Ints, listed: Sequence[str]) -> ClinvalError:
+        shown = ", ".join(f"`{code}`" + (f" (“{label}”)" if label else "") for code, label in codes.items())
+        return ClinvalError(
+            f"it holds {shown} in {self.table.rows_text(rows)}, which looks like a code for a missing value. If it is, "
+            f"{self._as_missing(name, list(codes), listed)}. If it is a real value, "
+            f"{self._as_real(name, list(codes), listed)}."
+        )
+
+    def refuse_coded_numbers(
+        self, name: str, values: Floats, labels: Mapping[float, str], limits: Sequence[float], listed: Sequence[str]
+    ) -> None:
+        """`limits` are those of a model's development data, within which any value is real."""
+        ends = {float(np.fmin.reduce(values, initial=np.inf)), float(np.fmax.reduce(values, initial=-np.inf))}
+        if not labels and not ends & missing_codes.CODES:
+            return
+        distinct, counts = np.unique(np.r_[values[~np.isnan(values)], limits], return_counts=True)
+        found = [
+            code
+            for code in missing_codes.evident_numbers(distinct, counts, labels)
+            if not self._is_real(number_text(code))
+            and (code in labels or not limits or not limits[0] <= code <= limits[-1])
+        ]
+        if found:
+            codes = {number_text(code): labels.get(code) for code in found}
+            raise self._coded(name, codes, np.flatnonzero(np.isin(values, found)), listed)
+
+    def refuse_coded_levels(
+        self,
+        name: str,
+        factor: Factor,
+        codes: Mapping[str, str],
+        labels: Mapping[float, str],
+        meant: Sequence[str],
+        listed: Sequence[str],
+    ) -> None:
+        """`codes` holds the code behind each level that is a label."""
+        factor = factor.without_unused()
+        level_of = {as_number(codes.get(level, level)): level for level in factor.levels}
+        numbers = sorted(number for number in level_of if number is not None)
+        found = missing_codes.evident_texts(factor.levels)
+        if len(numbers) == len(factor.levels):
+            counts = dict(zip(factor.levels, factor.counts().tolist(), strict=True))
+            sizes = np.array([counts[level_of[number]] for number in numbers], np.int64)
+            found += [level_of[code] for code in missing_codes.evident_numbers(np.array(numbers), sizes, labels)]
+        found = [level for level in found if not any(self._is_real(v, meant) for v in (level, codes.get(level, level)))]
+        if found:
+            named = {codes.get(level, level): level if level in codes else None for level in found}
+            raise self._coded(name, named, _rows_with(factor, found), listed)
+
+    def refuse_spellings(self, name: str, factor: Factor) -> None:
+        factor = factor.without_unused()
+        if not (groups := self._alike(factor.levels)):
+            return
+        counts = dict(zip(factor.levels, factor.counts().tolist(), strict=True))
+        rarer = [text for group in groups for text in sorted(group, key=lambda text: -counts[text])[1:]]
+        merged = [level for level in factor.levels if level not in rarer]
+        line = (
+            f"`{config_line(variables={name: {'levels': merged}})}`"
+            if 1 < len(merged) <= LEVELS_IN_A_LINE
+            else "its `levels` under `variables`, with one spelling of each"
+        )
+        raise ClinvalError(
+            f"the levels {'; '.join(map(quoted, groups[:4]))} differ only in letter case or spelling, as in "
+            f"{self.table.rows_text(_rows_with(factor, rarer))}. To merge them, set {line}. To keep them apart, list "
+            "each spelling there."
+        )
+
+    def _alike(self, texts: Sequence[str]) -> list[list[str]]:
+        return [group for group in spellings.alike(texts) if not set(group) <= set(self.options.real_values)]
+
+    def refuse_measurements(self, name: str, factor: Factor) -> None:
+        if found := spellings.measurements(factor.levels):
+            levels = sorted(factor.levels, key=lambda level: (len(level), level))
+            line = config_line(variables={name: {"levels": levels}}) if len(levels) <= LEVELS_IN_A_LINE else "levels"
+            raise ClinvalError(
+                f"it should hold numbers, but has them with a unit, such as {quoted(found, 3)}, in "
+                f"{self.table.rows_text(_rows_with(factor, found))}. Remove the unit from the cells or, if they are "
+                f"categories, set `{line}`."
+            )
+
+    def refuse_identifiers(self, name: str, identifiers: Any) -> None:
+        """Two spellings of one id would split a patient or a cluster, and a code would join strangers."""
+        distinct, counts = identifiers.drop_null().value_counts().flatten()
+        if pc.all(pc.match_substring_regex(distinct, r"^-?\d{1,15}$")).as_py():
+            numbers = np.asarray(distinct.cast(pa.float64()))
+            order = np.argsort(numbers)
+            shared = np.flatnonzero(np.asarray(counts) > 1)
+            codes = missing_codes.evident_numbers(numbers[order], np.asarray(counts)[order], {}) if len(shared) else []
+            found = distinct.take(shared[np.isin(numbers[shared], codes)]).to_pylist()
+        else:
+            words = distinct.filter(pc.invert(pc.match_substring_regex(distinct, r"\d"))).to_pylist()
+            found = [word for word in words if missing_codes.TOKENS.fullmatch(word)]
+            found += [word for word in words if missing_codes.NOT_KNOWN.fullmatch(word)]
+        if found := [value for value in found if not self._is_real(value)]:
+            raise self._coded(name, dict.fromkeys(found), _holding(identifiers, found), ())
+        if pc.all(pc.match_substring_regex(distinct, PLAIN_IDENTIFIER)).as_py():
+            return
+        # Arrow finds the few that could be alike, since there may be a million.
+        rough = pc.replace_substring_regex(pc.utf8_lower(distinct), r"[-_ .]|^0+", "")
+        keys, sizes = rough.value_counts().flatten()
+        if groups := self._alike(distinct.filter(pc.is_in(rough, keys.filter(pc.greater(sizes, 1)))).to_pylist()):
+            raise ClinvalError(
+                f"{quoted(groups[0])} differ only in letter case or spelling, in "
+                f"{self.table.rows_text(_holding(identifiers, groups[0]))}. Correct the file or, if they differ, "
+                f"set `{config_line(real_values=[*self.options.real_values, *(t for g in groups[:10] for t in g)])}` "
+                "beside its `path`."
+            )
+
+    def text_among_numbers(
+        self, name: str, rows: Ints, cells: Any, listed: Sequence[str], may_be_categories: bool
+    ) -> ClinvalError:
+        texts = cells.take(rows).unique().to_pylist()
+        few = len(texts) <= CODES_IN_A_LINE
+        return ClinvalError(
+            f"it should hold numbers, but has text in {self.table.rows_text(rows, cells)}. Correct these"
+            + (f" or, if they mean missing, {self._as_missing(name, texts, listed)}." if few else ".")
+            + (" If they are categories, give the column's `levels` under `variables`." if may_be_categories else "")
+        )
+
+    def unlisted_levels(
+        self, name: str, factor: Factor, unlisted: Mapping[str, int], levels: Sequence[str], listed: Sequence[str]
+    ) -> ClinvalError:
+        found = ", ".join(f"{quoted([level])} ({count:,}×)" for level, count in list(unlisted.items())[:8])
+        few = len(unlisted) <= CODES_IN_A_LINE
+        return ClinvalError(
+            f"it holds {found}, which is not among the known levels {quoted(levels)}: see "
+            f"{self.table.rows_text(_rows_with(factor, list(unlisted)))}."
+            + (f" If that means missing, {self._as_missing(name, list(unlisted), listed)}." if few else "")
+        )
+
+    def note_listed(self, name: str, values: Floats, gone: Any, file_wide: bool) -> None:
+        others = values[~gone & ~np.isnan(values)]
+        for code in np.unique(values[gone]).tolist() if file_wide else ():
+            text, real = number_text(code), missing_codes.could_be_real(code, others)
+            self.listed[name, text] = Listed(name, text, np.flatnonzero(values == code), real)
+
+    def note_listed_levels(self, name: str, factor: Factor, gone: Sequence[str], file_wide: bool) -> None:
+        values = np.array([*(as_number(level) for level in factor.levels), None], float)[factor.codes]
+        self.note_listed(name, values, np.isin(values, np.array([as_number(code) for code in gone], float)), file_wide)
+
+    def refuse_codes_that_may_be_real(self) -> None:
+        """A file's code that another column accounts for, and that would be an ordinary value in this one."""
+        problems = Problems()
+        for found in sorted(self.listed.values(), key=lambda found: found[:2]):
+            others = sorted(name for name, code in self.listed if code == found.code and name != found.column)
+            if found.could_be_real and others:
+                rest = [code for code in self.options.missing_values if not find_level(code, (found.code,))]
+                problems.add(
+                    f"column `{found.column}`: `missing_values` would drop the {found.code} in "
+                    f"{self.table.rows_text(found.rows)}, which could be a real value there, and a code only in "
+                    f"{quoted(others)}. If it is real, {self._as_missing(found.column, [], rest)}. If it is missing, "
+                    f"{self._as_missing(found.column, [found.code], rest)}."
+                )
+        problems.refuse_any()
+
+    def notes(self) -> Iterator[str]:
+        for name, code in sorted(key for key, found in self.listed.items() if found.could_be_real):
+            yield f"`{name}`: {code} was read as missing, although it could be a real value in that column."
+
+
+def _as_option(**setting: object) -> str:
+    return f'give `--read "{config_line(**setting)}"` (in Python, as a keyword)'
+
+
+def _rows_with(factor: Factor, levels: Sequence[str]) -> Ints:
+    return np.flatnonzero(np.array([*(level in levels for level in factor.levels), False])[factor.codes])
+
+
+def _holding(cells: Any, values: Sequence[str]) -> Ints:
+    return np.flatnonzero(flags(pc.is_in(cells, pa.array(values))))
