@@ -5,14 +5,15 @@ from pathlib import Path
 import numpy as np
 
 from clinval.analysis.datasets import DataSet
-from clinval.analysis.preparation import Study
+from clinval.analysis.preparation import Study, with_external
 from clinval.analysis.suspects import suspects
 from clinval.commands.terminal import say, say_table, tell
 from clinval.config.loading import load_config
-from clinval.errors import counted
+from clinval.errors import ClinvalError, counted
 from clinval.formula.design import Design
 from clinval.formula.syntax import Node
 from clinval.formula.terms import label
+from clinval.report.vocabulary import SKIPPED
 from clinval.reproduce.protocol import compare_with_lock
 from clinval.running import Run
 
@@ -37,6 +38,11 @@ def check(config_path: Path) -> int:
                 (len(y), "patients") if study.config.outcome.type == "continuous" else ((y == 1).sum(), "events")
             )
             say(f"{counted(parameters, 'candidate parameter')}: {count / parameters:.1f} {noun} per parameter")
+    if study.unread:  # which predictors the model keeps is not known yet
+        try:
+            study = with_external(study, study.predictors, study.design)
+        except ClinvalError as error:
+            tell("warning", [f"Unless the model drops that predictor: {problem}" for problem in error.problems])
     for data in study.external:
         say()
         _describe(study, data)
@@ -51,6 +57,7 @@ def check(config_path: Path) -> int:
 def _describe(study: Study, data: DataSet) -> None:
     cohort, outcome = data.cohort, study.config.outcome
     say(f"{data.name}: read as {', '.join(data.source.reading)}")
+    say_table([[counted(count or 0, "row"), SKIPPED[reason]] for reason, count in data.source.skipped.items()])
     say(f"{len(cohort):,} of {cohort.flow.rows_read:,} rows used, {cohort.flow.rows_read - len(cohort):,} lost")
     say_table([[name, f"missing in {counted(count, 'row')}"] for name, count in cohort.flow.missing.items() if count])
     if outcome.type == "continuous":
@@ -60,7 +67,7 @@ def _describe(study: Study, data: DataSet) -> None:
     say(f"Outcome: {outcome.column}, {outcome.type}")
     meanings = [
         ("event", coding.event),
-        ("no event" if cohort.time is None else "censored", coding.no_event),
+        ("no event" if cohort.time is None else "censored", ", ".join(coding.no_event)),
         ("competing event", ", ".join(coding.competing)),
     ]
     say_table(
