@@ -66,6 +66,10 @@ def number_text(value: float) -> str:
     return min(np.format_float_positional(rounded, trim="-"), np.format_float_scientific(rounded, trim="-"), key=len)
 
 
+def significant(values: Floats, digits: int) -> Floats:
+    return np.array([float(f"{value:.{digits}g}") for value in values.tolist()])
+
+
 def as_factor(column: Column) -> Factor:
     """Numbers become levels in order of value."""
     if isinstance(column, Factor):

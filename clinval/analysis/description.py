@@ -15,7 +15,7 @@ def describe_sample(data: DataSet, outcome: Outcome, predictors: tuple[Predictor
     cohort, coding = data.cohort, data.cohort.coding
     groups = outcome_groups(outcome)
     columns: dict[str, Column] = {} if outcome.is_risk else {outcome_column: outcome.y}
-    for predictor in predictors:
+    for predictor in (predictor for predictor in predictors if predictor.name in cohort.predictors):
         column = cohort.predictors[predictor.name]
         few = predictor.values or (
             not predictor.limits and isinstance(column, np.ndarray) and np.isin(column, (0, 1)).all()
@@ -23,7 +23,7 @@ def describe_sample(data: DataSet, outcome: Outcome, predictors: tuple[Predictor
         columns[predictor.name] = as_factor(column) if few or predictor.levels else column
     everyone = {"all": np.ones(len(cohort), bool)} | groups
     incomplete = int(np.any([is_missing(column) for column in cohort.predictors.values()], axis=0).sum())
-    labels = {"event": (coding.event,), "no_event": (coding.no_event,), "competing": coding.competing}
+    labels = {"event": (coding.event,), "no_event": coding.no_event, "competing": coding.competing}
     return Sample(
         name=data.name,
         n=len(cohort),

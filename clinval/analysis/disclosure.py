@@ -1,16 +1,18 @@
-"""Hides small counts of patients, and enough others that no subtraction gives them back.
+"""Under `min_cell`: hides small counts of patients, and enough others that no subtraction gives them back.
 
 The figures' bins were chosen with the same minimum when they were made (validation/binning.py).
 """
 
 import numpy as np
 
+from clinval.analysis.privacy import rounded, without_single_patients
 from clinval.arrays import Flags, Ints
-from clinval.errors import ClinvalError
+from clinval.errors import ClinvalError, quoted
 from clinval.results.findings import Centres, Estimate, Findings, Group, Sample, SampleSize, Subgroups, Summary
 from clinval.results.stored import Count
 
 HIDDEN = "hidden, since it would reveal a small count"
+FEW_PREDICTORS = 2
 
 
 def _small(counts: Ints | int, least: int) -> Flags:
@@ -33,6 +35,52 @@ def refuse_small_totals(name: str, size: int, groups: dict[str, Flags], least: i
             f"`report.min_cell` is {least}, but fewer patients than that in `{name}` have one of the outcomes. The "
             "measures would reveal that count, so no results can be released."
         )
+
+
+def releasable(findings: Findings, least: int | None) -> Findings:
+    return without_single_patients(hide_small_counts(findings, least) if least else findings)
+
+
+def hide_rare_levels(findings: Findings, least: int) -> Findings:
+    """A level's standard error, and the number of resamples that lack it, tell how many patients have it."""
+    model, loop, diagnostics, sample = findings.model, findings.bootstrap, findings.diagnostics, findings.sample
+    assert model and loop and diagnostics
+    columns = {column for variables in model.terms.values() for variable in variables for column in variable.columns}
+    tables = {name: _table(sample.characteristics[name], _sizes(sample)) for name in columns}
+    categorical = [name for name in columns if sample.characteristics[name]["all"].counts]
+    rare = [name for name in categorical if _small(tables[name][:-1], least).any()]
+    only_counts = len(categorical) == len(columns) <= FEW_PREDICTORS
+    if rare and only_counts and model.kind == "logistic":
+        raise ClinvalError(
+            f"`report.min_cell` is {least}, but a model of {quoted(sorted(columns))} alone is their table against the "
+            "outcome, and its coefficients would give the small counts in it. Merge the rare levels."
+        )
+    rare = [name for name in rare if _small(tables[name][:-1, 0], least).any()]
+    terms = [term for term, variables in model.terms.items() if any(set(v.columns) & set(rare) for v in variables)]
+    if not terms:
+        return findings
+    # Where the reference is the rare level, the intercept's error tells as much.
+    hidden = {c.term for c in model.coefficients if c.of_term in (*terms, None)}
+    blank = dict.fromkeys(("se", "lower", "upper", "p", "bootstrap")) | {"reason": HIDDEN}
+    coefficients = tuple(
+        c.replace(**blank, ratio=c.ratio and c.ratio.replace(lower=None, upper=None)) if c.term in hidden else c
+        for c in model.coefficients
+    )
+    findings = findings.replace(
+        model=model.replace(coefficients=coefficients),
+        bootstrap=loop.replace(
+            separated=None,
+            separated_terms=dict.fromkeys(loop.separated_terms),
+            deficient=None,
+            deficient_terms=dict.fromkeys(loop.deficient_terms),
+        ),
+        diagnostics=diagnostics.replace(term_tests=tuple(t for t in diagnostics.term_tests if t.term not in terms)),
+    )
+    if not only_counts:
+        return findings
+    # With so few distinct predictions, every measure is a sum over the same few counts.
+    parts = ("performance", "stability", "subgroups", "centres", "sample_size")
+    return findings.replace(**{part: rounded(getattr(findings, part), lambda x: float(f"{x:.2g}")) for part in parts})
 
 
 def hide_small_counts(findings: Findings, least: int) -> Findings:

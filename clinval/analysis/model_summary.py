@@ -112,9 +112,10 @@ def _variable(node: Node, design: Design) -> findings.Variable:
 
 def typical_patient(model: Model, columns: Columns) -> dict[str, Column]:
     """A made-up patient: rounded medians, and the commonest categories after the reference, in a real stratum."""
-    rows = np.ones(len(next(iter(columns.values()))), bool)
+    predictors = [predictor for predictor in model.predictors if predictor.name in columns]
+    rows = np.ones(max(map(len, columns.values()), default=0), bool)
     strata, patient = model.design.formula.columns_inside("strata"), dict[str, Column]()
-    for predictor in sorted(model.predictors, key=lambda predictor: predictor.name not in strata):
+    for predictor in sorted(predictors, key=lambda predictor: predictor.name not in strata):
         column = columns[predictor.name]
         known = np.flatnonzero(~is_missing(column) & (rows if predictor.name in strata else True))
         if isinstance(column, Factor) or predictor.name in strata or len(np.unique(column[known])) <= 10:
@@ -129,13 +130,13 @@ def typical_patient(model: Model, columns: Columns) -> dict[str, Column]:
             patient[predictor.name] = np.round(
                 [median], -int(np.floor(np.log10((high - low or np.ptp(column[known])) / 3)))
             )
-    return {predictor.name: patient[predictor.name] for predictor in model.predictors}
+    return {predictor.name: patient[predictor.name] for predictor in predictors}
 
 
 def _example(model: Model, columns: Columns) -> findings.Example | None:
     patient = typical_patient(model, columns)
     try:
-        matrix = model.design.matrix(patient, 1)
+        matrix = (model.design if len(patient) == len(model.predictors) else model.design_in_use).matrix(patient, 1)
     except ClinvalError:  # rounding took a value to where a term is not defined
         return None
     return findings.Example(

@@ -5,16 +5,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from clinval.analysis.cautions import cautions, count_troubles, refuse_unsound
+from clinval.analysis.cautions import cautions, count_troubles, refuse_unsound, reversals
 from clinval.analysis.description import describe_sample
 from clinval.analysis.diagnostics import diagnose
-from clinval.analysis.disclosure import hide_small_counts, refuse_small_totals
+from clinval.analysis.disclosure import hide_rare_levels, refuse_small_totals, releasable
 from clinval.analysis.inference import infer
 from clinval.analysis.internal import InternalValidation
 from clinval.analysis.model_summary import summarise_model, summarise_selection, tunings
 from clinval.analysis.other_patients import outcome_of, predict_cohort, validate_externally
-from clinval.analysis.preparation import Study
+from clinval.analysis.preparation import Study, with_external
 from clinval.analysis.sample_size import required_size
+from clinval.analysis.shareable import with_round_centres, without_rare_classes, without_steps
 from clinval.analysis.suspects import suspects
 from clinval.arrays import Floats, number_text
 from clinval.development.chance import Chance
@@ -23,6 +24,7 @@ from clinval.development.patients import Patients
 from clinval.development.procedure import Completions, Procedure
 from clinval.errors import ClinvalError
 from clinval.formula.design import Matrix
+from clinval.limits import FEWEST_PATIENTS
 from clinval.outcomes.outcome import Outcome
 from clinval.regression.likelihood import Unfittable
 from clinval.results.findings import Findings
@@ -33,6 +35,7 @@ from clinval.validation.workers import Workers
 
 # Resamples of fixed predictions, for the intervals that have no formula. In a large sample these are narrow anyway.
 INTERVAL_RESAMPLES, FEWER_RESAMPLES, LARGE_SAMPLE = 500, 200, 20_000
+STORED_RISK_GAP = 5e-4
 
 
 class Analysis(NamedTuple):
@@ -40,28 +43,53 @@ class Analysis(NamedTuple):
     model: Model | None
     patients: dict[str, Any]
     """A column for each per-patient result. These are never stored with the findings."""
+    study: Study
+    """With its external data read for the final model."""
 
 
 def analyse(study: Study, workers: Workers) -> Analysis:
     config = study.config
-    if least := config.report.min_cell:
-        for data in (study.data, *study.external):
-            refuse_small_totals(data.name, len(data.cohort), outcome_groups(outcome_of(data.cohort, config)), least)
+    least = config.report.min_cell
+    _refuse_small_totals(study)
     # The work is spread over resamples. More threads inside BLAS would only fight those, and could change last digits.
     with threadpool_limits(1):
-        findings, model, patients = (_validate_given if config.model.is_given else _develop_and_validate)(
+        findings, model, patients, study = (_validate_given if config.model.is_given else _develop_and_validate)(
             study, workers
         )
         external = {
             data.name: validate_externally(study, model, data, _assessor(study, workers, len(data.cohort)))
             for data in ([study.data] if config.model.is_given else []) + list(study.external)
         }
-    findings = findings.replace(external=external, warnings=(*suspects(study), *findings.warnings))
+    findings = findings.replace(external=external)
+    findings = findings.replace(warnings=(*reversals(findings, config), *suspects(study), *findings.warnings))
     cohort = study.data.cohort
     keys = {"row": cohort.row_numbers} | (
         {} if cohort.ids is None else {"id": cohort.ids.to_numpy(zero_copy_only=False)}
     )
-    return Analysis(hide_small_counts(findings, least) if least else findings, model, keys | patients)
+    if model:
+        model, gap = _shareable(study, model)
+        if gap > STORED_RISK_GAP:
+            note = f"So that no patient can be rebuilt from it, model.json gives risks only to within {gap:.1g}."
+            findings = findings.replace(warnings=(*findings.warnings, note))
+    return Analysis(releasable(findings, least), model, keys | patients, study)
+
+
+def _shareable(study: Study, model: Model) -> tuple[Model, float]:
+    cohort, least, own = study.data.cohort, study.config.report.min_cell or 0, not study.given
+    if own and least:
+        model = without_rare_classes(model, cohort.predictors, least)
+    if model.kind.causes == 1:
+        return model, 0.0
+    matrix = model.matrix(cohort.predictors, len(cohort))
+    outcome = outcome_of(cohort, study.config, matrix.strata) if own else None
+    return without_steps(model, matrix, outcome, max(least, FEWEST_PATIENTS))
+
+
+def _refuse_small_totals(study: Study) -> None:
+    if least := study.config.report.min_cell:
+        for data in (study.data, *study.external):
+            groups = outcome_groups(outcome_of(data.cohort, study.config))
+            refuse_small_totals(data.name, len(data.cohort), groups, least)
 
 
 def _assessor(study: Study, workers: Workers, size: int) -> Assessor:
@@ -86,8 +114,10 @@ def _develop_and_validate(study: Study, workers: Workers) -> Analysis:
     chance = Chance(config.bootstrap.seed, replicates=config.bootstrap.replicates)
     try:
         final = procedure.develop(everyone, chance)
-    except Unfittable:
-        raise ClinvalError("The model cannot be fitted: these patients have too few events.") from None
+    except Unfittable as error:
+        raise ClinvalError(
+            f"The model cannot be fitted: {str(error) or 'these patients have too few events'}."
+        ) from None
     refuse_unsound(final, design, config)
     model = Model(
         type(outcome),
@@ -100,6 +130,11 @@ def _develop_and_validate(study: Study, workers: Workers) -> Analysis:
         config.dataset.id,
         config.dataset.missing_values,
     )
+    if config.report.min_cell and outcome.is_timed:
+        model = with_round_centres(model)
+    if study.unread:
+        study = with_external(study, model.needed, model.design_in_use)
+        _refuse_small_totals(study)
     completions = Completions(procedure, everyone, final.imputer, chance)
     inferences = [
         infer(procedure, completions, k, e, cohort.clusters is not None) for k, e in enumerate(final.estimations)
@@ -118,7 +153,7 @@ def _develop_and_validate(study: Study, workers: Workers) -> Analysis:
         model=summary.replace(
             penalty=tunings(model, "strength", final, refits), shrinkage=tunings(model, "shrinkage", final, refits)
         ),
-        bootstrap=count_troubles(internal.replicates, design, config),
+        bootstrap=count_troubles(final, internal.replicates, design, config),
         stability=stability,
         performance=performance,
         selection=summarise_selection(design, final, refits),
@@ -140,9 +175,10 @@ def _develop_and_validate(study: Study, workers: Workers) -> Analysis:
         "lower": spread.lower,
         "upper": spread.upper,
     }
-    return Analysis(
-        findings.replace(warnings=tuple(cautions(findings, procedure, final, config))), model, columns | flips
-    )
+    if least := config.report.min_cell:
+        findings = hide_rare_levels(findings, least)
+    findings = findings.replace(warnings=tuple(cautions(findings, procedure, final, config)))
+    return Analysis(findings, model, columns | flips, study)
 
 
 def _validate_given(study: Study, workers: Workers) -> Analysis:
@@ -156,4 +192,4 @@ def _validate_given(study: Study, workers: Workers) -> Analysis:
         external={},
         warnings=(),
     )
-    return Analysis(findings, model, {"prediction": prediction.value})
+    return Analysis(findings, model, {"prediction": prediction.value}, study)

@@ -16,9 +16,21 @@ from clinval.results.model_file import ModelFile
 Plan = dict[str, str]
 NOT_SET = "not set"
 MIN_CELL = "report.min_cell"
-ABOUT_A_FILE = ("path", "name", "sheet", "separator", "decimal", "encoding", "date_format", "columns")
+ABOUT_A_FILE = (
+    "path",
+    "name",
+    "sheet",
+    "separator",
+    "decimal",
+    "encoding",
+    "date_format",
+    "columns",
+    "range",
+    "object",
+    "quotes",
+)
 COLUMN_NAMES = ("outcome.column", "outcome.time", "dataset.id", "dataset.cluster", "dataset.centre")
-UNORDERED = ("thresholds", "subgroups", "keep", "missing_values")
+UNORDERED = ("thresholds", "subgroups", "keep", "missing_values", "real_values", "censored", "skip_rows")
 
 
 def plan_of(config: Config, folder: Path) -> Plan:
@@ -27,7 +39,10 @@ def plan_of(config: Config, folder: Path) -> Plan:
     for key in ("title", "claims", "protocol", "report"):
         content.pop(key, None)
     content["report"] = {"min_cell": config.report.min_cell} if config.report.min_cell else {}
-    content["variables"] = {name: {"levels": list(v.levels)} for name, v in config.variables.items() if v.levels}
+    content["variables"] = {
+        name: {key: value or "none" for key, value in variable.items() if key in ("levels", "missing_values")}
+        for name, variable in content.get("variables", {}).items()
+    }
     files = [content["dataset"], *content.get("external", [])]
     content["dataset"], *external = (
         {key: value for key, value in file.items() if key not in ABOUT_A_FILE} for file in files
@@ -39,7 +54,7 @@ def plan_of(config: Config, folder: Path) -> Plan:
         with located("`model.formula`"):
             content["model"]["formula"] = parse(config.model.formula)[1].text
     if config.model.file:
-        content["model"]["file"] = "SHA-256 " + digest(ModelFile.read(folder / config.model.file).to_json().encode())
+        content["model"]["file"] = model_digest(ModelFile.read(folder / config.model.file))
     plan = _flattened(content, "")
     if external:
         plan["external"] = f"{len(external)} data set{'s' if len(external) > 1 else ''}"
@@ -70,6 +85,10 @@ def _text(value: Any) -> str:
 
 def digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
+
+
+def model_digest(model: ModelFile) -> str:
+    return "SHA-256 " + digest(model.to_json().encode())
 
 
 def fingerprint(plan: Plan) -> str:

@@ -16,6 +16,7 @@ from clinval.formula.terms import read_formula
 from clinval.measures.ranking import Prediction
 from clinval.outcomes import KINDS
 from clinval.outcomes.outcome import Equation, Outcome
+from clinval.regression.pieces import CorrectedPieces, Correction, Pieces
 from clinval.results import model_file
 from clinval.results.model_file import ModelFile, Predictor
 
@@ -36,10 +37,19 @@ class Model:
     def imputable(self) -> frozenset[str]:
         return self.design.formula.imputable if self.imputer else frozenset()
 
+    @property
+    def design_in_use(self) -> Design:
+        return self.design.keeping(np.any([equation.coefficients != 0 for equation in self.equations], axis=0))
+
+    @property
+    def needed(self) -> tuple[Predictor, ...]:
+        """A predictor that was dropped still helps the imputer to fill the gaps of others."""
+        columns = self.design_in_use.formula.columns
+        return tuple(predictor for predictor in self.predictors if self.imputer or predictor.name in columns)
+
     def matrix(self, columns: Columns, size: int) -> Matrix:
-        return Patients(self.design, self.predictors, columns, self.design.matrix(columns, size)).completed(
-            self.imputer
-        )
+        design = self.design_in_use
+        return Patients(design, self.predictors, columns, design.matrix(columns, size)).completed(self.imputer)
 
     def predict(self, columns: Columns, size: int) -> Prediction:
         return self.kind.predict(self.equations, self.matrix(columns, size))
@@ -49,6 +59,8 @@ class Model:
             pairs = zip(self.design.names, equation.coefficients.tolist(), strict=True)
             return [model_file.Term(term=name, estimate=estimate) for name, estimate in pairs]
 
+        risks = self.equations[0].prepared or ()
+        hazards = [[own.pieces[k].tolist() for own in risks] or e.hazard for k, e in enumerate(self.equations)]
         return ModelFile(
             format_version=ModelFile.current_version,
             outcome_type=self.kind.outcome_type,
@@ -58,8 +70,14 @@ class Model:
             learned=self.design.memory,
             levels=self.design.levels,
             equations=[
-                model_file.Equation(coefficients=terms(e), centre=e.centre, hazard=e.hazard) for e in self.equations
+                model_file.Equation(coefficients=terms(e), centre=e.centre, hazard=hazard)
+                for e, hazard in zip(self.equations, hazards, strict=True)
             ],
+            incidence=[
+                model_file.Incidence(steps=pieces.steps, correction=table and model_file.Correction(**table._asdict()))
+                for pieces, table in risks
+            ]
+            or None,
             event=self.event,
             horizon=self.horizon,
             id_column=self.id_column,
@@ -77,6 +95,13 @@ def load_model(path: Path) -> Model:
             raise ClinvalError(f"it is damaged: its parts do not fit together ({error}).") from None
 
 
+def _in_pieces(first: tuple[float, ...], second: tuple[float, ...], stored: model_file.Incidence) -> CorrectedPieces:
+    pieces, table = Pieces(*np.array([first, second, stored.steps])), stored.correction
+    if pieces.steps.min() < 1 or (table and (table.spacing <= 0 or not np.size(table.factors))):
+        raise ValueError("a piece has no step, or the correction no cell")
+    return CorrectedPieces(pieces, Correction(table.corner, table.spacing, np.array(table.factors)) if table else None)
+
+
 def restore_model(stored: ModelFile) -> Model:
     kind, formula = KINDS[stored.kind], read_formula(stored.formula)
     check_calls(formula)
@@ -85,7 +110,11 @@ def restore_model(stored: ModelFile) -> Model:
     }
     design = restore_design(formula, kinds, kind.is_timed, stored.learned, stored.levels)
     equations = tuple(
-        Equation(np.array([term.estimate for term in e.coefficients], float), e.centre, np.array(e.hazard, float))
+        Equation(
+            np.array([term.estimate for term in e.coefficients], float),
+            e.centre,
+            np.array([[sum(row)] for row in e.hazard] if stored.incidence else e.hazard, float),
+        )
         for e in stored.equations
     )
     imputer = Imputer(np.array(stored.imputer.means), np.array(stored.imputer.weights)) if stored.imputer else None
@@ -97,11 +126,14 @@ def restore_model(stored: ModelFile) -> Model:
         raise ValueError("the baseline hazard is negative, or is not that of the strata")
     if imputer and {*imputer.weights.shape, len(imputer.means)} != {blocks(stored.predictors)[-1].stop}:
         raise ValueError("the imputer is not that of the predictors")
+    if stored.incidence:
+        rows = zip(*(equation.hazard for equation in stored.equations), stored.incidence, strict=True)
+        equations = (equations[0]._replace(prepared=[_in_pieces(*row) for row in rows]), *equations[1:])
     return Model(
         kind,
         design,
         stored.predictors,
-        kind.prepared(equations),
+        equations if stored.incidence else kind.prepared(equations),
         imputer,
         stored.event,
         stored.horizon,

@@ -70,7 +70,7 @@ class Context:
 
     def unit(self, column: str | None) -> str:
         variable = self.config.variables.get(column or "")
-        return (variable and variable.unit) or ""
+        return (variable and variable.unit) or self.record.provenance.data.units.get(column or "", "")
 
     def titled(self, column: str) -> str:
         return f"{self.label(column)}, {self.unit(column)}" if self.unit(column) else self.label(column)

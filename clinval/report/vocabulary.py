@@ -42,6 +42,7 @@ MODELS = {
     "cause_specific": ("cause-specific Cox regression", "Hazard ratio"),
     "fine_gray": ("Fine–Gray regression", "Subdistribution hazard ratio"),
 }
+SKIPPED = {"empty": "skipped as empty", "skip_rows": "skipped by number", "where": "skipped as not of the chosen kind"}
 CAUSES = {"event": "Event of interest", "competing": "Competing event"}
 
 REFERENCES = {

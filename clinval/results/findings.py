@@ -37,6 +37,8 @@ class Summary(Stored):
     """One variable in one group of patients."""
 
     missing: Count
+    is_withheld: bool = False
+    """It would describe fewer than five patients, or give them away by subtraction."""
     quartiles: Values | None = None
     counts: dict[str, Count] | None = None
 
@@ -148,11 +150,13 @@ class Bootstrap(Stored):
     requested: int
     used: int
     failed: int
-    separated: int
-    separated_terms: dict[str, int]
-    deficient: int
+    separated: Count
+    separated_terms: dict[str, Count]
+    deficient: Count
     """Resamples that lacked a level, or in which other columns determined one."""
-    deficient_terms: dict[str, int]
+    deficient_terms: dict[str, Count]
+    failed_inner: int | None = None
+    """Tuning folds and shrinkage resamples that could not be fitted, in the final model and all refits."""
 
 
 class Classification(Stored):

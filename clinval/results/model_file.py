@@ -16,6 +16,10 @@ class Predictor(Stored):
     """Of any other numeric column: its range, rounded outwards."""
     centre: float = 0.0
     scale: float = 1.0
+    missing_values: tuple[str, ...] | None = None
+    """Its own codes for missing, in place of the model's."""
+    unit: str | None = None
+    """Of a duration."""
 
 
 class Imputer(Stored):
@@ -36,6 +40,19 @@ class Equation(Stored):
     hazard: Rows
 
 
+class Correction(Stored):
+    corner: tuple[float, float]
+    spacing: float
+    factors: Rows
+
+
+class Incidence(Stored):
+    """How the pieces of one stratum's two hazards give a risk."""
+
+    steps: Values
+    correction: Correction | None = None
+
+
 class ModelFile(StoredFile):
     description = "a model.json of clinval"
 
@@ -46,9 +63,15 @@ class ModelFile(StoredFile):
     learned: dict[str, dict[str, list[float]]]
     levels: dict[str, tuple[str, ...]]
     equations: tuple[Equation, ...]
+    incidence: tuple[Incidence, ...] | None = None
     event: str | None = None
     horizon: float | None = None
     imputer: Imputer | None = None
     id_column: str | None = None
     missing_values: tuple[str, ...] | None = None
     """Codes that meant missing in the development data, and so do in new data."""
+
+    @property
+    def holds_steps(self) -> bool:
+        """Version 1 stored a cause-specific hazard at every event time, from which patients can be rebuilt."""
+        return len(self.equations) > 1 and self.incidence is None

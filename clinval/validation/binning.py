@@ -31,6 +31,21 @@ def round_limits(low: float, high: float) -> Limits:
     return float(edges[0]), float(edges[-1])
 
 
+def rounded_inwards(low: float, high: float) -> Limits:
+    """An exact percentile of the predictions can be solved for the rows of the patients beside it."""
+    edges = round_edges(low, high, 200)
+    return (float(edges[1]), float(edges[-2])) if len(edges) > 4 else (float(edges[0]), float(edges[-1]))
+
+
+def joined(group: Ints, least: int) -> list[Ints]:
+    """The patients of each group, with neighbouring groups joined until each has `least`."""
+    order, ends = np.argsort(group, kind="stable"), [0]
+    for end in np.cumsum(np.bincount(group)).tolist():
+        if end - ends[-1] >= least and len(group) - end >= least:
+            ends.append(end)
+    return [np.sort(order[start:end]) for start, end in pairwise([*ends, len(group)])]
+
+
 def bin_of(values: Floats, edges: Floats) -> Ints:
     """A value on an edge belongs above it, as at a threshold. The outer bins take what lies beyond."""
     return np.searchsorted(edges[1:-1] - TIE * min(1.0, edges[-1] - edges[0]), values, side="right")
@@ -85,9 +100,4 @@ def patient_density(x: Floats, y: Floats, x_limits: Limits, y_limits: Limits, le
 
 def neighbours(values: Floats, edges: Floats, least: int) -> list[Ints]:
     """The patients of each bin, with sparse bins joined until each has `least`."""
-    order = np.argsort(values)
-    ends = [0]
-    for end in np.cumsum(np.bincount(bin_of(values, edges))).tolist():
-        if end - ends[-1] >= least and len(values) - end >= least:
-            ends.append(end)
-    return [np.sort(order[start:end]) for start, end in pairwise([*ends, len(values)])]
+    return joined(bin_of(values, edges), least)

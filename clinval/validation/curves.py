@@ -3,11 +3,20 @@
 import numpy as np
 
 from clinval.arrays import Floats
+from clinval.limits import FEWEST_PATIENTS
 from clinval.measures.benefit import at_or_above, net_benefit
 from clinval.measures.error import percentage_errors
 from clinval.results.displays import Band, Curves, Roc
 from clinval.validation.assessment import Assessment
-from clinval.validation.binning import bin_of, histogram, patient_density, patient_histogram, round_edges, round_limits
+from clinval.validation.binning import (
+    bin_of,
+    histogram,
+    joined,
+    patient_density,
+    patient_histogram,
+    round_edges,
+    round_limits,
+)
 from clinval.validation.scoring import outcome_groups
 
 GROUPS, PATIENTS_IN_A_GROUP, ROC_POINTS, BARS = 10, 30, 100, 50
@@ -24,7 +33,11 @@ def curves(assessment: Assessment) -> Curves:
         limits=grid.limits,
         calibration=assessment.band(grid.points, scorer.curve),
         calibration_groups=_calibration_groups(assessment),
-        distribution={name: histogram(values[members], edges) for name, members in groups.items()},
+        distribution={
+            name: histogram(values[members], edges)
+            for name, members in groups.items()
+            if not 0 < members.sum() < FEWEST_PATIENTS
+        },
     )
     if outcome.is_risk:
         observed = np.full(len(grid.thresholds), outcome.observed(np.arange(len(values)))[0])
@@ -58,7 +71,7 @@ def _calibration_groups(assessment: Assessment) -> Band:
     else:
         sizes = np.bincount(ranked.rank)
         group = ((np.cumsum(sizes) - sizes / 2) * count // len(values)).astype(np.int64)[ranked.rank]
-    members = [np.flatnonzero(group == number) for number in np.unique(group)]
+    members = joined(group, FEWEST_PATIENTS)
     middle, lower, upper = zip(*(assessment.outcome.observed(rows) for rows in members), strict=True)
     return Band(x=[values[rows].mean() for rows in members], middle=middle, lower=lower, upper=upper)
 

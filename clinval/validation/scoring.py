@@ -9,7 +9,7 @@ from clinval.arrays import Flags, Floats
 from clinval.measures.benefit import ACCURACY, accuracy
 from clinval.measures.ranking import Prediction, Ranked
 from clinval.outcomes.outcome import NOTHING, Outcome
-from clinval.validation.binning import Limits, round_edges, round_limits, safe_cuts
+from clinval.validation.binning import Limits, round_edges, round_limits, rounded_inwards, safe_cuts
 
 CURVE_POINTS, THRESHOLD_STEPS = 50, 50
 FEWEST_FOR_A_CURVE = 11
@@ -42,7 +42,7 @@ def choose_grid(outcome: Outcome, prediction: Prediction, decisions: tuple[float
     values, wanted = prediction.value, np.sort(np.array(decisions, float))
     lowest, low, usual, high, highest = np.quantile(values, [0.001, 0.01, 0.975, 0.99, 0.999])
     varied = outcome.rank(prediction).distinct >= FEWEST_FOR_A_CURVE
-    points = np.linspace(low, high, CURVE_POINTS) if varied else NOTHING
+    points = np.linspace(*rounded_inwards(low, high), CURVE_POINTS) if varied else NOTHING
     if outcome.is_risk:
         limits = round_limits(0, min(1, max([1.2 * highest, *(1.2 * wanted)])))
         steps = round_edges(0, min(0.99, max([1.1 * usual, *(1.5 * wanted)])), THRESHOLD_STEPS)[1:]

@@ -3,6 +3,7 @@
 import numpy as np
 
 from clinval.arrays import Floats, Ints
+from clinval.limits import FEWEST_PATIENTS
 from clinval.measures.instability import ALL, FLIPS, OUT_OF_BAG, OVERLAP, OVERLAP_COUNT
 from clinval.results.displays import Band
 from clinval.results.findings import Classification, Estimate, Stability
@@ -11,13 +12,13 @@ from clinval.validation.loop import Comparison, View
 from clinval.validation.patients import CELLS, PatientSpread
 from clinval.validation.summaries import CENTRAL_95, over_resamples, spread
 
-BARS, FEWEST_IN_A_BIN = 30, 5
+BARS = 30
 
 
 def stability(view: View, final: Floats, refits: Comparison, patients: PatientSpread, density: Floats) -> Stability:
     scorer, found = view.scorer, refits.disagreement
     grid = scorer.grid
-    fewest = max(grid.least, min(FEWEST_IN_A_BIN, len(final) // 2))
+    fewest = max(grid.least, FEWEST_PATIENTS)
     smooth = binning.neighbours(final, binning.round_edges(*grid.limits, 25), max(fewest, int(len(final) ** 0.5 / 2)))
     fine = binning.neighbours(final, np.linspace(*grid.limits, CELLS + 1), fewest)
     drawn = density[1:-1, 1:-1] * (density.sum(axis=0)[1:-1] >= grid.least * len(found))

@@ -25,7 +25,7 @@ invisible(list2env(design(d), environment()))
 stratum <- rep(1, n)
 {%- endif %}
 
-{% if kind == "cause_specific" -%}
+{% if kind == "cause_specific" and not given -%}
 # The sum over event times of S(u-) dH1(u). Increments that add up to more than 1 are scaled down.
 incidence <- function(lp, steps) {
   surviving <- rep(1, n)
@@ -191,9 +191,19 @@ develop <- function(rows, final = FALSE) {
   list(b = unlist(b), p = p, order = round({{ "p" if competing else "lp[[1]]" }}, 9))
 }
 {%- elif kind == "cause_specific" %}
-equations <- jsonlite::read_json(file.path(here, "model.json"), simplifyVector = TRUE, simplifyDataFrame = FALSE)$equations
-lp <- lapply(equations, function(e) drop(x %*% sapply(e$coefficients, `[[`, "estimate")) + offset - e$centre)
-final <- list(order = incidence(lp, lapply(equations, `[[`, "hazard")))
+stored <- jsonlite::read_json(file.path(here, "model.json"))
+lp <- lapply(stored$equations, function(e) drop(x %*% sapply(e$coefficients, `[[`, "estimate")) + offset - e$centre)
+final <- list(order = sapply(1:n, function(i) {
+  own <- stored$incidence[[stratum[i]]]
+  rise <- sapply(1:2, function(k) unlist(stored$equations[[k]]$hazard[[stratum[i]]]) * exp(lp[[k]][i]), simplify = FALSE)
+  both <- pmax(rise[[1]] + rise[[2]], 1e-300)
+  passing <- pmax(1 - both / unlist(own$steps), 0)^unlist(own$steps)
+  risk <- sum(cumprod(c(1, head(passing, -1))) * (1 - passing) * rise[[1]] / both)
+  if (is.null(own$correction)) return(risk)
+  place <- 1 + (c(lp[[1]][i], lp[[2]][i]) - unlist(own$correction$corner)) / own$correction$spacing
+  read <- function(values, at) approx(unlist(values), xout = at, rule = 2)$y
+  min(1, risk * read(lapply(own$correction$factors, read, place[2]), place[1]))
+}))
 {%- elif model %}
 b <- {{ model.equations[0].coefficients | map(attribute="estimate") | list | r | wordwrap(110, wrapstring="\n  ") }}
 final <- list(order = round(drop(x %*% b) + offset, 9))

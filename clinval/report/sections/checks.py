@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
+from clinval.errors import counted
 from clinval.report.blocks import Block, Lines, Paragraph, Row, Table
 from clinval.report.context import Context
-from clinval.report.vocabulary import REFERENCES
+from clinval.report.vocabulary import REFERENCES, SKIPPED
 
 VERDICTS = {"agrees": "Agrees", "compatible": "Compatible", "differs": "Differs", "unknown": "No such figure"}
 
@@ -54,11 +55,9 @@ def reproducibility(r: Context) -> Iterator[Block]:
         )
         rows.append(Row(["Resamples", ", ".join(counts)]))
     for name, source in ({r.findings.sample.name: provenance.data} | provenance.external).items():
-        rows.append(
-            Row(
-                [f"Data: {name}", f"{source.file + ', read' if source.file else 'Read'} as {', '.join(source.reading)}"]
-            )
-        )
+        skipped = [f"{counted(n, 'row') if n else 'some rows'} {SKIPPED[why]}" for why, n in source.skipped.items()]
+        reading = ", ".join([*source.reading, *skipped])
+        rows.append(Row([f"Data: {name}", f"{source.file + ', read' if source.file else 'Read'} as {reading}"]))
         rows.append(Row(["SHA-256 of the columns used", source.sha256], "indented"))
     rows.append(Row(["SHA-256 of the settings", provenance.config_sha256]))
     rows.append(Row(["Software", ", ".join(f"{name} {version}" for name, version in provenance.versions.items())]))

@@ -84,7 +84,7 @@ def characteristics(r: Context, key: str, caption: str, cohorts: Sequence[Cohort
 
     def quartiles(summary: Summary | None, decimals: int) -> str:
         if summary is None or summary.quartiles is None:
-            return HIDDEN if summary and r.config.report.min_cell else ABSENT
+            return HIDDEN if summary and (summary.is_withheld or r.config.report.min_cell) else ABSENT
         lower, median, upper = (f.fixed(value, decimals) for value in summary.quartiles)
         return f"{median} ({f.between(lower, upper)})"
 
@@ -110,11 +110,14 @@ def characteristics(r: Context, key: str, caption: str, cohorts: Sequence[Cohort
                 for summary, size in zip(found, sizes, strict=True)
             )
             rows.append(Row(["Missing", *gaps], "indented"))
+    withheld = any(
+        found[group].is_withheld for _, sample, group in cohorts for found in sample.characteristics.values()
+    )
     header = [
         "Characteristic",
         *(f"{heading}\n(n = {f.count(size)})" for (heading, _, _), size in zip(cohorts, sizes, strict=True)),
     ]
-    return Table(key, caption, header, rows, r.text("participants.characteristics_note"))
+    return Table(key, caption, header, rows, r.text("participants.characteristics_note", withheld=withheld))
 
 
 def _missing(r: Context, every: Sequence[Sample]) -> Table:
