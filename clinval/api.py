@@ -11,18 +11,19 @@ import pandas as pd
 
 from clinval.analysis.datasets import open_table
 from clinval.analysis.prediction import predict_table
-from clinval.config.loading import config_from_mapping, file_options, load_config, read_formats
+from clinval.config.loading import config_from_mapping, file_options, load_claims, load_config, read_formats
 from clinval.development.model import Model, load_model, restore_model
 from clinval.errors import ClinvalError
 from clinval.folder import write_run
 from clinval.progress import progress_display
 from clinval.report.context import Context
 from clinval.report.files import makeable
+from clinval.reproduce.verdict import Verification
 from clinval.results.findings import Measures
 from clinval.results.record import Record
 from clinval.running import Run
 from clinval.validation.workers import open_workers
-from clinval.verification import Verification, verify_run
+from clinval.verification import verify_run
 
 FilePath = str | os.PathLike[str]
 LIMITS = ["estimate", "lower", "upper"]
@@ -146,7 +147,7 @@ def predict(model: FilePath, data: FilePath | pd.DataFrame, **options: Any) -> p
 def _predict(model: Model, data: FilePath | pd.DataFrame, options: dict[str, Any]) -> pd.DataFrame:
     frame = data if isinstance(data, pd.DataFrame) else None
     file = file_options(options | ({"path": data} if frame is None else {}))
-    columns, cautions = predict_table(model, open_table(file, Path(), [p.name for p in model.predictors], frame), file)
+    columns, cautions = predict_table(model, open_table(file, Path(), [p.name for p in model.needed], frame), file)
     for caution in cautions:
         warnings.warn(caution, stacklevel=3)
     result = pd.DataFrame(columns).set_index("row")
@@ -154,10 +155,16 @@ def _predict(model: Model, data: FilePath | pd.DataFrame, options: dict[str, Any
 
 
 def verify(
-    directory: FilePath, data: FilePath | pd.DataFrame | None = None, *, jobs: int | None = None
+    directory: FilePath,
+    data: FilePath | pd.DataFrame | None = None,
+    *,
+    claims: FilePath | Mapping[str, str] | None = None,
+    fingerprint: str | None = None,
+    jobs: int | None = None,
 ) -> Verification:
     """Repeat a stored analysis. The result has `passed`, and the `causes` of any difference."""
     frame = data if isinstance(data, pd.DataFrame) else None
     paths = [] if data is None or frame is not None else [os.fspath(data)]
+    printed = load_claims(Path(claims)) if isinstance(claims, str | os.PathLike) else claims or {}
     with progress_display(lines_in_a_log=False) as progress, open_workers(jobs, None, progress) as workers:
-        return verify_run(Path(directory), paths, workers, frame)
+        return verify_run(Path(directory), paths, workers, frame, {k: str(v) for k, v in printed.items()}, fingerprint)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from helpers import CONFIGS, close, command, example, pdf_pages, run, snapshot, stored
+from helpers import CONFIGS, close, command, example, pdf_pages, run, settings, snapshot, stored, write_study
 
 import clinval
 from clinval.analysis.plan import digest
@@ -105,7 +105,7 @@ def test_a_report_that_clinval_did_not_write(name, out):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"format_version": 1', '"format_version": 99', "Upgrade clinval"),
+        ('"format_version": 2', '"format_version": 99', "Upgrade clinval"),
         ("{", "", "damaged"),
         ('"sample"', '"samples"', "damaged"),
     ],
@@ -221,8 +221,9 @@ def test_what_a_release_stored_still_opens_whole(folder, tmp_path):
     assert command("verify", copy, "--data", data, "--data", f"again={data}").stdout.startswith("Verified")
 
 
-def test_a_version_is_stored_for_each_format():
-    assert [folder.name for folder in STORED] == [f"version-{number + 1}" for number in range(Findings.current_version)]
+def test_a_folder_is_stored_for_each_released_format():
+    released = Findings.current_version - ("dev" in clinval.__version__)
+    assert [folder.name for folder in STORED] == [f"version-{number + 1}" for number in range(released)]
 
 
 KINDS = Path(__file__).parent / "stored" / "version-1-kinds"
@@ -249,3 +250,85 @@ def test_a_version_1_model_predicts_what_its_release_did(kind):
     found = clinval.predict(KINDS / kind / "model.json", example(DATA_OF[kind])[:20]).prediction
     expected = pd.read_csv(KINDS / f"{kind}.predictions.csv", float_precision="round_trip").prediction
     assert found.tolist() == pytest.approx(expected.tolist(), rel=1e-12, nan_ok=True)
+
+
+def cover_up(out, change):
+    """Edit results.json, and its recorded hash to match."""
+    content, old_hash = stored(out), digest((out / "results.json").read_bytes())
+    change(content)
+    (out / "results.json").write_text(json.dumps(content))
+    edit(out / "provenance.json", old_hash, digest((out / "results.json").read_bytes()))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        *(
+            lambda found, name=name: found["subgroups"]["group"][name].update(events=1)
+            for name in ("reason", "statement", "warnings")
+        ),
+        lambda found: found["subgroups"]["group"].pop("reason"),
+        lambda found: found["warnings"].pop(),
+        lambda found: found["stability"].update(
+            statement=found["stability"]["statement"].replace("was 0.0", "was 0.00")
+        ),
+        lambda found: found["performance"]["apparent"]["oe_ratio"].update(reason="it is excellent"),
+    ],
+)
+def test_no_part_of_the_results_can_be_edited_unseen(change, births, tmp_path):
+    data = births.assign(group=[("reason", "statement", "warnings")[k % 3] for k in births.index])
+    command(
+        "run",
+        write_study(tmp_path, data, settings("low", "~ age", subgroups=["group"])),
+        "--out",
+        out := tmp_path / "out",
+        "--formats",
+        "none",
+    )
+    assert command("verify", out).exit_code == 0
+    cover_up(out, change)
+    assert "did not come out again" in failure(out)
+
+
+def test_the_record_leads_with_what_did_not_hold(study):
+    change_config(study, outcome={"type": "binary", "column": "low"})
+    fingerprint = command("lock", study).stdout.split()[-1]
+    other = [{"path": "data.csv", "name": "again"}]
+    change_config(study, protocol={"lock": "protocol.lock.yaml"}, claims={"sample.n": "190"}, external=other)
+    command("run", study, "--out", out := study.parent / "out", "--formats", "none")
+    found = command("verify", out, "--record", record := study.parent / "record.pdf")
+    (page,) = pdf_pages(record)
+    assert found.exit_code == 1
+    assert found.stdout.startswith("Not verified: 1 claim did not hold; 1 unexplained deviation")
+    assert page.index("sample.n is printed as 190") < page.index(fingerprint) < page.index("Numbers")
+    assert f"“again”, as analysed {stored(out, 'provenance.json')['external']['again']['sha256']}" in page
+
+
+def test_a_reviewers_own_claims_and_fingerprint(study):
+    change_config(study, outcome={"type": "binary", "column": "low"})
+    fingerprint = command("lock", study).stdout.split()[-1]
+    change_config(study, protocol={"lock": "protocol.lock.yaml"})
+    command("run", study, "--out", out := study.parent / "out", "--formats", "none")
+    before, claims = snapshot(out), study.parent / "claims.yaml"
+    claims.write_text("sample.events: 59")
+    assert command("verify", out, "--claims", claims, "--fingerprint", fingerprint.upper()).exit_code == 0
+    claims.write_text("claims: {sample.events: 60}")
+    assert command("verify", out, "--claims", claims).exit_code == 1
+    assert "another protocol" in clinval.verify(out, fingerprint="0" * 64).causes["Registration"][0]
+    assert snapshot(out) == before
+
+
+def test_a_version_1_cause_specific_model_is_not_passed_on(tmp_path):
+    assert (
+        "patients can be rebuilt"
+        in command("render", shutil.copytree(KINDS / "cause-specific", tmp_path / "old")).stderr
+    )
+    outcome = {"column": "status", "time": "months", "horizon": 60, "event": "progression", "censored": "censored"}
+    path = write_study(tmp_path, example("mgus2"), settings(outcome, None, model={"file": "old/model.json"}))
+    command("run", path, "--out", out := tmp_path / "out", "--formats", "none")
+    assert (
+        len(stored(out, "model.json")["equations"][0]["hazard"][0])
+        <= 12
+        < len(stored(tmp_path / "old", "model.json")["equations"][0]["hazard"][0])
+    )
+    assert command("verify", out).exit_code == 0

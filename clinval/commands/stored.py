@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from clinval.commands.terminal import say, tell
-from clinval.config.loading import file_options, load_config, read_formats
+from clinval.config.loading import load_claims, load_config, read_formats
+from clinval.config.schema import DataFile
 from clinval.errors import ClinvalError
 from clinval.folder import LOCK, write_file
 
@@ -21,7 +22,15 @@ def render(directory: Path, config: Path | None, formats: str | None) -> int:
     return 0
 
 
-def verify(directory: Path, data: Sequence[str], record: Path | None, jobs: int | None, scheduler: str | None) -> int:
+def verify(
+    directory: Path,
+    data: Sequence[str],
+    record: Path | None,
+    claims: Path | None,
+    fingerprint: str | None,
+    jobs: int | None,
+    scheduler: str | None,
+) -> int:
     from clinval.commands.tables import refuse_overwriting
     from clinval.progress import progress_display
     from clinval.report.pages import pdf_engine, standalone_page
@@ -35,9 +44,15 @@ def verify(directory: Path, data: Sequence[str], record: Path | None, jobs: int 
         if record.suffix.lower() == ".pdf":
             pdf_engine()
     with progress_display(lines_in_a_log=True) as progress, open_workers(jobs, scheduler, progress) as workers:
-        found = verify_run(directory, data, workers)
-    for line in (found.verdict, *(f"- {cause}" for causes in found.causes.values() for cause in causes), *found.notes):
-        say(line)
+        found = verify_run(
+            directory, data, workers, claims=load_claims(claims) if claims else {}, registered=fingerprint
+        )
+    say(found.verdict)
+    for name, lines in found.results():
+        for line in lines:
+            say(f"- {name}: {line}")
+    for note in found.notes:
+        say(note)
     if record:
         write_file(
             record, standalone_page(found.document(), found.record.config.report.paper, record.suffix.lower() == ".pdf")
@@ -45,16 +60,16 @@ def verify(directory: Path, data: Sequence[str], record: Path | None, jobs: int 
     return 0 if found.passed else 1
 
 
-def predict(model_path: Path, data: Path, out: Path | None, options: dict[str, object]) -> int:
+def predict(model_path: Path, data: Path, out: Path | None, file: DataFile) -> int:
     from clinval.analysis.prediction import predict_table
     from clinval.commands.tables import csv_bytes, refuse_overwriting
-    from clinval.data.formats import read_table
+    from clinval.data.readers import read_table
     from clinval.development.model import load_model
 
     if out:
         refuse_overwriting(out, [model_path, data])
-    model, file = load_model(model_path), file_options(options)
-    columns, warnings = predict_table(model, read_table(data, file, [p.name for p in model.predictors]), file)
+    model = load_model(model_path)
+    columns, warnings = predict_table(model, read_table(data, file, [p.name for p in model.needed]), file)
     tell("warning", warnings)
     if out:
         write_file(out, csv_bytes(columns))

@@ -40,13 +40,18 @@ class Stored(BaseModel):
 
 
 class StoredFile(Stored):
-    current_version: ClassVar[int] = 1
+    current_version: ClassVar[int] = 2
     description: ClassVar[str]
 
     format_version: int
 
     def to_json(self) -> str:
         return _layout(self.content(), 0) + "\n"
+
+    @classmethod
+    def upgraded(cls, content: dict[str, Any]) -> dict[str, Any]:
+        """Version 1's content in today's layout. `format_version` stays, to say what wrote it."""
+        return content
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -69,7 +74,9 @@ class StoredFile(Stored):
                 f"{cls.current_version}. Upgrade clinval."
             )
         try:
-            return cls.model_validate(content)
+            return cls.model_validate(cls.upgraded(content) if int(version) < cls.current_version else content)
+        except (KeyError, TypeError, AttributeError, IndexError) as error:
+            raise ClinvalError(f"it is damaged, or is not {cls.description}: {error!r}.") from None
         except ValidationError as error:
             first = error.errors()[0]
             place = ".".join(map(str, first["loc"]))
