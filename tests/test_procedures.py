@@ -62,7 +62,7 @@ def test_tuning_equals_cv_glmnet_on_the_same_folds(name):
     problem = problem_of(procedure, np.ones(size))
     path, folds = penalty._Penalised(problem, 1.0).path(), np.arange(size) % 10
     found = {"largest": path[0]} | {
-        rule: penalty.tune(problem, 1.0, path, folds, rule == "cv_1se") for rule in ("cv", "cv_1se")
+        rule: penalty.tune(problem, 1.0, path, folds, rule == "cv_1se")[0] for rule in ("cv", "cv_1se")
     }
     assert found == close(EXPECTED["tuned"][name], 1e-6)
 
@@ -224,3 +224,10 @@ def test_the_lasso_fits_more_columns_than_patients(births):
     wide = births.iloc[::5].assign(**{f"z{j}": np.random.default_rng(j).normal(size=38) for j in range(50)})
     results = run(wide, "bwt", "~ . - low", model={"penalty": {"type": "lasso", "lambda": 150}})
     assert 0 < (results.coefficients.estimate != 0).sum() < 38
+
+
+def test_inner_fits_that_fail_are_counted(births):
+    data = births.assign(low=births.index.isin([20, 90]))
+    found = run(data, "low", "~ lwt", 20, model={"shrinkage": "bootstrap"}).to_dict()
+    assert found["bootstrap"]["failed_inner"] > 0
+    assert any("inner fits" in warning for warning in found["warnings"])

@@ -54,7 +54,7 @@ def _attempt(name: str, failures: dict[str, str]) -> Iterator[None]:
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
-    except (ClinvalError, ValueError, ArithmeticError, KeyError) as error:
+    except (ClinvalError, np.linalg.LinAlgError) as error:
         failures[name] = shortened(str(error), 200).rstrip(".")
 
 

@@ -55,19 +55,21 @@ class _Penalised:
         return self.solver.solve(strength * self.lasso, strength * self.ridge, tolerance)
 
 
-def penalise(problem: Problem, settings: Penalty, random: RandomState) -> tuple[Fit, float]:
-    """The penalised fit, and its lambda."""
+def penalise(problem: Problem, settings: Penalty, random: RandomState) -> tuple[Fit, float, int]:
+    """The penalised fit, its lambda, and the number of folds that could not be used."""
     l1_ratio = {"lasso": 1.0, "ridge": 0.0}.get(settings.type, settings.l1_ratio or 0.0)
     penalised = _Penalised(problem, l1_ratio)
-    strength = settings.strength
+    strength, failed = settings.strength, 0
     if not isinstance(strength, float):
-        strength = tune(problem, l1_ratio, penalised.path(), assign_folds(problem, random), strength == "cv_1se")
+        strength, failed = tune(
+            problem, l1_ratio, penalised.path(), assign_folds(problem, random), strength == "cv_1se"
+        )
     fit = Fit.regular(penalised.solve(strength, FINAL_TOLERANCE), penalised.solver.information)
     # The penalty copes with a missing level, but the report still counts such resamples.
     if len(problem.x) < len(problem.offset):
         products = cross_products(problem.x, problem.likelihood.weights)
         fit = fit._replace(aliased=(solve(products, fit.coefficients, SINGULAR)[1] > 0) | (penalised.spread == 1e9))
-    return fit, strength
+    return fit, strength, failed
 
 
 def assign_folds(problem: Problem, random: RandomState) -> Ints:
@@ -80,26 +82,28 @@ def assign_folds(problem: Problem, random: RandomState) -> Ints:
     return fold[problem.units]
 
 
-def tune(problem: Problem, l1_ratio: float, path: Floats, folds: Ints, one_se: bool) -> float:
-    """The lambda with the least cross-validated deviance, or the largest within a standard error of it."""
-    losses, sizes = [], []
+def tune(problem: Problem, l1_ratio: float, path: Floats, folds: Ints, one_se: bool) -> tuple[float, int]:
+    """The lambda with the least cross-validated deviance, or the largest within a standard error of it. Also the
+    number of folds without which no model could be fitted."""
+    losses, sizes, failed = [], [], 0
     for fold in np.unique(folds[problem.counts > 0]):
         held_out = folds == fold
         try:
             training = problem.recounted(problem.counts * ~held_out)
         except Unfittable:
+            failed += 1
             continue
         penalised = _Penalised(training, l1_ratio)
         fits = np.array([penalised.solve(strength, PATH_TOLERANCE) for strength in path.tolist()])
         sizes.append(problem.counts[held_out].sum())
         losses.append(_held_out_deviance(problem, training, held_out, fits))
     if len(sizes) < 2:
-        return float(path[0])
+        raise Unfittable("fewer than two folds could be used to tune lambda")
     each = np.array(losses) / np.array(sizes)[:, None]
     mean = np.average(each, axis=0, weights=sizes)
     error = np.sqrt(np.average((each - mean) ** 2, axis=0, weights=sizes) / (len(sizes) - 1))
     best = int(np.nanargmin(mean))
-    return float(path[np.argmax(mean <= mean[best] + one_se * error[best])])
+    return float(path[np.argmax(mean <= mean[best] + one_se * error[best])]), failed
 
 
 def _held_out_deviance(whole: Problem, training: Problem, held_out: Flags, fits: Floats) -> list[float]:

@@ -8,7 +8,7 @@ import numpy as np
 from clinval.arrays import Column, Flags, Floats, Ints, take
 from clinval.config import schema
 from clinval.development.chance import Chance
-from clinval.development.encoding import encode
+from clinval.development.encoding import encode_without_rare_classes
 from clinval.development.multiple_imputation import impute
 from clinval.development.patients import Patients
 from clinval.development.penalty import penalise
@@ -35,6 +35,8 @@ class Estimation(NamedTuple):
     kept: Flags | None = None
     strength: float | None = None
     shrinkage: float | None = None
+    failed_inner: int = 0
+    """Folds or inner resamples that could not be used."""
 
 
 class Developed(NamedTuple):
@@ -91,7 +93,8 @@ class Procedure:
         self.units = np.arange(len(outcome)) if clusters is None else clusters
         self.scaling = Scaling.of(patients.matrix, design.has_intercept, outcome.is_timed)
         self.backward = Backward.of(model.selection, design) if model.selection else None
-        self.encoded = encode(patients.predictors, patients.columns) if missing.method != "complete_case" else None
+        imputes = missing.method != "complete_case"
+        self.encoded = encode_without_rare_classes(patients.predictors, patients.columns) if imputes else None
         self.positions, self.strata = tuple(design.terms.values()), len(design.strata) or 1
 
     def develop(self, counts: Floats, chance: Chance, like: Developed | None = None) -> Developed:
@@ -119,8 +122,10 @@ class Procedure:
             return estimation._replace(shrinkage=heuristic_factor(problem, estimation.fit))
         if self.model.shrinkage == "bootstrap":
             resamples = chance.resamples(problem.counts, problem.units, SHRINKING)
-            factor = bootstrap_factor(problem, lambda inner: self.fit(inner, estimation.start, chance).fit, resamples)
-            return estimation._replace(shrinkage=factor)
+            factor, failed = bootstrap_factor(
+                problem, estimation.fit, lambda inner: self.fit(inner, estimation.start, chance).fit, resamples
+            )
+            return estimation._replace(shrinkage=factor, failed_inner=failed)
         return estimation
 
     def fit(self, problem: Problem, start: Floats, chance: Chance) -> Estimation:
@@ -131,9 +136,9 @@ class Procedure:
             fit = fit_firth(problem.likelihood, problem.x, problem.offset, start)
             return Estimation(fit, fit.coefficients)
         if penalty:
-            fit, strength = penalise(problem, penalty, chance.random(FOLDING))
+            fit, strength, failed = penalise(problem, penalty, chance.random(FOLDING))
             kept = np.array([fit.coefficients[own].any() for own in self.positions], bool)
-            return Estimation(fit, start, None if penalty.type == "ridge" else kept, strength)
+            return Estimation(fit, start, None if penalty.type == "ridge" else kept, strength, failed_inner=failed)
         whole = problem.fit(start)
         start = 0 * start if whole.diverged.any() else whole.coefficients
         if self.backward:
@@ -164,6 +169,7 @@ def _pooled(estimations: list[Estimation]) -> Estimation:
         return first
     coefficients, information, aliased, diverged = map(np.array, zip(*(each.fit for each in estimations), strict=True))
     return first._replace(
+        failed_inner=sum(each.failed_inner for each in estimations),
         fit=Fit(coefficients.mean(axis=0), information.mean(axis=0), aliased.max(axis=0), diverged.max(axis=0)),
         strength=None if first.strength is None else float(np.mean([each.strength or 0 for each in estimations])),
         shrinkage=None if first.shrinkage is None else float(np.mean([each.shrinkage or 0 for each in estimations])),
