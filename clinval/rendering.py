@@ -11,7 +11,7 @@ from clinval.config.rules import settle
 from clinval.config.schema import Config
 from clinval.config.yaml_io import read_yaml
 from clinval.errors import ClinvalError, Problems
-from clinval.folder import CONFIG, MODEL, RESULTS, file_hash, read_run, write_report
+from clinval.folder import CONFIG, MODEL, RESULTS, check_is_run, file_hash, locked, read_run, write_report
 from clinval.report.files import check_presentation, makeable
 from clinval.results.record import Record
 
@@ -20,7 +20,14 @@ def render_run(
     directory: Path, config_path: Path | None, formats: Sequence[str] | None
 ) -> tuple[list[str], ClinvalError | None]:
     """Returns notes for the user, and why the PDF could not be made."""
-    record = read_run(directory)
+    check_is_run(directory)
+    with locked(directory):
+        return _render(read_run(directory), directory, config_path, formats)
+
+
+def _render(
+    record: Record, directory: Path, config_path: Path | None, formats: Sequence[str] | None
+) -> tuple[list[str], ClinvalError | None]:
     for name in (RESULTS, MODEL):
         if file_hash(directory / name) != record.provenance.files.get(name):
             raise ClinvalError(f"{directory / name} was edited after clinval wrote it, so no report is made from it.")

@@ -8,6 +8,7 @@ import socket
 from math import exp
 
 import docx
+import matplotlib.style
 import numpy as np
 import pypdf
 import pytest
@@ -310,3 +311,28 @@ def test_rendering_fetches_nothing(tmp_path, births):
     assert pdf_pages(out / "report.pdf") == ["Hello"]
     assert not pypdf.PdfReader(out / "report.pdf").attachments
     assert stored(out)["sample"]["n"] == 189
+
+
+def test_a_character_that_no_font_has_is_named(births, tmp_path):
+    label = {"age": {"label": "Age \U0010fff0"}}  # for private use
+    results = run(
+        births, "low", "~ rcs(age, 3)", variables=label, report={"figures": ["png"], "sections": ["diagnostics"]}
+    )
+    with pytest.warns(UserWarning, match=r"No installed font has .*U\+10FFF0.*apt install fonts-") as caught:
+        results.write(tmp_path, "pdf")
+    assert [
+        place in str(warning.message) for place, warning in zip(("report.pdf", "figures"), caught, strict=True)
+    ] == [True, True]
+
+
+def test_a_callers_plot_style_does_not_reach_the_report(births, tmp_path):
+    results = run(births, "low", "~ age", report={"sections": ["stability"]})
+    plain = (results.write(tmp_path / "plain", "html") / "report.html").read_bytes()
+    with matplotlib.style.context(["dark_background", {"axes.grid": True}]):
+        assert (results.write(tmp_path / "dark", "html") / "report.html").read_bytes() == plain
+
+
+def test_a_programming_error_is_not_turned_into_report_text(births, monkeypatch):
+    monkeypatch.setattr("clinval.analysis.diagnostics._partial_effects", lambda *arguments: {}["mistake"])
+    with pytest.raises(KeyError):
+        run(births, "low", "~ age")

@@ -8,6 +8,7 @@ from clinval.config.schema import Config
 from clinval.errors import ClinvalError
 from clinval.report.blocks import Figure, Table
 from clinval.report.context import Context
+from clinval.report.glyphs import boxes_warning, lacking_in_pdf
 from clinval.report.pages import html_page, pdf_engine, pdf_pages
 from clinval.report.templating import environment
 from clinval.report.tripod import check_answers
@@ -30,8 +31,8 @@ def makeable(formats: Sequence[str]) -> tuple[list[str], ClinvalError | None]:
     return list(formats), None
 
 
-def report_files(record: Record, folder: Path, formats: Sequence[str]) -> Iterator[tuple[str, bytes]]:
-    """`folder` is where the config's paths start."""
+def report_files(record: Record, folder: Path, formats: Sequence[str], notes: list[str]) -> Iterator[tuple[str, bytes]]:
+    """`folder` is where the config's paths start. Warnings for the user are added to `notes`."""
     settings = record.config.report
     if not formats:
         return
@@ -40,22 +41,26 @@ def report_files(record: Record, folder: Path, formats: Sequence[str]) -> Iterat
     from clinval.report.spreadsheet import table_csv
 
     r = Context(record, folder)
-    document = build_document(r)
+    document, in_pdf, in_figures = build_document(r), set[str](), set[str]()
     html = html_page(r, document) if {"html", "pdf"}.intersection(formats) else ""
     if "html" in formats:
         yield "report.html", html.encode()
     if "pdf" in formats:
-        yield "report.pdf", pdf_pages(html)
+        with lacking_in_pdf(in_pdf):
+            pdf = pdf_pages(html)
+        yield "report.pdf", pdf
     if "docx" in formats:
         from clinval.report.word import word_file
 
-        yield "report.docx", word_file(r, document)
+        yield "report.docx", word_file(r, document, in_figures)
     for block in document.blocks:
         if isinstance(block, Figure):
             for extension in settings.figures:
-                yield f"figures/{_stem(block)}.{extension}", picture(block, r.style, extension)
+                yield f"figures/{_stem(block)}.{extension}", picture(block, r.style, extension, in_figures)
         elif isinstance(block, Table) and settings.tables:
             yield f"tables/{_stem(block)}.csv", table_csv(block)
+    notes += [boxes_warning(in_pdf, "report.pdf")] if in_pdf else []
+    notes += [boxes_warning(in_figures, "the figures")] if in_figures else []
 
 
 def _stem(block: Figure | Table) -> str:

@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import io
+import sys
 from typing import Any
 
 from jinja2 import Environment
@@ -13,6 +14,8 @@ from clinval.report.blocks import Document, Figure
 from clinval.report.context import Context
 from clinval.report.templating import environment, explained
 
+ON_A_MAC = " and, if it is there already, `export DYLD_FALLBACK_LIBRARY_PATH=$(brew --prefix)/lib`"
+
 
 def pdf_engine() -> Any:
     try:
@@ -21,7 +24,8 @@ def pdf_engine() -> Any:
     except (OSError, ImportError) as error:
         raise ClinvalError(
             f"The PDF cannot be made, because WeasyPrint cannot load the Pango library ({shortened(str(error), 60)}). "
-            "Install Pango as the README shows, then run `clinval render` on the report's folder."
+            f"Install Pango as the README shows{ON_A_MAC if sys.platform == 'darwin' else ''}, then run "
+            "`clinval render` on the report's folder."
         ) from None
     return weasyprint
 
@@ -31,7 +35,7 @@ def html_page(r: Context, document: Document) -> str:
 
     images = {
         block.label: {
-            "source": "data:image/svg+xml;base64," + base64.b64encode(picture(block, r.style, "svg")).decode(),
+            "source": "data:image/svg+xml;base64," + base64.b64encode(picture(block, r.style, "svg", set())).decode(),
             "width": width_mm(block),
         }
         for block in document.blocks

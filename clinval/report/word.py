@@ -50,8 +50,8 @@ def _field(paragraph: Any, instruction: str, shown: str = "") -> None:
 
 
 class _Writer:
-    def __init__(self, r: Context, document: Document) -> None:
-        self.r, self.document = r, document
+    def __init__(self, r: Context, document: Document, lacking: set[str]) -> None:
+        self.r, self.document, self.lacking = r, document, lacking
         self.file: Any = docx.Document()
         page, (width, height) = self.file.sections[0], PAPER[r.config.report.paper]
         page.page_width, page.page_height = Mm(width), Mm(height)
@@ -139,7 +139,7 @@ class _Writer:
     def figure(self, figure: blocks.Figure) -> None:
         paragraph = self.paragraph("")
         paragraph.alignment, paragraph.paragraph_format.keep_with_next = WD_ALIGN_PARAGRAPH.CENTER, True
-        image = io.BytesIO(picture(figure, self.r.style, "png", PICTURE_DPI))
+        image = io.BytesIO(picture(figure, self.r.style, "png", self.lacking, PICTURE_DPI))
         paragraph.add_run().add_picture(image, width=Mm(width_mm(figure)))._inline.docPr.set(
             "descr", _text(figure.caption)
         )
@@ -179,8 +179,9 @@ def _widths(rows: Sequence[Row]) -> list[float]:
     return [TEXT_WIDTH * length / sum(longest) for length in longest]
 
 
-def word_file(r: Context, document: Document) -> bytes:
-    writer = _Writer(r, document)
+def word_file(r: Context, document: Document, lacking: set[str]) -> bytes:
+    """The characters that no font has for a figure are added to `lacking`."""
+    writer = _Writer(r, document, lacking)
     writer.paragraph(document.title, "Title")
     for line in filter(None, (document.subtitle, ", ".join(document.authors))):
         writer.paragraph(line, "Subtitle")

@@ -2,11 +2,13 @@
 
 import io
 import warnings
+from contextlib import suppress
 from functools import cache
 
-from matplotlib import font_manager, rc_context
+from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
+from matplotlib.style import context
 from matplotlib.text import Text
 from matplotlib.ticker import Formatter, MaxNLocator
 
@@ -73,14 +75,15 @@ def width_mm(figure: Figure) -> int:
     return ONE_COLUMN if len(figure.panels) == 1 and not figure.row_labels else TWO_COLUMNS
 
 
-def picture(figure: Figure, style: Style, file_format: str, dpi: int = 600) -> bytes:
+def picture(figure: Figure, style: Style, file_format: str, lacking: set[str], dpi: int = 600) -> bytes:
+    """The characters that no font has are added to `lacking`."""
     saved = io.BytesIO()
     # An SVG keeps its text as text, so the viewer finds the glyphs that matplotlib's font lacks.
-    with rc_context(SETTINGS), warnings.catch_warnings():  # type: ignore[arg-type]
+    with context(["default", SETTINGS]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         canvas = _forest(figure, style) if figure.row_labels else _grid(figure, style)
         if file_format != "svg":
-            _find_fonts(canvas)
+            lacking |= _find_fonts(canvas)
         canvas.savefig(saved, format=file_format, dpi=dpi, **SAVING[file_format])  # type: ignore[arg-type]
     return saved.getvalue()
 
@@ -126,18 +129,30 @@ def _forest(figure: Figure, style: Style) -> Canvas:
     return canvas
 
 
-def _find_fonts(canvas: Canvas) -> None:
+def _find_fonts(canvas: Canvas) -> set[str]:
+    lacking = set()
     for text in canvas.findobj(Text):
         if unusual := {character for character in text.get_text() if ord(character) > 0x24F and character != "−"}:
             text.set_fontfamily(["sans-serif", *sorted(set(filter(None, map(_font_with, unusual))))])
+            lacking |= {character for character in unusual if not _font_with(character)}
+    return lacking
 
 
 @cache
 def _font_with(character: str) -> str | None:
-    fonts = sorted(font_manager.fontManager.ttflist, key=lambda font: ("Sans" not in font.name, font.name))
-    having = (
-        font
-        for font in fonts
-        if "Last" not in font.name and font_manager.get_font(font.fname).get_char_index(ord(character))
-    )
-    return next((font.name for font in having), None)
+    for _ in range(2):
+        for font in sorted(font_manager.fontManager.ttflist, key=lambda font: ("Sans" not in font.name, font.name)):
+            with suppress(OSError):  # it has been removed since
+                if "Last" not in font.name and font_manager.get_font(font.fname).get_char_index(ord(character)):
+                    return font.name
+        _add_new_fonts()
+    return None
+
+
+@cache
+def _add_new_fonts() -> None:
+    """matplotlib lists the fonts once, and would never see one that was installed on our advice."""
+    known = {font.fname for font in font_manager.fontManager.ttflist}
+    for path in sorted(set(font_manager.findSystemFonts()) - known):
+        with suppress(OSError, RuntimeError, NotImplementedError):  # not a font that it can draw with
+            font_manager.fontManager.addfont(path)
