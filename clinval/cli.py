@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Exit, Option
@@ -15,6 +15,9 @@ from typer import Argument, Exit, Option
 from clinval.commands.terminal import say, tell
 from clinval.errors import ClinvalError
 from clinval.version import __version__
+
+if TYPE_CHECKING:
+    from clinval.config.schema import DataFile as FileOptions
 
 BAD_INPUT, INTERRUPTED = 2, 130
 
@@ -32,6 +35,15 @@ Sheet = Annotated[str | None, Option(help="The sheet of a workbook that has seve
 Separator = Annotated[str | None, Option(help="The field separator of a text file.")]
 Decimal = Annotated[str | None, Option(help="The decimal mark, where it is ambiguous.")]
 Encoding = Annotated[str | None, Option(help="The encoding, if not UTF-8, UTF-16 or Windows-1252.")]
+Read = Annotated[
+    list[str] | None, Option(metavar="SETTING", help="Any other key of `dataset`, as in --read 'range: B3:F200'.")
+]
+
+
+def _reading(read: list[str] | None, **options: str | None) -> "FileOptions":
+    from clinval.config.loading import file_options, settings_from_lines
+
+    return file_options(options | settings_from_lines(read or [], "--read"))
 
 
 @contextmanager
@@ -85,14 +97,14 @@ def init(
     separator: Separator = None,
     decimal: Decimal = None,
     encoding: Encoding = None,
+    read: Read = None,
 ) -> None:
     """Write a starter config from a data file's columns."""
     with _reported():
         from clinval.commands.init import init
 
-        raise Exit(
-            init(data, outcome, out, {"sheet": sheet, "separator": separator, "decimal": decimal, "encoding": encoding})
-        )
+        file = _reading(read, sheet=sheet, separator=separator, decimal=decimal, encoding=encoding)
+        raise Exit(init(data, outcome, out, file))
 
 
 @app.command()
@@ -124,6 +136,8 @@ def verify(
         list[str] | None, Option(metavar="FILE", help="The data, or NAME=FILE for an external set.")
     ] = None,
     record: Annotated[Path | None, Option(metavar="FILE", help="Write a one-page record, as .pdf or .html.")] = None,
+    claims: Annotated[Path | None, Option(metavar="FILE", help="Your own claims to check, as YAML.")] = None,
+    fingerprint: Annotated[str | None, Option(metavar="HASH", help="The protocol's, as it was registered.")] = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
 ) -> None:
@@ -131,7 +145,7 @@ def verify(
     with _reported():
         from clinval.commands.stored import verify
 
-        raise Exit(verify(directory, data or [], record, jobs, scheduler))
+        raise Exit(verify(directory, data or [], record, claims, fingerprint, jobs, scheduler))
 
 
 @app.command()
@@ -157,16 +171,14 @@ def predict(
     separator: Separator = None,
     decimal: Decimal = None,
     encoding: Encoding = None,
+    read: Read = None,
 ) -> None:
     """Predict for new patients from a stored model, as CSV."""
     with _reported():
         from clinval.commands.stored import predict
 
-        raise Exit(
-            predict(
-                model, data, out, {"sheet": sheet, "separator": separator, "decimal": decimal, "encoding": encoding}
-            )
-        )
+        file = _reading(read, sheet=sheet, separator=separator, decimal=decimal, encoding=encoding)
+        raise Exit(predict(model, data, out, file))
 
 
 @app.command()

@@ -1,17 +1,21 @@
 """Writes a run's folder without ever losing what was there, and reads it back."""
 
 import os
-import tempfile
+import secrets
+import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
-from clinval.analysis.plan import digest
+from filelock import SoftFileLock, Timeout
+
+from clinval.analysis.plan import digest, model_digest
 from clinval.config.loading import config_content, load_config
 from clinval.config.rules import implied_type, settle
 from clinval.config.yaml_io import yaml_text
 from clinval.errors import ClinvalError, quoted
+from clinval.interrupts import stoppable, uninterrupted
 from clinval.report.files import report_files
 from clinval.results.findings import Findings
 from clinval.results.model_file import ModelFile
@@ -20,6 +24,11 @@ from clinval.results.record import Provenance, Record
 RESULTS, MODEL, CONFIG, PROVENANCE = "results.json", "model.json", "config.yaml", "provenance.json"
 LOCK, SCRIPT, UNFINISHED = "protocol.lock.yaml", "replicate.R", "unfinished"
 REPORTS = ("report.pdf", "report.html", "report.docx")
+WRITING, LOCK_SECONDS = ".clinval.lock", 120
+STEPS_WARNING = (
+    "This model.json holds the hazard at every event time, from which patients can be rebuilt. Run the analysis "
+    "again, and replace every copy that was shared."
+)
 
 
 @contextmanager
@@ -30,9 +39,41 @@ def writing(path: Path) -> Iterator[None]:
         raise ClinvalError(f"{error.filename2 or path} cannot be written: {error.strerror}.") from None
 
 
+@contextmanager
+def _staging(parent: Path) -> Iterator[Path]:
+    """Not from `tempfile`, which on Windows retries for hours in a folder that is denied, and leaves what is moved
+    out of its folders readable by their owner alone."""
+    folder = parent / f".clinval-{secrets.token_hex(8)}"
+    folder.mkdir()
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextmanager
+def locked(directory: Path) -> Iterator[None]:
+    """One writer at a time. A soft lock leaves no file behind, and also holds on a network drive."""
+    lock = SoftFileLock(directory.absolute() / WRITING, timeout=LOCK_SECONDS, is_singleton=True)
+    with writing(directory):
+        directory.mkdir(parents=True, exist_ok=True)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise ClinvalError(
+                f"Another clinval is writing to {directory}. If none is, delete {lock.lock_file}."
+            ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
 def check_can_write(directory: Path) -> None:
-    existing = next(path for path in (directory.absolute(), *directory.absolute().parents) if os.path.lexists(path))
-    with writing(directory), tempfile.TemporaryFile(dir=existing):
+    existing = next(filter(os.path.lexists, (directory.absolute(), *directory.absolute().parents)), None)
+    if existing is None:
+        raise ClinvalError(f"{directory} cannot be written: there is no such drive.")
+    with writing(directory), _staging(existing):
         pass
 
 
@@ -40,7 +81,8 @@ def check_writable(directory: Path) -> None:
     """Refuse a folder that cannot take a run, before the run."""
     check_can_write(directory)
     foreign = [name for name in (RESULTS, MODEL, CONFIG) if (directory / name).exists()]
-    if foreign and not (directory / PROVENANCE).exists():
+    # Another run may be in the middle of writing its first files.
+    if foreign and not (directory / WRITING).exists() and not (directory / PROVENANCE).exists():
         raise ClinvalError(f"{directory} holds {quoted(foreign)}, which clinval did not write. Choose another folder.")
 
 
@@ -48,7 +90,7 @@ def write_file(path: Path, content: bytes) -> None:
     """The file is whole or absent."""
     with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".clinval-") as staging:
+        with _staging(path.parent) as staging:
             Path(staging, path.name).write_bytes(content)
             Path(staging, path.name).replace(path)
 
@@ -71,7 +113,9 @@ def _config_file(record: Record, folder: Path, directory: Path) -> tuple[bytes, 
         if key in section:
             section[key] = path_from(directory, folder / Path(section[key]).expanduser())
     if record.config.model.file:
-        content["model"]["file"] = MODEL
+        given = folder / record.config.model.file
+        is_copied = record.model and record.provenance.plan["model.file"] == model_digest(record.model)
+        content["model"]["file"] = MODEL if is_copied else path_from(directory, given)
     if record.config.protocol:
         content["protocol"]["lock"] = LOCK
     return yaml_text(content).encode(), content["dataset"].get("path")
@@ -97,8 +141,10 @@ def write_run(
     """
     check_writable(directory)
     files = _result_files(record, folder, directory)
+    notes: list[str] = []
     try:
-        files |= report_files(record, folder, formats)
+        with stoppable():
+            files |= report_files(record, folder, formats, notes)
     except (Exception, KeyboardInterrupt) as error:
         earlier = _manifest(directory)
         refuge = directory if earlier.get(RESULTS) in (None, digest(files[RESULTS])) else directory / UNFINISHED
@@ -108,7 +154,7 @@ def write_run(
             raise KeyboardInterrupt(saved) from None
         causes = error.problems if isinstance(error, ClinvalError) else (f"The report could not be made: {error!r}",)
         raise ClinvalError(*causes, saved) from error
-    notes = _commit(record, directory, files, keep)
+    notes += _commit(record, directory, files, keep)
     if record.config.report.min_cell and (others := other_files(directory)):
         notes.append(
             f"`report.min_cell` does not cover {quoted(others)}, which this run did not write. Take them out before "
@@ -120,12 +166,14 @@ def write_run(
 def write_report(record: Record, folder: Path, directory: Path, formats: Sequence[str]) -> list[str]:
     """Make the report again. The results stay as they are, byte for byte."""
     check_writable(directory)
-    files = {CONFIG: _config_file(record, folder, directory)[0], **dict(report_files(record, folder, formats))}
+    files, notes = {CONFIG: _config_file(record, folder, directory)[0]}, list[str]()
+    with stoppable():
+        files |= report_files(record, folder, formats, notes)
     restyled = file_hash(directory / CONFIG) != digest(files[CONFIG])
     outdated = [name for name in REPORTS if restyled and name not in files and (directory / name).exists()]
-    return _commit(record, directory, files) + [
-        f"{name} was not made again, and keeps its earlier look." for name in outdated
-    ]
+    notes += [STEPS_WARNING] if record.model and record.model.holds_steps else []
+    notes += _commit(record, directory, files)
+    return notes + [f"{name} was not made again, and keeps its earlier look." for name in outdated]
 
 
 def _manifest(directory: Path) -> dict[str, str]:
@@ -150,6 +198,15 @@ def file_hash(path: Path) -> str | None:
 
 
 def _commit(record: Record, directory: Path, files: dict[str, bytes], keep: Sequence[str] = ()) -> list[str]:
+    with locked(directory):
+        try:
+            with uninterrupted():
+                return _replace_files(record, directory, files, keep)
+        except KeyboardInterrupt:
+            raise KeyboardInterrupt(f"{directory} had already been written, and is whole.") from None
+
+
+def _replace_files(record: Record, directory: Path, files: dict[str, bytes], keep: Sequence[str]) -> list[str]:
     earlier, hashes, notes = _manifest(directory), {name: digest(content) for name, content in files.items()}, []
     same_results = hashes.get(RESULTS, earlier.get(RESULTS)) == earlier.get(RESULTS)
     redrawn = {name.partition("/")[0] for name in files if "/" in name}
@@ -158,8 +215,7 @@ def _commit(record: Record, directory: Path, files: dict[str, bytes], keep: Sequ
         PROVENANCE: record.provenance.replace(files=dict(sorted((carried | hashes).items()))).to_json().encode()
     }
     with writing(directory):
-        directory.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=directory, prefix=".clinval-") as staging:
+        with _staging(directory) as staging:
             for number, (name, content) in enumerate(files.items()):
                 Path(staging, str(number)).write_bytes(content)
                 if (directory / name).is_file():  # a report that is open in Word fails here, before anything changes
@@ -184,10 +240,14 @@ def _set_aside(path: Path) -> Path:
     return path.rename(next(name for name in names if not name.exists()))
 
 
-def read_run(directory: Path) -> Record:
-    """A stored run. Its config's paths start at the directory."""
+def check_is_run(directory: Path) -> None:
     if not (directory / RESULTS).is_file():
         raise ClinvalError(f"{directory} holds no {RESULTS}. Give the folder that `clinval run` wrote.")
+
+
+def read_run(directory: Path) -> Record:
+    """A stored run. Its config's paths start at the directory."""
+    check_is_run(directory)
     findings, provenance = Findings.read(directory / RESULTS), Provenance.read(directory / PROVENANCE)
     config = load_config(directory / CONFIG)
     model = ModelFile.read(directory / MODEL) if findings.model else None

@@ -16,6 +16,7 @@ from clinval.report.context import Context
 from clinval.report.files import check_presentation
 from clinval.reproduce.claims import Printed, check_claims, read_claims
 from clinval.reproduce.protocol import Lock, compare_with_lock, read_lock
+from clinval.results.model_file import ModelFile
 from clinval.results.record import Provenance, Record
 from clinval.validation.workers import Workers
 from clinval.version import __version__
@@ -59,14 +60,18 @@ class Run:
         from clinval.reproduce.r_script import not_exact_in_r
 
         started, study, config = time.perf_counter(), self.study, self.study.config
-        findings, model, patients = analyse(study, workers)
+        findings, model, patients, study = analyse(study, workers)
         if self.lock and config.protocol:
             protocol, warnings = compare_with_lock(self.lock, self.plan, config.protocol.reasons)
             findings = findings.replace(protocol=protocol, warnings=(*findings.warnings, *warnings))
         findings = findings.replace(claims=tuple(check_claims(self.claims, findings)) or None)
         sources = {data.name: data.source for data in (study.data, *study.external)}
         if config.report.min_cell:  # the number of rows, less those analysed, could be a small count
-            sources = {name: source.replace(rows=None) for name, source in sources.items()}
+            sources = {
+                name: source.replace(rows=None, skipped=dict.fromkeys(source.skipped))
+                for name, source in sources.items()
+            }
+        given = ModelFile.read(self.folder / config.model.file) if config.model.file else None
         provenance = Provenance(
             format_version=Provenance.current_version,
             date=datetime.now(UTC).isoformat(timespec="seconds"),
@@ -75,13 +80,12 @@ class Run:
             config_sha256=fingerprint(self.plan),
             data=sources[study.data.name],
             external={data.name: sources[data.name] for data in study.external},
-            not_exact_in_r=not_exact_in_r(config, findings),
+            not_exact_in_r=not_exact_in_r(config, findings, bool(given and given.holds_steps)),
             seconds={"preparation": round(self.seconds, 3), "analysis": round(time.perf_counter() - started, 3)},
             files={},
         )
-        record = Record(
-            config, findings, model.stored() if model else None, provenance, self.lock.to_yaml() if self.lock else None
-        )
+        stored = given if given and not given.holds_steps else model.stored() if model else None
+        record = Record(config, findings, stored, provenance, self.lock.to_yaml() if self.lock else None)
         if findings.stability:
             stability = findings.stability.replace(statement=Context(record, self.folder).text("statement"))
             record = replace(record, findings=findings.replace(stability=stability))

@@ -1,9 +1,23 @@
+import os
+
 import pytest
 from helpers import example, settings, write_study
 from hypothesis import settings as hypothesis_settings
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 hypothesis_settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def only_fontconfigs_fonts():
+    """CI shows Fontconfig just the README's fonts. matplotlib would also search the system's folders."""
+    if "FONTCONFIG_FILE" in os.environ:
+        from matplotlib import font_manager, get_data_path
+
+        font_manager.X11FontDirectories.clear()
+        visible = set(map(os.path.realpath, font_manager.findSystemFonts()))
+        fonts = font_manager.fontManager.ttflist
+        fonts[:] = [f for f in fonts if os.path.realpath(f.fname) in visible or f.fname.startswith(get_data_path())]
 
 
 @pytest.fixture

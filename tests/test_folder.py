@@ -2,8 +2,11 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -11,6 +14,7 @@ import pytest
 from helpers import LIVER, command, example, liver, refusal, run, settings, snapshot, stored, write_study
 
 import clinval
+from clinval.kernels.jit import kernel
 
 FILES = {"config.yaml", "model.json", "provenance.json", "replicate.R", "results.json"}
 
@@ -133,6 +137,44 @@ def test_an_ascii_locale_can_print_any_label(births, tmp_path):
         [sys.executable, "-m", "clinval", "check", path], capture_output=True, env=ascii_only, check=True
     )
     assert b"(reference)" in found.stdout
+
+
+def test_a_ctrl_c_that_a_library_swallows_still_stops_the_run(study, monkeypatch):
+    def swallow(html):
+        with suppress(KeyboardInterrupt):
+            signal.raise_signal(signal.SIGINT)
+        return b""
+
+    monkeypatch.setattr("clinval.report.files.pdf_pages", swallow)
+    found = command("run", study, "--out", out := study.parent / "out")
+    assert (found.exit_code, snapshot(out).keys()) == (130, FILES)
+
+
+def test_runs_into_one_folder_take_turns(births, tmp_path):
+    results = [run(births, "low", "~ age", seed=seed) for seed in range(4)]
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda found: found.write(tmp_path, "none"), results * 5))
+    assert snapshot(tmp_path).keys() == FILES
+    assert clinval.verify(tmp_path, births).passed
+
+
+def test_an_absent_drive_is_a_clear_error(study, monkeypatch):
+    monkeypatch.setattr("os.path.lexists", lambda path: False)
+    assert "there is no such drive" in command("run", study, "--out", study.parent / "out").stderr
+
+
+def test_kernels_compile_where_nothing_can_be_cached():
+    namespace = {}
+    exec("def double(x): return 2 * x", namespace)  # noqa: S102 (it has no file, so Numba finds no place for a cache)
+    assert kernel(namespace["double"])(2.0) == 4
+
+
+def test_redirected_windows_output_has_plain_signs(births, tmp_path):
+    path = write_study(tmp_path, births, settings("bwt", "~ ftv", report={"style": "lancet"}))
+    launch = [sys.executable, "-m", "clinval", "run", path, "--out", tmp_path / "out", "--formats", "none"]
+    found = subprocess.run(launch, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "cp1252"}, check=True)
+    assert "-0·0".encode("cp1252") in found.stdout
+    assert b"\\u" not in found.stdout
 
 
 class TestMinCell:

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack
+from multiprocessing.connection import Connection
 from pathlib import Path
 
 import pytest
@@ -16,7 +17,8 @@ from helpers import LIVER, command, liver, settings, snapshot, write_study
 import clinval
 from clinval.config.loading import config_from_mapping
 from clinval.running import Run
-from clinval.validation.workers import open_workers
+from clinval.validation.cluster import _refuse_other_versions
+from clinval.validation.workers import Workers, open_workers
 
 CONFIG = settings(
     LIVER, "~ age + log(copper) + ascites", 60, model={"shrinkage": "heuristic"},
@@ -110,3 +112,30 @@ def test_a_long_run_shows_the_time_left_and_ctrl_c_stops_it_cleanly(tmp_path):
         # The pipe closes only once every worker has gone too.
         assert process.stderr.read().strip() == "stopped: Nothing was changed."
     assert (process.returncode, snapshot(tmp_path)) == (130, before)
+
+
+def die_while_writing(shared, item):
+    if item == 3:
+        # Half of a long answer has gone down the pipe when the worker is killed.
+        def send_half(connection, content):
+            os.write(connection.fileno(), content[: len(content) // 2])
+            os.kill(os.getpid(), signal.SIGKILL)
+
+        Connection._send = send_half
+    return bytes(1000)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
+def test_a_worker_killed_in_the_middle_of_a_write_ends_the_run(monkeypatch):
+    monkeypatch.setattr("clinval.validation.workers.WORTH_A_POOL", 0)
+    with pytest.raises(clinval.ClinvalError, match="A worker process was killed"):
+        list(Workers(2).map("task", die_while_writing, None, range(10), 10, 100))
+
+
+def test_a_worker_on_another_python_is_named_and_sent_no_code():
+    class Client:
+        def get_versions(self, packages):
+            return {"workers": {"one": {"packages": {"python": "3.99.0.final.0", "clinval": clinval.__version__}}}}
+
+    with pytest.raises(clinval.ClinvalError, match=r"but some have: clinval .* on Python 3\.99"):
+        _refuse_other_versions(Client())

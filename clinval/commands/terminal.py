@@ -4,10 +4,13 @@ import re
 import sys
 from collections.abc import Iterable, Sequence
 
+# A report's signs, as any terminal or redirected file can hold them.
+PLAIN = str.maketrans({"\N{MINUS SIGN}": "-", "\N{NARROW NO-BREAK SPACE}": " "})
+
 
 def _safe(text: str) -> str:
     """Text from a data file must not be able to steer the terminal."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", text)
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", text.translate(PLAIN))
 
 
 def say(text: str = "") -> None:

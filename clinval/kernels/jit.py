@@ -19,7 +19,13 @@ _SHARED = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(Path(__fi
 def _compile(function: F, **options: object) -> F:
     function.__qualname__ += "_" + _SHARED.hexdigest()[:8]
     settings = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy", "no_cfunc_wrapper": True} | options
-    return cast(F, numba.njit(nogil=True, **settings)(function))
+    try:
+        return cast(F, numba.njit(nogil=True, **settings)(function))
+    except RuntimeError as error:
+        if "no locator available" not in str(error):
+            raise
+        # Neither the installation nor the home folder can be written, so each run compiles anew.
+        return cast(F, numba.njit(nogil=True, **settings | {"cache": False})(function))
 
 
 def kernel(function: F) -> F:

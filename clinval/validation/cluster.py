@@ -1,8 +1,9 @@
 """Sends blocks of work to a Dask cluster."""
 
 import pickle
+import sys
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from typing import Any
@@ -16,14 +17,19 @@ from clinval.version import __version__
 CONNECT_SECONDS, WORKER_SECONDS = 4, 600
 
 
-def _installed_version() -> Callable[[], str | None]:
-    # A nested function is sent by value, so it also runs on a worker that lacks clinval.
-    def look() -> str | None:
-        from importlib.util import find_spec
-
-        return __import__("clinval.version").version.__version__ if find_spec("clinval") else None
-
-    return look
+def _refuse_other_versions(client: Any) -> None:
+    """Asked of Dask itself. A function of ours would travel as bytecode, which crashes another Python."""
+    found = client.get_versions(packages=["clinval"])
+    python = ".".join(map(str, sys.version_info[:2]))
+    others = {
+        f"clinval {packages.get('clinval') or 'absent'} on Python {'.'.join(packages['python'].split('.')[:2])}"
+        for packages in (worker["packages"] for worker in found["workers"].values())
+    } - {f"clinval {__version__} on Python {python}"}
+    if others:
+        raise ClinvalError(
+            f"Each Dask worker needs clinval {__version__} on Python {python}, but some have: "
+            f"{', '.join(sorted(others))}."
+        )
 
 
 @contextmanager
@@ -42,9 +48,7 @@ def connect(address: str) -> Iterator[Any]:
     with client:
         try:
             client.wait_for_workers(1, timeout=WORKER_SECONDS)
-            if versions := set(client.run(_installed_version()).values()) - {__version__}:
-                found = ", ".join(version or "none" for version in versions)
-                raise ClinvalError(f"Each Dask worker needs clinval {__version__}, but some have: {found}.")
+            _refuse_other_versions(client)
             yield client
         except (TimeoutError, CancelledError, distributed.KilledWorker, distributed.comm.CommClosedError) as error:
             raise ClinvalError(f"The Dask cluster at `{address}` failed: {shortened(str(error), 200)}") from None

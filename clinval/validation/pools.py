@@ -5,11 +5,12 @@ import os
 import signal
 import sys
 import threading
-import time
 import warnings
 from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from multiprocessing.connection import Connection
+from queue import SimpleQueue
 from typing import Any, NamedTuple
 
 from clinval.errors import ClinvalError
@@ -44,47 +45,74 @@ def local_pool(work: Work, jobs: int, patients: int) -> Any:
 
 
 @contextmanager
-def _threads(work: Work, jobs: int) -> Iterator[Pool]:
-    executor, stop = ThreadPoolExecutor(jobs), threading.Event()
+def _dispatched(run: Callable[[list[Any]], list[Any]], jobs: int) -> Iterator[Pool]:
+    executor = ThreadPoolExecutor(jobs)
     try:
-        yield Pool(lambda block: executor.submit(run_block, work, block, stop), lambda: jobs)
+        yield Pool(lambda block: executor.submit(run, block), lambda: jobs)
     finally:
-        stop.set()
         executor.shutdown(wait=False, cancel_futures=True)
 
 
-_inherited: dict[str, Any] = {}
+@contextmanager
+def _threads(work: Work, jobs: int) -> Iterator[Pool]:
+    stop = threading.Event()
+    try:
+        with _dispatched(lambda block: run_block(work, block, stop), jobs) as pool:
+            yield pool
+    finally:
+        stop.set()
 
 
-def _start_child(work: Work, stop: Any) -> None:
-    def follow_parent() -> None:
-        while not stop.value and os.getppid() == parent:
-            time.sleep(0.2)
-        os._exit(0)
-
-    parent, _inherited["work"] = os.getppid(), work
+def _serve(work: Work, parent: Connection, inherited: list[Connection]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
-    threading.Thread(target=follow_parent, daemon=True).start()
-
-
-def _run_inherited(block: list[Any]) -> list[Any]:
-    return run_block(_inherited["work"], block)
+    for connection in inherited:
+        connection.close()
+    try:
+        while True:
+            block = parent.recv()
+            try:
+                answer: Any = run_block(work, block)
+            except Exception as error:  # raised again in the parent
+                answer = error
+            parent.send(answer)
+    finally:  # the parent has gone
+        os._exit(0)
 
 
 @contextmanager
 def _processes(work: Work, jobs: int) -> Iterator[Pool]:
-    context = multiprocessing.get_context("fork")
-    stop = context.RawValue("b", False)
-    executor = ProcessPoolExecutor(jobs, context, _start_child, (work, stop))
+    """Each worker has a pipe of its own, which ends when the worker does. The standard pools share one, and wait for
+    ever on a worker that is killed while it writes."""
+    context, pipes, workers = multiprocessing.get_context("fork"), list[Any](), []
+    idle: SimpleQueue[Connection] = SimpleQueue()
+
+    def run(block: list[Any]) -> list[Any]:
+        worker = idle.get()
+        try:
+            worker.send(block)
+            answer: list[Any] | Exception = worker.recv()
+        except (EOFError, OSError):
+            raise ClinvalError("A worker process was killed, perhaps for lack of memory. Try `--jobs 1`.") from None
+        finally:
+            idle.put(worker)
+        if isinstance(answer, Exception):
+            raise answer
+        return answer
+
     try:
-        # The children touch nothing that another thread could have locked, which is what Python warns of.
-        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-            executor.submit(int).result()
-        yield Pool(lambda block: executor.submit(_run_inherited, block), lambda: jobs)
-    except BrokenExecutor:
-        raise ClinvalError("A worker process was killed, perhaps for lack of memory. Try `--jobs 1`.") from None
-    except BaseException:
-        stop.value = True
-        raise
+        for _ in range(jobs):
+            ours, theirs = context.Pipe()
+            pipes.append(ours)
+            process = context.Process(target=_serve, args=(work, theirs, pipes), daemon=True)
+            # The children touch nothing that another thread could have locked, which is what Python warns of.
+            with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+                process.start()
+            workers.append(process)
+            theirs.close()
+            idle.put(ours)
+        with _dispatched(run, jobs) as pool:
+            yield pool
     finally:
-        executor.shutdown(cancel_futures=True)
+        for process in workers:
+            process.kill()
+            process.join()
