@@ -1,3 +1,3 @@
-from clinval.cli import main
+from clinval.cli.app import main
 
 main()

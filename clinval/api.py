@@ -9,21 +9,21 @@ from typing import Any
 
 import pandas as pd
 
-from clinval.analysis.datasets import open_table
-from clinval.analysis.prediction import predict_table
 from clinval.config.loading import config_from_mapping, file_options, load_claims, load_config, read_formats
-from clinval.development.model import Model, load_model, restore_model
 from clinval.errors import ClinvalError
-from clinval.folder import write_run
-from clinval.progress import progress_display
+from clinval.procedures.final_model import Model, load_model, restore_model
 from clinval.report.context import Context
-from clinval.report.files import makeable
-from clinval.reproduce.verdict import Verification
-from clinval.results.findings import Measures
-from clinval.results.record import Record
-from clinval.running import Run
-from clinval.validation.workers import open_workers
-from clinval.verification import verify_run
+from clinval.report.writers.files import makeable
+from clinval.resampling.workers import open_workers
+from clinval.storage.findings import Measures
+from clinval.storage.record import Record
+from clinval.study.datasets import open_table
+from clinval.workflows.folder import write_run
+from clinval.workflows.predict import predict_table
+from clinval.workflows.progress import progress_display
+from clinval.workflows.run import Run
+from clinval.workflows.verdict import Verification
+from clinval.workflows.verify import verify_run
 
 FilePath = str | os.PathLike[str]
 LIMITS = ["estimate", "lower", "upper"]
@@ -106,7 +106,7 @@ class Results:
 
     def _repr_html_(self) -> str:
         from clinval.report.document import build_document
-        from clinval.report.pages import html_page
+        from clinval.report.writers.pages import html_page
 
         r = Context(self.record, self._folder)
         page = html.escape(html_page(r, build_document(r)))

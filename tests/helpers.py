@@ -12,7 +12,7 @@ import pytest
 from typer.testing import CliRunner
 
 import clinval
-from clinval.cli import app
+from clinval.cli.app import app
 from clinval.config.yaml_io import parse_yaml
 
 PROJECT = Path(__file__).resolve().parents[1]

@@ -48,7 +48,7 @@ def _cube_weights(knots: Floats) -> Floats:
 
 
 def learn_rcs(x: Floats, wanted: int) -> Learned:
-    from clinval.kernels.splines import place_knots  # Numba loads only for a formula that needs it
+    from clinval.numerics.splines import place_knots  # Numba loads only for a formula that needs it
 
     values, counts = np.unique(x, return_counts=True)
     knots = place_knots(values, counts.astype(float), wanted)
@@ -61,7 +61,7 @@ def learn_rcs(x: Floats, wanted: int) -> Learned:
 
 
 def rcs_basis(x: Floats, knots: Floats, name: str, column: str) -> Basis:
-    from clinval.kernels.splines import spline_basis
+    from clinval.numerics.splines import spline_basis
 
     count = range(len(knots) - 1)
     return Basis(

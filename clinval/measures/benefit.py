@@ -3,8 +3,8 @@
 import numpy as np
 
 from clinval.arrays import Floats, Ints
-from clinval.kernels.jit import kernel
 from clinval.measures.ranking import TIE, Groups, ratio
+from clinval.numerics.jit import kernel
 
 ACCURACY = ("sensitivity", "specificity", "ppv", "npv")
 

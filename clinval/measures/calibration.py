@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from clinval.arrays import Floats
-from clinval.kernels.algebra import linear_predictor
-from clinval.kernels.splines import place_knots, spline_basis
 from clinval.measures.ranking import Groups, counted_quantiles
-from clinval.regression.likelihood import Fit, Likelihood
+from clinval.numerics.algebra import linear_predictor
+from clinval.numerics.likelihood import Fit, Likelihood
+from clinval.numerics.splines import place_knots, spline_basis
 
 STRAIGHT = np.empty(0)
 MEDIAN_90_MAX = np.array([0.5, 0.9, 1.0])

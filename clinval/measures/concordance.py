@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from clinval.arrays import Floats, Ints
-from clinval.kernels.jit import kernel, prefetch
 from clinval.measures.ranking import Groups, Ranked, ratio
-from clinval.regression.risk_sets import RiskSets
+from clinval.numerics.jit import kernel, prefetch
+from clinval.numerics.risk_sets import RiskSets
 
 AHEAD = 32
 

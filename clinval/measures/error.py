@@ -3,8 +3,8 @@
 import numpy as np
 
 from clinval.arrays import Floats
-from clinval.kernels.jit import kernel
 from clinval.measures.ranking import Groups, counted_quantiles, ratio
+from clinval.numerics.jit import kernel
 
 MEDIAN = np.array([0.5])
 

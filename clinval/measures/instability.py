@@ -3,8 +3,8 @@
 import numpy as np
 
 from clinval.arrays import Floats
-from clinval.kernels.jit import kernel
 from clinval.measures.ranking import TIE
+from clinval.numerics.jit import kernel
 
 OVERLAP, ALL, OUT_OF_BAG, OVERLAP_COUNT, FLIPS = range(5)
 

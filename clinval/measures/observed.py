@@ -3,7 +3,7 @@
 import numpy as np
 
 from clinval.arrays import Z_95, Floats
-from clinval.regression.risk_sets import moments
+from clinval.numerics.risk_sets import moments
 
 Observation = tuple[float, float, float]
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from clinval.arrays import Floats, Ints
-from clinval.kernels.jit import kernel
-from clinval.kernels.splines import quantiles
+from clinval.numerics.jit import kernel
+from clinval.numerics.splines import quantiles
 
 # Predictions that are equal in theory can differ by the solver's last digits. That must not split a tie.
 TIE = 1e-9

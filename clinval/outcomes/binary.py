@@ -6,16 +6,16 @@ import numpy as np
 
 from clinval.arrays import Floats, Ints
 from clinval.formula.design import Matrix
-from clinval.kernels.links import expit, logit
 from clinval.measures.benefit import binary_benefit
 from clinval.measures.calibration import DISTANCES, distances, fit_intercept, recalibrate
 from clinval.measures.concordance import area_under_roc, binary_influence
 from clinval.measures.error import nagelkerke, risk_errors
 from clinval.measures.observed import Observation, observed_share
 from clinval.measures.ranking import Groups, Prediction, Ranked, pool_ties
+from clinval.numerics.likelihood import Unfittable
+from clinval.numerics.links import expit, logit
+from clinval.numerics.logistic import Logistic
 from clinval.outcomes.outcome import Equation, Interval, Outcome, Scores
-from clinval.regression.likelihood import Unfittable
-from clinval.regression.logistic import Logistic
 
 CURVE_KNOTS = 4
 NO_ROWS = np.empty(0, np.int64)

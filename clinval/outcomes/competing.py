@@ -10,12 +10,12 @@ from clinval.formula.design import Matrix
 from clinval.measures.calibration import DISTANCES
 from clinval.measures.concordance import wolbers_c
 from clinval.measures.ranking import Groups, Prediction, Ranked
+from clinval.numerics.cox import Cox
+from clinval.numerics.incidence import Incidence
+from clinval.numerics.likelihood import Likelihood, Unfittable
+from clinval.numerics.risk_sets import Censoring, RiskSets, Timeline, moments
 from clinval.outcomes.outcome import Equation
 from clinval.outcomes.timed import Timed
-from clinval.regression.cox import Cox
-from clinval.regression.incidence import Incidence
-from clinval.regression.likelihood import Likelihood, Unfittable
-from clinval.regression.risk_sets import Censoring, RiskSets, Timeline, moments
 
 
 def _subdistribution(sets: RiskSets, competing: Floats, uncensored: Floats) -> Cox:

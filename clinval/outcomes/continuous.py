@@ -12,10 +12,10 @@ from clinval.measures.calibration import Recalibration, recalibrate
 from clinval.measures.error import continuous_errors
 from clinval.measures.observed import Observation, observed_mean
 from clinval.measures.ranking import Groups, Prediction, Ranked, pool_ties
+from clinval.numerics.likelihood import Unfittable
+from clinval.numerics.linear import Linear
 from clinval.outcomes.binary import CURVE_KNOTS, NO_ROWS
 from clinval.outcomes.outcome import Equation, Interval, Outcome, Scores
-from clinval.regression.likelihood import Unfittable
-from clinval.regression.linear import Linear
 
 
 @dataclass

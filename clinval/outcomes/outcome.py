@@ -9,11 +9,11 @@ import numpy as np
 
 from clinval.arrays import Z_95, Floats, Ints
 from clinval.formula.design import Matrix
-from clinval.kernels.algebra import linear_predictor
 from clinval.measures.calibration import Curve
 from clinval.measures.observed import Observation
 from clinval.measures.ranking import Groups, Prediction, Ranked, rank_predictions
-from clinval.regression.likelihood import Likelihood
+from clinval.numerics.algebra import linear_predictor
+from clinval.numerics.likelihood import Likelihood
 
 NOTHING = np.empty(0)
 

@@ -6,10 +6,10 @@ from clinval.arrays import Floats
 from clinval.measures.calibration import DISTANCES
 from clinval.measures.concordance import survival_influence, survival_pairs
 from clinval.measures.ranking import Groups, Ranked, rank_predictions
+from clinval.numerics.cox import Cox
+from clinval.numerics.likelihood import Unfittable
 from clinval.outcomes.outcome import Interval
 from clinval.outcomes.timed import Timed
-from clinval.regression.cox import Cox
-from clinval.regression.likelihood import Unfittable
 
 
 class Survival(Timed):

@@ -8,17 +8,17 @@ import numpy as np
 
 from clinval.arrays import Floats, Ints
 from clinval.formula.design import Matrix
-from clinval.kernels.links import cloglog, inverse_cloglog
 from clinval.measures.benefit import censored_benefit
 from clinval.measures.calibration import Curve, Recalibration, distances, recalibrate
 from clinval.measures.concordance import area_under_roc
 from clinval.measures.error import risk_errors
 from clinval.measures.observed import Observation, observed_incidence
 from clinval.measures.ranking import Groups, Prediction, Ranked, pool_ties
+from clinval.numerics.cox import Cox
+from clinval.numerics.likelihood import Likelihood
+from clinval.numerics.links import cloglog, inverse_cloglog
+from clinval.numerics.risk_sets import Censoring, Timeline, moments
 from clinval.outcomes.outcome import Equation, Interval, Outcome, Scores
-from clinval.regression.cox import Cox
-from clinval.regression.likelihood import Likelihood
-from clinval.regression.risk_sets import Censoring, Timeline, moments
 
 CURVE_KNOTS = 3
 # A stratum with no event by the horizon has a risk of zero, which has no cloglog. This stands in on that scale.

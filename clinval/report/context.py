@@ -8,8 +8,8 @@ from clinval.config.rules import TIMED
 from clinval.report.numbers import STYLES, decimals_for
 from clinval.report.templating import environment, explained
 from clinval.report.vocabulary import C_NAMES, CONTINUOUS_HEADLINES, MEASURES, MODELS, RISK_HEADLINES
-from clinval.results.findings import Estimate, Measures, Variable
-from clinval.results.record import Record
+from clinval.storage.findings import Estimate, Measures, Variable
+from clinval.storage.record import Record
 
 NEW_PARAGRAPH = "\N{PARAGRAPH SEPARATOR}"
 

@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from clinval.report.context import Context
 from clinval.report.figures import marks
 from clinval.report.figures.marks import BLUE, DASHES, GREY, INK
-from clinval.results.displays import Band, Density
-from clinval.results.findings import Estimate, Pooled
+from clinval.storage.displays import Band, Density
+from clinval.storage.findings import Estimate, Pooled
 
 
 def _reference(axes: Axes) -> None:

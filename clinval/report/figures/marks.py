@@ -9,7 +9,7 @@ from matplotlib.colors import LinearSegmentedColormap
 
 from clinval.arrays import Floats
 from clinval.errors import shortened
-from clinval.results.displays import SHADES, Band, Density, Histogram
+from clinval.storage.displays import SHADES, Band, Density, Histogram
 
 # From Okabe and Ito's palette for colour-blind readers.
 BLUE, ORANGE, GREEN = "#0072B2", "#D55E00", "#009E73"

@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from clinval.report.context import Context
 from clinval.report.figures import marks
 from clinval.report.figures.marks import BLUE, DASHES, GREY, INK, ORANGE
-from clinval.results.displays import Band, Curves, Density
-from clinval.results.findings import Estimate
+from clinval.storage.displays import Band, Curves, Density
+from clinval.storage.findings import Estimate
 
 
 def calibration_frame(r: Context, axes: Axes, bands: Sequence[Band]) -> None:

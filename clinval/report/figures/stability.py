@@ -6,8 +6,8 @@ from clinval.report.context import Context
 from clinval.report.figures import marks
 from clinval.report.figures.marks import BLUE, DASHES, GREEN, GREY, INK, MIDDLE, ORANGE
 from clinval.report.figures.performance import benefit_frame, calibration_frame
-from clinval.results.displays import Curves, Spread
-from clinval.results.findings import Stability
+from clinval.storage.displays import Curves, Spread
+from clinval.storage.findings import Stability
 
 
 def mape_histogram(r: Context, stability: Stability, axes: Axes) -> None:

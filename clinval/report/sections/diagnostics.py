@@ -9,7 +9,7 @@ from clinval.report.context import Context
 from clinval.report.figures import diagnostics as panels
 from clinval.report.sections.stability import lettered
 from clinval.report.vocabulary import CAUSES
-from clinval.results.findings import Test
+from clinval.storage.findings import Test
 
 EFFECTS_IN_A_FIGURE = 6
 NAMES = {

@@ -7,7 +7,7 @@ from math import exp
 from clinval.report.blocks import Block, Heading, Lines, Paragraph, Row, Table
 from clinval.report.context import Context
 from clinval.report.numbers import MINUS
-from clinval.results.findings import Coefficient, Example, Model
+from clinval.storage.findings import Coefficient, Example, Model
 
 PREDICTORS = {None: "LP", "event": "LP1", "competing": "LP2"}
 SURVIVAL_DIGITS = 8

@@ -8,7 +8,7 @@ from clinval.report.context import Context
 from clinval.report.figures.diagnostics import forest
 from clinval.report.numbers import ABSENT
 from clinval.report.vocabulary import MEASURES
-from clinval.results.findings import Estimate, Group, Measures, Subgroups
+from clinval.storage.findings import Estimate, Group, Measures, Subgroups
 
 SHORT_NAMES = {"rmse": "RMSE", "calibration_intercept": "Calibration intercept"}
 

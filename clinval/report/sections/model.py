@@ -8,7 +8,7 @@ from clinval.report.context import Context, listing
 from clinval.report.numbers import ABSENT, decimals_for
 from clinval.report.sections.equation import equation
 from clinval.report.vocabulary import CAUSES
-from clinval.results.findings import Coefficient, Model, Selection, Variable
+from clinval.storage.findings import Coefficient, Model, Selection, Variable
 
 
 def model(r: Context) -> Iterator[Block]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from clinval.report.blocks import Block, Paragraph, Row, Table
 from clinval.report.context import Context
 from clinval.report.numbers import ABSENT, HIDDEN, decimals_for
-from clinval.results.findings import Sample, SampleSize, Summary
+from clinval.storage.findings import Sample, SampleSize, Summary
 
 EXCLUSIONS = {"outcome": "Outcome missing", "time": "Follow-up missing", "predictor": "A predictor missing"}
 CRITERIA = {

@@ -9,8 +9,8 @@ from clinval.report.context import Context, listing
 from clinval.report.figures import performance as panels
 from clinval.report.sections.stability import lettered
 from clinval.report.vocabulary import MEASURES
-from clinval.results.displays import Band, Curves
-from clinval.results.findings import EXACT, AtThreshold, Measures
+from clinval.storage.displays import Band, Curves
+from clinval.storage.findings import EXACT, AtThreshold, Measures
 
 AT_THRESHOLDS = {
     "sensitivity": "Sensitivity",

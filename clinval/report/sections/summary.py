@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from clinval.report.blocks import Block, Cautions, Contents, KeyFigures, Paragraph, Passage, Row, Table
 from clinval.report.context import Context
-from clinval.results.findings import Measures
+from clinval.storage.findings import Measures
 
 
 def summary(r: Context) -> Iterator[Block]:

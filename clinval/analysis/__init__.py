@@ -1,1 +1,0 @@
-"""From a config to findings. Nothing here writes a file."""

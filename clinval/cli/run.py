@@ -1,0 +1,84 @@
+"""clinval run"""
+
+from pathlib import Path
+
+from clinval.cli.tables import csv_bytes, refuse_overwriting
+from clinval.cli.terminal import say, say_table, tell
+from clinval.config.loading import load_config, read_formats
+from clinval.errors import ClinvalError
+from clinval.report.context import Context
+from clinval.report.sections.summary import key_figures
+from clinval.report.writers.files import makeable
+from clinval.resampling.workers import open_workers
+from clinval.storage.findings import Findings
+from clinval.workflows.folder import check_writable, write_file, write_run
+from clinval.workflows.progress import progress_display
+from clinval.workflows.run import Run
+
+
+def run(
+    config_path: Path,
+    out: Path | None,
+    formats: str | None,
+    jobs: int | None,
+    patients_path: Path | None,
+    scheduler: str | None,
+) -> int:
+    config, folder = load_config(config_path), config_path.parent
+    directory = out or Path("reports", config_path.stem)
+    check_writable(directory)
+    if patients_path:
+        inputs = [folder / file.path for file in (config.dataset, *config.external) if file.path]
+        refuse_overwriting(patients_path, [config_path, *inputs])
+        if patients_path.resolve().is_relative_to(directory.resolve()):
+            tell("warning", [f"{patients_path} will hold patient rows. Take it out before you share {directory}."])
+    possible, no_pdf = makeable(config.report.formats if formats is None else read_formats(formats))
+    prepared = Run.prepare(config, folder)
+    tell("warning", no_pdf.problems if no_pdf else ())
+    with progress_display(lines_in_a_log=True) as progress, open_workers(jobs, scheduler, progress) as workers:
+        record, patients = prepared.finish(workers)
+    del prepared
+    if patients_path:
+        write_file(patients_path, csv_bytes(patients))
+    notes = write_run(record, folder, directory, possible, keep=["report.pdf"] if no_pdf else [])
+
+    _summarise(Context(record, folder))
+    tell("warning", [*record.findings.warnings, *notes])
+    held = _checks(record.findings)
+    say(f"\nWrote {directory}: {', '.join(['results.json', *(f'report.{extension}' for extension in possible)])}")
+    unknown = [f"`claims`: `{c.path}`: {c.reason}" for c in record.findings.claims or () if c.verdict == "unknown"]
+    if no_pdf or unknown:
+        raise ClinvalError(*(no_pdf.problems if no_pdf else ()), *unknown)
+    return 0 if held else 1
+
+
+def _summarise(r: Context) -> None:
+    sample = r.findings.sample
+    events = (
+        f"; {r.style.count(sample.events)} with the event ({r.config.outcome.column} = {sample.coding['event'][0]})"
+        if r.is_risk
+        else ""
+    )
+    say(f"{sample.n:,} patients analysed, of {r.style.count(sample.rows_read)} rows{events}")
+    if r.findings.model:
+        say(f"Model: {r.model_name}, ~ {r.findings.model.formula}")
+    for table in key_figures(r):
+        say(f"\n{table.caption}: {table.header[1].lower().replace(' ci', ' CI')}")
+        say_table([row.cells for row in table.rows])
+
+
+def _checks(findings: Findings) -> bool:
+    """Print the protocol's deviations and the claims, and say whether the claims held."""
+    if protocol := findings.protocol:
+        say(f"\nProtocol {protocol.fingerprint}: {'deviations' if protocol.deviations else 'no deviations'}")
+        for found in protocol.deviations:
+            say(f"  {found.key}: planned {found.planned}; done {found.done}; reason: {found.reason or 'none given'}")
+    if findings.claims:
+        say("\nClaims")
+        say_table(
+            [
+                [c.path, f"printed {c.claimed}", "" if c.found is None else f"found {c.found:.6g}", c.verdict]
+                for c in findings.claims
+            ]
+        )
+    return all(claim.verdict != "differs" for claim in findings.claims or ())

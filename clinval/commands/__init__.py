@@ -1,1 +1,0 @@
-"""What each command does and prints. Each module is imported only when its command runs."""

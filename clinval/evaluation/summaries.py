@@ -1,0 +1,64 @@
+"""Summaries over resamples. A resample in which a value is not defined is left out for that value alone."""
+
+import numpy as np
+
+from clinval.arrays import Z_95, Floats
+from clinval.storage.displays import Spread
+from clinval.storage.findings import Estimate
+
+CENTRAL_95 = (0.025, 0.975)
+SHARES, NOT_NEGATIVE, UP_TO_ONE = (0.0, 1.0), (0.0, np.inf), (-np.inf, 1.0)
+RANGES = {
+    **dict.fromkeys(("c", "c_uno", "auc", "brier", "ici", "e50", "e90", "emax", "r2_nagelkerke"), SHARES),
+    **dict.fromkeys(("risk", "sensitivity", "specificity", "ppv", "npv"), SHARES),
+    **dict.fromkeys(("oe_ratio", "rmse", "mae", "mdape", "mean_ape"), NOT_NEGATIVE),
+    **dict.fromkeys(("r2", "brier_scaled"), UP_TO_ONE),
+}
+
+
+def within_range(measure: str, value: float) -> float:
+    """A correction or a limit can overshoot what the measure can be."""
+    return float(np.clip(value, *RANGES.get(measure, (-np.inf, np.inf))))
+
+
+def percentiles(draws: Floats, probabilities: tuple[float, ...]) -> Floats:
+    """For each column, where at least half of the draws are defined."""
+    found, defined = np.full((len(probabilities), draws.shape[1]), np.nan), np.isfinite(draws).sum(axis=0)
+    enough = np.flatnonzero(defined >= max(2, len(draws) / 2))
+    if len(enough):
+        quantile = np.quantile if (defined[enough] == len(draws)).all() else np.nanquantile
+        found[:, enough] = quantile(np.where(np.isfinite(draws), draws, np.nan)[:, enough], probabilities, axis=0)
+    return found
+
+
+def spread(x: Floats, draws: Floats) -> Spread | None:
+    lower, first, middle, third, upper = percentiles(draws, (0.025, 0.25, 0.5, 0.75, 0.975))
+    if np.isnan(middle).all():
+        return None
+    return Spread(x=x, middle=middle, lower=lower, upper=upper, lower_quartile=first, upper_quartile=third)
+
+
+def percentile_error(draws: Floats) -> float:
+    """The Monte Carlo error of a 2.5th or 97.5th percentile: that of a normal sample with the longer tail's spread."""
+    draws = draws[np.isfinite(draws)]
+    if len(draws) < 2:
+        return np.nan
+    reach = np.abs(np.quantile(draws, CENTRAL_95) - np.median(draws)).max()
+    return float(2.67 * reach / Z_95 / np.sqrt(len(draws)))
+
+
+def over_resamples(draws: Floats, median: bool = False) -> Estimate:
+    """The mean or median, its Monte Carlo error, and the central 95% of the draws."""
+    draws = draws[np.isfinite(draws)]
+    if len(draws) < 2:
+        return Estimate.undefined("it was defined in fewer than two resamples")
+    lower, upper = np.quantile(draws, CENTRAL_95)
+    return Estimate(
+        estimate=np.median(draws) if median else draws.mean(),
+        lower=lower,
+        upper=upper,
+        se=draws.std(ddof=1),
+        mc_se=draws.std(ddof=1) / np.sqrt(len(draws)) * (np.sqrt(np.pi / 2) if median else 1),
+        limit_mc_se=percentile_error(draws),
+        used=len(draws),
+    )

@@ -1,1 +1,0 @@
-"""Compiled building blocks that several parts of clinval share."""

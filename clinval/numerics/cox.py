@@ -1,0 +1,246 @@
+"""The Cox partial likelihood, with Efron's or Breslow's ties, strata, and Fine and Gray's extension.
+
+A patient drawn k times is k tied patients. Under Efron's method, that differs from a weight of k.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from clinval.arrays import Floats
+from clinval.numerics.algebra import (
+    Switch,
+    add_cross_products,
+    add_product,
+    add_sums,
+    exp,
+    linear_predictor,
+    newton,
+    solve,
+)
+from clinval.numerics.jit import kernel
+from clinval.numerics.likelihood import ROUNDING, Likelihood
+from clinval.numerics.risk_sets import RiskSets
+
+COXPH_STEPS, COXPH_TOLERANCE = 20, 1e-9
+NOBODY = np.empty(0)
+
+
+class CoxData(NamedTuple):
+    sets: RiskSets
+    efron: float
+    lingering: Floats
+    """Fine-Gray: 1 / G(T-) for a patient with a competing event, who stays at risk. Empty in a Cox model."""
+    followed: Floats
+    """Fine-Gray: G(t-) at each step."""
+
+
+@kernel
+def _step_sums(data: CoxData, risk: Floats, values: Floats, running: Floats, at_risk: Floats, dying: Floats) -> None:
+    """At each step, the sum of risk times value among those at risk, and among those with the event.
+
+    `running` is room to work in, one longer than `risk`. Fresh memory for each call would cost more than the sums.
+    """
+    sets, total = data.sets, 0.0
+    running[0] = 0.0
+    for i in range(len(risk)):
+        total = total * sets.continues[i] + risk[i] * values[i]
+        running[i + 1] = total
+    for k in range(len(at_risk)):
+        first = np.uint64(sets.first[k])
+        at_risk[k] = running[np.uint64(sets.end[k])]
+        dying[k] = at_risk[k] - running[first] * sets.continues[first]
+    if len(data.lingering):
+        running[len(risk)] = 0.0
+        for i in range(len(risk) - 1, -1, -1):
+            running[i] = running[i + 1] + risk[i] * values[i] * data.lingering[i]
+        for k in range(len(at_risk)):
+            at_risk[k] += data.followed[k] * running[sets.end[k]]
+
+
+@kernel
+def _hazards(data: CoxData, relative: Floats, with_logs: Switch, running: Floats, sums: Floats) -> None:
+    """Turn linear predictors into relative risks, and fill `sums` with sums over each step's tied events.
+
+    The m-th of d tied events has the denominator D = at risk - f * dying, where f is m / d under Efron and zero
+    under Breslow. The rows get the sums of 1/D, f/D, 1/D^2, f/D^2, f^2/D^2 and log D.
+    """
+    sets, steps, at_risk, dying = data.sets, len(data.sets.deaths), sums[0], sums[1]
+    for i in range(len(relative)):
+        relative[i] = exp(relative[i])
+    _step_sums(data, relative, sets.weights, running, at_risk, dying)
+    for k in range(steps):
+        inverse, stride = 1 / at_risk[k], data.efron / sets.deaths[k]
+        plain, shared, square, shared_square, twice_shared = inverse, 0.0, inverse * inverse, 0.0, 0.0
+        logs = np.log(at_risk[k]) if with_logs else 0.0
+        for m in range(1, int(sets.deaths[k])):
+            share = m * stride
+            inverse = 1 / (at_risk[k] - share * dying[k])
+            plain += inverse
+            shared += share * inverse
+            square += inverse * inverse
+            shared_square += share * inverse * inverse
+            twice_shared += share * share * inverse * inverse
+            if with_logs:
+                logs -= np.log(inverse)
+        sums[0, k], sums[1, k], sums[2, k] = plain, shared, square
+        sums[3, k], sums[4, k], sums[5, k] = shared_square, twice_shared, logs
+
+
+@kernel
+def _exposure(data: CoxData, full: Floats, spared: Floats, room: Floats) -> Floats:
+    """Each patient's sum of `full` over their steps at risk, less `spared` at the step of their own event."""
+    sets, size, total = data.sets, len(data.sets.weights), 0.0
+    for i in range(size + 1):
+        room[i] = 0.0
+    for k in range(len(full)):
+        room[np.uint64(sets.end[k])] += full[k] - spared[k]
+        room[np.uint64(sets.first[k])] += spared[k] * sets.continues[np.uint64(sets.first[k])]
+    exposure = room[1:]
+    for i in range(size - 1, -1, -1):
+        total += exposure[np.uint64(i)]
+        exposure[np.uint64(i)] = total
+        total *= sets.continues[np.uint64(i)]
+    if len(data.lingering):
+        k, total = 0, 0.0
+        for i in range(size):
+            while k < len(full) and sets.end[k] <= i:
+                total += data.followed[k] * full[k]
+                k += 1
+            exposure[i] += data.lingering[i] * total
+    return exposure
+
+
+Room = tuple[Floats, Floats, Floats]
+"""Three rows with a place for each patient and one more; the steps' six sums; two sums for each coefficient."""
+
+
+@kernel
+def _derivatives(
+    x: Floats, offset: Floats, work: tuple[CoxData, Room], coefficients: Floats, second: bool
+) -> tuple[Floats, Floats]:
+    data, (room, sums, means) = work
+    sets, size, steps, start = data.sets, len(x), len(data.sets.deaths), np.int64(0)
+    risk, residual = room[0, 1:], room[1, 1:]
+    for i in range(len(risk)):
+        risk[i] = offset[i]
+    add_product(x, coefficients, start, risk)
+    _hazards(data, risk, np.bool_(False), room[1], sums)
+    expected = _exposure(data, sums[0], sums[1], room[2])
+    for i in range(len(risk)):
+        risk[i] *= sets.weights[i]
+        expected[i] *= risk[i]
+        residual[i] = sets.events[i] - expected[i]
+    gradient, information, of_means = np.zeros(size), np.zeros((size, size)), np.zeros((size, size))
+    add_sums(x, start, residual, gradient)
+    if not second:
+        return gradient, information
+    add_cross_products(x, start, expected, information)
+    # The squared risk-set means of a step's tied events add up to two squares.
+    at_risk, dying, share, rest = means[0], means[1], sums[0], sums[1]
+    for k in range(steps):
+        share[k] = sums[3, k] / sums[2, k]
+        rest[k] = sums[4, k] - share[k] * sums[3, k]
+    for j in range(size):
+        _step_sums(data, risk, x[j], room[1], at_risk[j], dying[j])
+        for k in range(steps):
+            at_risk[j, k] -= share[k] * dying[j, k]
+    add_cross_products(at_risk, start, sums[2], of_means)
+    add_cross_products(dying, start, rest, of_means)
+    for j in range(size):
+        constant = information[j, j] - of_means[j, j] < 1e-12 * information[j, j]
+        for k in range(size):
+            information[j, k] -= of_means[j, k]
+        if constant:  # what is left is rounding error
+            information[j, j] = 0.0
+    return gradient, information
+
+
+@kernel
+def _newton(x: Floats, offset: Floats, work: tuple[CoxData, Room], start: Floats) -> tuple[Floats, Floats, bool]:
+    return newton(_derivatives, x, offset, work, start)
+
+
+class Cox(Likelihood):
+    has_baseline = True
+
+    def __init__(self, sets: RiskSets, efron: bool, lingering: Floats = NOBODY, followed: Floats = NOBODY) -> None:
+        self.rows, self.weights, self.sets = sets.rows, sets.weights, sets
+        self.data = CoxData(sets, float(efron), lingering, followed)
+
+    def _work(self, coefficients: int) -> tuple[CoxData, Room]:
+        steps = len(self.sets.deaths)
+        return self.data, (np.empty((3, len(self.rows) + 1)), np.empty((6, steps)), np.empty((2, coefficients, steps)))
+
+    def _room(self) -> Floats:
+        return np.empty(len(self.rows) + 1)
+
+    def _hazards(self, predictor: Floats, with_logs: bool = False) -> tuple[Floats, Floats]:
+        relative, sums = predictor.copy(), np.empty((6, len(self.sets.deaths)))
+        _hazards(self.data, relative, with_logs, self._room(), sums)
+        return relative, sums
+
+    def derivatives(
+        self, x: Floats, offset: Floats, coefficients: Floats, second: bool = True
+    ) -> tuple[Floats, Floats]:
+        return _derivatives(x, offset, self._work(len(x) * second), coefficients, second)
+
+    def deviance(self, predictor: Floats) -> float:
+        return float(2 * (self._hazards(predictor, with_logs=True)[1][5].sum() - self.sets.events @ predictor))
+
+    def breslow_deviance(self, predictor: Floats) -> float:
+        """From the saturated model, by Breslow's method whatever the fit uses."""
+        at_risk, deaths = self.step_sums(np.exp(predictor), self.weights)[0], self.sets.deaths
+        return float(2 * (deaths @ np.log(at_risk / deaths) - self.sets.events @ predictor))
+
+    def effective_size(self) -> float:
+        return float(self.sets.deaths.sum())
+
+    def increments(self, predictor: Floats) -> Floats:
+        """The rise in the baseline cumulative hazard at each step, as in R's survfit."""
+        return np.asarray(self._hazards(predictor)[1][0])
+
+    def step_sums(self, risk: Floats, values: Floats) -> tuple[Floats, Floats]:
+        at_risk, dying = np.empty((2, len(self.sets.deaths)))
+        _step_sums(self.data, risk, values, self._room(), at_risk, dying)
+        return at_risk, dying
+
+    def schoenfeld(self, x: Floats, predictor: Floats) -> Floats:
+        """Each patient's values less the mean of those at risk at their event; zero without an event."""
+        relative, sums = self._hazards(predictor)
+        sets, residuals = self.sets, np.zeros(x.shape)
+        dead = np.flatnonzero(sets.events)
+        for row, values in zip(residuals, x, strict=True):
+            at_risk, dying = self.step_sums(relative * self.weights, values)
+            means = (at_risk * sums[0] - dying * sums[1]) / sets.deaths
+            row[dead] = sets.events[dead] * (values[dead] - np.repeat(means, sets.end - sets.first))
+        return residuals
+
+    def scores(self, x: Floats, predictor: Floats) -> Floats:
+        relative, sums = self._hazards(predictor)
+        risk, exposure = relative * self.weights, _exposure(self.data, sums[0], sums[1], self._room())
+        scores = self.schoenfeld(x, predictor)
+        for row, values in zip(scores, x, strict=True):
+            at_risk, dying = self.step_sums(risk, values)
+            means = _exposure(
+                self.data, at_risk * sums[2] - dying * sums[3], at_risk * sums[3] - dying * sums[4], self._room()
+            )
+            row -= risk * (values * exposure - means)
+        return scores
+
+    def newton(self, x: Floats, offset: Floats, start: Floats) -> tuple[Floats, Floats, bool]:
+        return _newton(x, offset, self._work(len(x)), start)
+
+    def as_in_r(self, x: Floats, offset: Floats) -> Floats:
+        best, step, halved = np.zeros(len(x)), np.zeros(len(x)), False
+        lowest = self.deviance(offset)
+        for _ in range(COXPH_STEPS):
+            if not halved:
+                gradient, information = self.derivatives(x, offset, best)
+                step = solve(information, gradient, ROUNDING)[0]
+            deviance = self.deviance(linear_predictor(x, best + step, offset))
+            if abs(deviance - lowest) <= COXPH_TOLERANCE * abs(deviance) and not halved:
+                return best + step
+            halved = not deviance <= lowest
+            best, lowest, step = (best, lowest, step / 2) if halved else (best + step, deviance, step)
+        return best

@@ -1,0 +1,101 @@
+"""Logistic regression. `y` may be a share, so tied patients can be fitted as one group."""
+
+import numpy as np
+
+from clinval.arrays import Floats, Ints
+from clinval.numerics.algebra import (
+    CHUNK,
+    add_cross_products,
+    add_product,
+    add_sums,
+    cross_products,
+    exp,
+    linear_predictor,
+    newton,
+    solve,
+)
+from clinval.numerics.jit import kernel
+from clinval.numerics.likelihood import ROUNDING, Likelihood
+from clinval.numerics.links import expit
+
+GLM_STEPS, GLM_TOLERANCE = 25, 1e-8
+HALVINGS, LONGEST_STEP = 40, 50.0
+
+
+@kernel
+def _derivatives(
+    x: Floats, offset: Floats, data: tuple[Floats, Floats], coefficients: Floats, second: bool
+) -> tuple[Floats, Floats]:
+    gradient, information = np.zeros(len(x)), np.zeros((len(x), len(x)))
+    work = np.empty((3, CHUNK))
+    for start in range(0, len(offset), CHUNK):
+        size = min(CHUNK, len(offset) - start)
+        predictor, residual, variance = work[0, :size], work[1, :size], work[2, :size]
+        shift, y, weights = offset[start:], data[0][start:], data[1][start:]
+        for i in range(size):
+            predictor[i] = shift[i]
+        add_product(x, coefficients, start, predictor)
+        for i in range(size):
+            odds_against = exp(-predictor[i])
+            risk = 1 / (1 + odds_against)
+            residual[i] = weights[i] * (y[i] - risk)
+            variance[i] = weights[i] * risk / (1 + 1 / odds_against)
+        add_sums(x, start, residual, gradient)
+        if second:
+            add_cross_products(x, start, variance, information)
+    return gradient, information
+
+
+@kernel
+def _newton(x: Floats, offset: Floats, data: tuple[Floats, Floats], start: Floats) -> tuple[Floats, Floats, bool]:
+    return newton(_derivatives, x, offset, data, start)
+
+
+@kernel
+def _deviance(predictor: Floats, y: Floats, weights: Floats) -> float:
+    total = 0.0
+    for i in range(len(y)):
+        total += weights[i] * (max(predictor[i], 0.0) - y[i] * predictor[i] + np.log(1 + np.exp(-abs(predictor[i]))))
+    return 2 * total
+
+
+class Logistic(Likelihood):
+    def __init__(self, rows: Ints, y: Floats, weights: Floats) -> None:
+        self.rows, self.y, self.weights = rows, y, weights
+
+    def derivatives(
+        self, x: Floats, offset: Floats, coefficients: Floats, second: bool = True
+    ) -> tuple[Floats, Floats]:
+        return _derivatives(x, offset, (self.y, self.weights), coefficients, second)
+
+    def deviance(self, predictor: Floats) -> float:
+        return _deviance(predictor, self.y, self.weights)
+
+    def scores(self, x: Floats, predictor: Floats) -> Floats:
+        return x * (self.weights * (self.y - expit(predictor)))
+
+    def newton(self, x: Floats, offset: Floats, start: Floats) -> tuple[Floats, Floats, bool]:
+        return _newton(x, offset, (self.y, self.weights), start)
+
+    def as_in_r(self, x: Floats, offset: Floats) -> Floats:
+        # glm starts from risks of 1/4 and 3/4. Every patient then has the same variance, 3/16, and a working
+        # response of log(3) + 4/3, negative for those without the event.
+        working = (2 * self.y - 1) * (np.log(3) + 4 / 3) - offset
+        coefficients = solve(cross_products(x, self.weights), x @ (self.weights * working), ROUNDING)[0]
+        before, deviance = (
+            2 * np.log(4 / 3) * self.weights.sum(),
+            self.deviance(linear_predictor(x, coefficients, offset)),
+        )
+        for _ in range(GLM_STEPS - 1):
+            if abs(deviance - before) / (deviance + 0.1) < GLM_TOLERANCE:
+                break
+            gradient, information = self.derivatives(x, offset, coefficients)
+            step, before = solve(information, gradient, ROUNDING)[0], deviance
+            # glm takes any step, and can then run off to nonsense. A step that makes the fit worse is shortened.
+            for _ in range(HALVINGS):
+                deviance = self.deviance(linear_predictor(x, coefficients + step, offset))
+                if deviance - before < GLM_TOLERANCE * (before + 0.1):
+                    coefficients = coefficients + step
+                    break
+                step *= min(0.5, LONGEST_STEP / np.abs(step).max())
+        return coefficients

@@ -1,0 +1,105 @@
+"""Who is at risk at each event time, and the weights that make up for censoring."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from clinval.arrays import Flags, Floats, Ints
+from clinval.numerics.jit import kernel
+
+
+def moments(time: Floats) -> tuple[Ints, Ints]:
+    """Each patient's place among the distinct times, and the number at risk at each of those."""
+    moment = np.unique(time, return_inverse=True)[1]
+    return moment, np.cumsum(np.bincount(moment)[::-1])[::-1]
+
+
+class RiskSets(NamedTuple):
+    """Patients by stratum and falling time, so that those at risk at a time are the stratum's patients so far.
+
+    A step is a distinct event time in a stratum. Its events are the positions from `first` up to `end`.
+    """
+
+    rows: Ints
+    weights: Floats
+    events: Floats
+    """The weight of a patient who had the event, and zero for the others."""
+    continues: Floats
+    """Zero where a stratum starts, and one elsewhere."""
+    first: Ints
+    end: Ints
+    deaths: Floats
+
+
+@kernel
+def _risk_sets(
+    order: Ints, times: Floats, had_event: Flags, strata: Ints, counts: Floats, whole: Ints, real: Floats
+) -> tuple[int, int]:
+    """Fill the fields of RiskSets into the rows of `whole` and `real`, and count the patients and the steps."""
+    rows, first, end = whole[0], whole[1], whole[2]
+    weights, events, continues, deaths = real[0], real[1], real[2], real[3]
+    size, kept = 0, rows  # each place is read before its row is written over it
+    for i in range(len(order)):
+        kept[size] = i
+        size += counts[np.uint64(order[i])] > 0
+    steps, stratum, open_time, begun, dead = 0, -1, -1.0, 0, 0.0
+    for position in range(size):
+        at = np.uint64(kept[position])
+        time, happened = times[at], had_event[at]
+        rows[position] = order[at]
+        weights[position] = counts[np.uint64(order[at])]
+        events[position] = weights[position] * happened
+        continues[position] = strata[at] == stratum
+        # Written without branches, which the processor could not predict: a patient without the event writes to
+        # the next step's slot, and that step's first event overwrites it.
+        tied = (time == open_time) & (strata[at] == stratum)
+        begun, dead = begun if tied else position, dead * tied + events[position]
+        first[steps - tied], end[steps - tied], deaths[steps - tied] = begun, position + 1, dead
+        steps += happened & ~tied
+        stratum, open_time = strata[at], time if happened else -1.0
+    return size, steps
+
+
+class Timeline:
+    """Follow-up for one kind of event, sorted once. At a tie, the others are still at risk when an event happens."""
+
+    def __init__(self, time: Floats, had_event: Flags, strata: Ints) -> None:
+        self.order = np.lexsort((had_event, -time, strata))
+        self.sorted = time[self.order], had_event[self.order], strata[self.order]
+
+    def risk_sets(self, counts: Floats) -> RiskSets:
+        whole, real = np.empty((3, len(counts) + 1), np.int64), np.empty((4, len(counts) + 1))
+        size, steps = _risk_sets(self.order, *self.sorted, counts, whole, real)
+        (weights, events, continues), (first, end) = real[:3, :size], whole[1:, :steps]
+        return RiskSets(whole[0, :size], weights, events, continues, first, end, real[3, :steps])
+
+
+@kernel
+def _uncensored(moment: Ints, censored: Floats, counts: Floats, size: int, events_first: bool) -> Floats:
+    leaving, lost = np.zeros(size), np.zeros(size)
+    remaining = 0.0
+    for i in range(len(moment)):
+        leaving[np.uint64(moment[i])] += counts[i]
+        lost[np.uint64(moment[i])] += counts[i] * censored[i]
+        remaining += counts[i]
+    before, share = np.empty(size), 1.0
+    for k in range(size):
+        before[k] = max(share, 1e-100)
+        share *= 1 - lost[k] / max(remaining - events_first * (leaving[k] - lost[k]), 1e-100)
+        remaining -= leaving[k]
+    each = np.empty(len(moment))
+    for i in range(len(moment)):
+        each[i] = before[np.uint64(moment[i])]
+    return each
+
+
+class Censoring:
+    """The reverse Kaplan-Meier estimate. At a tie, events come first unless that is turned off."""
+
+    def __init__(self, time: Floats, censored: Flags, events_first: bool = True) -> None:
+        distinct, self.moment = np.unique(time, return_inverse=True)
+        self.moments, self.censored, self.events_first = len(distinct), censored.astype(float), events_first
+
+    def just_before(self, counts: Floats) -> Floats:
+        """G(T-): each patient's chance of still being followed just before their own time."""
+        return _uncensored(self.moment, self.censored, counts, self.moments, self.events_first)

@@ -1,0 +1,1 @@
+"""What a procedure does around its learner: impute, select, penalise, shrink, round to points."""

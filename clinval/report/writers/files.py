@@ -1,0 +1,67 @@
+"""All the files of a report, by name."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from clinval.config.schema import Config
+from clinval.errors import ClinvalError
+from clinval.report.blocks import Figure, Table
+from clinval.report.context import Context
+from clinval.report.templating import environment
+from clinval.report.tripod import check_answers
+from clinval.report.writers.glyphs import boxes_warning, lacking_in_pdf
+from clinval.report.writers.pages import html_page, pdf_engine, pdf_pages
+from clinval.storage.record import Record
+
+
+def check_presentation(config: Config, folder: Path) -> None:
+    check_answers(config)
+    if config.report.templates:
+        environment(folder / config.report.templates)
+
+
+def makeable(formats: Sequence[str]) -> tuple[list[str], ClinvalError | None]:
+    """The formats that this machine can make, and why it cannot make the PDF."""
+    try:
+        if "pdf" in formats:
+            pdf_engine()
+    except ClinvalError as error:
+        return [name for name in formats if name != "pdf"], error
+    return list(formats), None
+
+
+def report_files(record: Record, folder: Path, formats: Sequence[str], notes: list[str]) -> Iterator[tuple[str, bytes]]:
+    """`folder` is where the config's paths start. Warnings for the user are added to `notes`."""
+    settings = record.config.report
+    if not formats:
+        return
+    from clinval.report.document import build_document
+    from clinval.report.figures.drawing import picture
+    from clinval.report.writers.spreadsheet import table_csv
+
+    r = Context(record, folder)
+    document, in_pdf, in_figures = build_document(r), set[str](), set[str]()
+    html = html_page(r, document) if {"html", "pdf"}.intersection(formats) else ""
+    if "html" in formats:
+        yield "report.html", html.encode()
+    if "pdf" in formats:
+        with lacking_in_pdf(in_pdf):
+            pdf = pdf_pages(html)
+        yield "report.pdf", pdf
+    if "docx" in formats:
+        from clinval.report.writers.word import word_file
+
+        yield "report.docx", word_file(r, document, in_figures)
+    for block in document.blocks:
+        if isinstance(block, Figure):
+            for extension in settings.figures:
+                yield f"figures/{_stem(block)}.{extension}", picture(block, r.style, extension, in_figures)
+        elif isinstance(block, Table) and settings.tables:
+            yield f"tables/{_stem(block)}.csv", table_csv(block)
+    notes += [boxes_warning(in_pdf, "report.pdf")] if in_pdf else []
+    notes += [boxes_warning(in_figures, "the figures")] if in_figures else []
+
+
+def _stem(block: Figure | Table) -> str:
+    return re.sub(r"\W+", "-", f"{block.label} {block.key}".lower())

@@ -1,0 +1,1 @@
+"""The one loop that refits models, the schemes that feed it, and the workers that run it."""

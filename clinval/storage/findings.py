@@ -1,0 +1,313 @@
+"""The layout of results.json."""
+
+from typing import Literal
+
+from clinval.storage.displays import Band, Curves, Density, Histogram, Spread
+from clinval.storage.stored import Count, Number, Stored, StoredFile, Values
+
+Cause = Literal["event", "competing"]
+EXACT = "perfect by construction"
+"""The reason of an apparent value that has no interval."""
+
+
+class Estimate(Stored):
+    estimate: Number
+    lower: Number
+    upper: Number
+    se: Number = None
+    mc_se: Number = None
+    """The Monte Carlo standard error: how much the estimate varies with the seed."""
+    limit_mc_se: Number = None
+    used: int | None = None
+    """The number of resamples in which the value was defined."""
+    method: str | None = None
+    """Of the interval."""
+    reason: str | None = None
+    """Why the estimate or its interval is null."""
+
+    @classmethod
+    def undefined(cls, reason: str) -> "Estimate":
+        return cls(estimate=None, lower=None, upper=None, reason=reason)
+
+
+Measures = dict[str, Estimate]
+
+
+class Summary(Stored):
+    """One variable in one group of patients."""
+
+    missing: Count
+    is_withheld: bool = False
+    """It would describe fewer than five patients, or give them away by subtraction."""
+    quartiles: Values | None = None
+    counts: dict[str, Count] | None = None
+
+
+class Sample(Stored):
+    name: str
+    n: int
+    events: Count
+    """Over all follow-up. Null for a continuous outcome."""
+    groups: dict[str, Count]
+    """Patients by outcome, at the horizon where there is one: `event`, `no_event` and `competing`."""
+    rows_read: Count
+    excluded: dict[str, Count]
+    missing: dict[str, Count]
+    """By column, among all the rows read."""
+    characteristics: dict[str, dict[str, Summary]]
+    """By variable, then for `all` and for each outcome group."""
+    coding: dict[str, tuple[str, ...]]
+    """The outcome column's values for each outcome group."""
+    imputed: Count = None
+    clusters: int | None = None
+    median_follow_up: Number = None
+
+
+class Coefficient(Stored):
+    term: str
+    estimate: float
+    se: Number
+    lower: Number
+    upper: Number
+    p: Number
+    symbols: tuple[str, ...]
+    """Its factors in the printed equation."""
+    of_term: str | None = None
+    """The formula's term to which it belongs."""
+    cause: Cause | None = None
+    ratio: Estimate | None = None
+    """The odds or hazard ratio."""
+    bootstrap: Estimate | None = None
+    """Over the refits: the median, the 2.5th and 97.5th percentiles, and the standard deviation as `se`."""
+    reason: str | None = None
+
+
+class Variable(Stored):
+    text: str
+    columns: tuple[str, ...]
+    is_plain: bool
+    """The column itself, as it is, as categories or as a spline, so the column's label describes it."""
+    levels: tuple[str, ...] | None = None
+    knots: Values | None = None
+
+
+class Test(Stored):
+    term: str
+    statistic: Number
+    df: int
+    p: Number
+    cause: Cause | None = None
+
+
+class Example(Stored):
+    """A made-up patient."""
+
+    values: dict[str, float | str]
+    design: Values
+    offset: float
+    linear_predictors: Values
+    prediction: float
+    stratum: str | None = None
+
+
+class Baseline(Stored):
+    centre: float
+    survival: dict[str, float]
+    """At the horizon, where the centred linear predictor is zero, by stratum."""
+    cause: Cause | None = None
+
+
+class Tuning(Stored):
+    final: float
+    refits: Estimate | None = None
+    cause: Cause | None = None
+
+
+class Model(Stored):
+    kind: str
+    formula: str
+    coefficients: tuple[Coefficient, ...]
+    terms: dict[str, tuple[Variable, ...]]
+    definitions: dict[str, str]
+    offsets: tuple[str, ...]
+    digits: int
+    """Significant digits with which the equation reproduces every linear predictor to 1e-5 of its scale."""
+    parameters: int
+    """Candidate parameters, without the intercept."""
+    baselines: tuple[Baseline, ...]
+    example: Example | None
+    imputes: bool
+    inference: str | None = None
+    """How standard errors and intervals were made."""
+    checked_against: str | None = None
+    """The library whose fit agreed with clinval's solver."""
+    penalty: tuple[Tuning, ...] | None = None
+    shrinkage: tuple[Tuning, ...] | None = None
+
+
+class Bootstrap(Stored):
+    seed: int
+    requested: int
+    used: int
+    failed: int
+    separated: Count
+    separated_terms: dict[str, Count]
+    deficient: Count
+    """Resamples that lacked a level, or in which other columns determined one."""
+    deficient_terms: dict[str, Count]
+    failed_inner: int | None = None
+    """Tuning folds and shrinkage resamples that could not be fitted, in the final model and all refits."""
+
+
+class Classification(Stored):
+    threshold: float
+    instability: float
+    mc_se: Number
+    lower: Number
+    upper: Number
+    limit_mc_se: Number
+    by_prediction: Band
+
+
+class Stability(Stored):
+    mape_overlap: Estimate
+    mape_all: Estimate
+    mape_out_of_bag: Estimate
+    """For each, the limits are the 2.5th and 97.5th percentiles over the resamples."""
+    overlap_share: float
+    overlap_count: float
+    classification: tuple[Classification, ...]
+    statement: str
+    patient_instability: Estimate
+    interval_width: Estimate
+    """For these two: the median patient, and the 2.5th and 97.5th percentiles over the patients."""
+    mape_histogram: Histogram
+    patient_histogram: Histogram
+    prediction_density: Density
+    prediction_band: Band
+    instability_density: Density
+    instability_band: Band
+    calibration: Spread | None
+    net_benefit: Spread | None = None
+    classification_by_threshold: Band | None = None
+
+
+class AtThreshold(Stored):
+    threshold: float
+    measures: Measures
+
+
+class Performance(Stored):
+    apparent: Measures
+    optimism: Measures
+    corrected: Measures
+    curves: Curves
+    corrected_calibration: Band | None
+    corrected_net_benefit: Band | None
+    thresholds: tuple[AtThreshold, ...]
+    """Corrected for optimism."""
+
+
+class CommonModel(Stored):
+    terms: tuple[str, ...]
+    share: float
+
+
+class Selection(Stored):
+    kept: tuple[str, ...]
+    frequency: dict[str, float]
+    commonest: tuple[CommonModel, ...]
+    distinct_models: int
+    final_share: float
+
+
+class Group(Stored):
+    n: Count
+    events: Count
+    performance: Measures
+    """Corrected for optimism in a subgroup of the development data."""
+    apparent: Measures | None = None
+    mape_overlap: Estimate | None = None
+    mape_all: Estimate | None = None
+
+
+class Pooled(Estimate):
+    tau: Number = None
+    prediction_lower: Number = None
+    prediction_upper: Number = None
+
+
+class Centres(Stored):
+    each: dict[str, Group]
+    pooled: dict[str, Pooled]
+
+
+Subgroups = dict[str, dict[str, Group]]
+
+
+class External(Stored):
+    sample: Sample
+    performance: Measures
+    curves: Curves
+    thresholds: tuple[AtThreshold, ...]
+    recalibration: dict[str, Number]
+    subgroups: Subgroups
+    resamples: int
+
+
+class SampleSize(Stored):
+    source: Literal["r2", "c", "fit"]
+    r2: Number
+    criteria: dict[str, int]
+    required: int | None
+    reason: str | None = None
+
+
+class Diagnostics(Stored):
+    term_tests: tuple[Test, ...]
+    proportional_hazards: tuple[Test, ...]
+    partial_effects: dict[str, Band]
+    not_computed: dict[str, str]
+    residuals: Density | None = None
+    normal_quantiles: Band | None = None
+
+
+class Deviation(Stored):
+    key: str
+    planned: str
+    done: str
+    reason: str | None
+
+
+class Protocol(Stored):
+    fingerprint: str
+    deviations: tuple[Deviation, ...]
+
+
+class Claim(Stored):
+    path: str
+    claimed: str
+    found: Number
+    mc_se: Number
+    verdict: Literal["agrees", "compatible", "differs", "unknown"]
+    reason: str | None = None
+
+
+class Findings(StoredFile):
+    description = "a results.json of clinval"
+
+    sample: Sample
+    model: Model | None
+    """Null where only a column of predictions was given."""
+    external: dict[str, External]
+    warnings: tuple[str, ...]
+    bootstrap: Bootstrap | None = None
+    stability: Stability | None = None
+    performance: Performance | None = None
+    selection: Selection | None = None
+    subgroups: Subgroups | None = None
+    centres: Centres | None = None
+    sample_size: SampleSize | None = None
+    diagnostics: Diagnostics | None = None
+    protocol: Protocol | None = None
+    claims: tuple[Claim, ...] | None = None

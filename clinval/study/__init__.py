@@ -1,0 +1,1 @@
+"""From a config and its data to findings that may be shared."""

@@ -1,0 +1,143 @@
+"""Things in the data that are allowed, but are often mistakes. These need no fit."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pyarrow.compute as pc
+
+from clinval.arrays import Column, Columns, Factor, Floats, is_missing
+from clinval.data.identifiers import looks_like_identifier
+from clinval.data.missing_codes import NOT_KNOWN
+from clinval.errors import counted, quoted
+from clinval.storage.model_file import Predictor
+from clinval.study.datasets import DataSet
+from clinval.study.prepare import Study
+
+MISSING_CODES = (-9999, -999, -99, -88, -9, 99, 888, 999, 9999, 99999)
+MANY_EXCLUDED, NEARLY_CONSTANT, FEW_CLUSTERS, FEW_AT_HORIZON, FEW_EXTERNAL_EVENTS = 0.05, 0.99, 30, 20, 100
+
+
+def some(count: int, noun: str, min_cell: int | None) -> str:
+    """A count for a warning. Under `min_cell` none is exact, since it could be set against the tables."""
+    return f"some {noun}s" if min_cell else counted(count, noun)
+
+
+def check_data(study: Study) -> list[str]:
+    config = study.config
+    found = list(_of_data(study, study.data))
+    if config.model.is_given:
+        found += _of_other_patients(study, study.data)
+    elif config.missing.method != "complete_case" and not any(
+        is_missing(c).any() for c in study.data.cohort.predictors.values()
+    ):
+        found.append("No predictor is missing in these data, so nothing was imputed.")
+    for data in study.external:
+        found += [f"{data.name}: {text}" for text in (*_of_data(study, data), *_of_other_patients(study, data))]
+    return found
+
+
+def _of_data(study: Study, data: DataSet) -> Iterator[str]:
+    cohort, outcome, min_cell = data.cohort, study.config.outcome, study.config.report.min_cell
+    yield from data.notes
+    if (lost := cohort.flow.rows_read - len(cohort)) > MANY_EXCLUDED * cohort.flow.rows_read:
+        share = (
+            f"More than {MANY_EXCLUDED:.0%} of the"
+            if min_cell
+            else f"{lost:,} ({lost / cohort.flow.rows_read:.0%}) of {cohort.flow.rows_read:,}"
+        )
+        yield f"{share} rows were left out for missing values. The results describe those that remain."
+    numeric = cohort.predictors | ({outcome.column: cohort.y} if outcome.type == "continuous" else {})
+    for name, column in (
+        numeric | ({outcome.time: cohort.time} if outcome.time and cohort.time is not None else {})
+    ).items():
+        yield from _of_column(name, column, min_cell)
+        if (variable := study.config.variables.get(name)) is None or (variable.missing_values, variable.levels) == (
+            None,
+            None,
+        ):
+            yield from _possible_codes(name, column, study.config.dataset.real_values, min_cell)
+    if cohort.clusters is not None and (clusters := cohort.clusters.max() + 1) < FEW_CLUSTERS:
+        yield f"There are only {clusters} clusters. With fewer than {FEW_CLUSTERS}, intervals tend to be too narrow."
+    if cohort.time is not None and (followed := int((cohort.time >= (outcome.horizon or 0)).sum())) < FEW_AT_HORIZON:
+        yield (
+            f"Only {some(followed, 'patient', min_cell).replace('some', 'a few')} reached the horizon, so the "
+            "measures at that time are imprecise."
+        )
+    if cohort.centres is not None and (unknown := int(is_missing(cohort.centres).sum())):
+        yield (
+            f"The centre is missing for {some(unknown, 'patient', min_cell)}. They help to build every model, and "
+            "are never scored."
+        )
+    if outcome.type == "continuous" and cohort.y.all() and np.abs(cohort.y).min() < 0.05 * np.median(np.abs(cohort.y)):
+        yield "Some outcomes are near zero, which inflates the percentage errors, the mean above all."
+
+
+def _of_column(name: str, column: Column, min_cell: int | None) -> Iterator[str]:
+    if isinstance(column, Factor):
+        commonest, size = column.counts().max(), column.counts().sum()
+    else:
+        known = column[~np.isnan(column)]
+        if len(known) < 3:
+            return
+        size = len(known)
+        if looks_like_identifier(name, known):
+            yield f"`{name}` looks like an identifier, not a predictor."
+        commonest = (known == np.median(known[:: max(1, size // 1000)])).sum()
+    if size > commonest >= NEARLY_CONSTANT * size:
+        yield f"`{name}` is nearly constant: at least {NEARLY_CONSTANT:.0%} of the patients share one value."
+
+
+def _possible_codes(name: str, column: Column, real: Sequence[str], min_cell: int | None) -> Iterator[str]:
+    """Those that are not evident enough to be refused."""
+    if isinstance(column, Factor):
+        found = {level: count for level, count in column.unseen(()).items() if NOT_KNOWN.fullmatch(level)}
+    else:
+        known = column[~np.isnan(column)]
+        ends = {known.min(initial=np.inf), known.max(initial=-np.inf)}.intersection(MISSING_CODES)
+        found = {f"{c:g}": int((known == c).sum()) for c in sorted(ends) if _stands_apart(c, known[known != c])}
+    for code in (code for code in found if code not in real):
+        rows = some(found[code], "row", min_cell)
+        yield f"`{name}` is {code} in {rows}. If that means missing, list it in that column's `missing_values`."
+
+
+def _stands_apart(code: float, others: Floats) -> bool:
+    gap = np.abs(others - code).min(initial=np.inf)
+    return bool(len(others) and (code < 0 <= others.min() or gap > np.ptp(others) / 2))
+
+
+def extrapolation(predictors: Sequence[Predictor], columns: Columns, min_cell: int | None) -> Iterator[str]:
+    outside = {}
+    for predictor in (predictor for predictor in predictors if predictor.name in columns):
+        column, limits = columns[predictor.name], predictor.limits or predictor.values
+        if (
+            limits
+            and isinstance(column, np.ndarray)
+            and (count := int(((column < limits[0]) | (column > limits[-1])).sum()))
+        ):
+            outside[predictor.name] = some(count, "patient", min_cell)
+    if outside:
+        where = ", ".join(f"`{name}` ({count})" for name, count in outside.items())
+        yield f"Values lie outside the range of the development data, where the model extrapolates: {where}."
+
+
+def _of_other_patients(study: Study, data: DataSet) -> Iterator[str]:
+    cohort, own, config = data.cohort, study.data.cohort, study.config
+    min_cell = config.report.min_cell
+    comparable = not config.model.is_given and cohort.ids is not None and own.ids is not None
+    if comparable and (shared := pc.sum(pc.is_in(cohort.ids.drop_null(), own.ids.unique())).as_py()):
+        rows = some(shared, "row", min_cell)
+        yield (
+            f"The id of {rows} is also in the development data. If these are the same patients, this validation is "
+            "not independent."
+        )
+    yield from extrapolation(study.predictors, cohort.predictors, min_cell)
+    if absent := [name for name in config.subgroups if name not in cohort.subgroups]:
+        yield f"There is no column {quoted(absent)}, so those subgroups were not assessed."
+    if config.outcome.type != "continuous" and (cohort.y == 1).sum() < FEW_EXTERNAL_EVENTS:
+        yield f"With fewer than {FEW_EXTERNAL_EVENTS} events, this validation is imprecise."
+    given = config.model.predictions if config.outcome.type != "continuous" else None
+    if given and (certain := int(np.isin(np.asarray(cohort.predictors[given]), (0, 1)).sum())):
+        yield (
+            f"The risk is exactly 0 or 1 for {some(certain, 'patient', min_cell)}. The calibration regressions take "
+            "it as 1e-8 inside."
+        )

@@ -1,0 +1,150 @@
+"""Reads the development data, and other data for a model that exists already."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from clinval.config.schema import Config, DataFile, Dataset, External
+from clinval.data.coding import refuse_other_coding
+from clinval.data.cohort import Cohort, Needs, select_cohort
+from clinval.data.columns import ColumnReader, Known
+from clinval.data.fingerprint import check_digits, column_hashes, table_hash
+from clinval.data.readers import read_table, table_from_frame
+from clinval.data.table import Table
+from clinval.errors import ClinvalError, located
+from clinval.storage.model_file import Predictor
+from clinval.storage.record import Source
+from clinval.study.formula_rules import outcome_columns
+
+
+@dataclass(frozen=True)
+class DataSet:
+    name: str
+    cohort: Cohort
+    source: Source
+    codes: dict[str, dict[str, str]]
+    notes: list[str]
+
+
+def open_table(file: DataFile, folder: Path, wanted: Sequence[str], frame: Any = None) -> Table:
+    if frame is not None:
+        return table_from_frame(frame, file)
+    if file.path is None:
+        raise ClinvalError("`dataset.path` is required: the data file, relative to the config.")
+    return read_table(folder / Path(file.path).expanduser(), file, wanted)
+
+
+def known_from_config(config: Config, predictors: Sequence[str], as_factors: Collection[str] = ()) -> dict[str, Known]:
+    """For each column that the analysis uses."""
+    roles = config.dataset
+    names = [*predictors, *outcome_columns(config.outcome), *config.subgroups, roles.id, roles.cluster, roles.centre]
+    variables = {name.casefold(): variable for name, variable in config.variables.items()} | config.variables
+    known = {}
+    for name in filter(None, names):
+        variable = variables.get(name) or variables.get(name.casefold())
+        known[name] = Known(
+            levels=variable.levels if variable else None,
+            missing_values=variable.missing_values if variable else None,
+            is_category=name in as_factors,
+        )
+    return known
+
+
+def known_from_model(predictors: Sequence[Predictor]) -> dict[str, Known]:
+    return {
+        predictor.name: Known(
+            levels=predictor.levels,
+            missing_values=predictor.missing_values,
+            is_number=not predictor.levels,
+            codes=predictor.codes or {},
+            limits=predictor.limits or predictor.values or (),
+            unit=predictor.unit,
+        )
+        for predictor in predictors
+    }
+
+
+def reader_of_other_data(
+    table: Table, file: DataFile, known: dict[str, Known], inherited: tuple[str, ...], has_config: bool = True
+) -> ColumnReader:
+    """The development data's codes for missing hold here too, unless this file lists its own. Those then hold in
+    every column, beside a column's own."""
+    for name, own in known.items():
+        if own.missing_values is not None and file.missing_values not in ((), inherited):
+            known[name] = replace(own, missing_values=(*own.missing_values, *file.missing_values))
+    options = file.model_copy(update={"missing_values": file.missing_values or inherited})
+    return ColumnReader(table, options, known, has_config)
+
+
+def read_dataset(file: DataFile, reader: ColumnReader, needs: Needs) -> DataSet:
+    cohort, table = select_cohort(reader, needs), reader.table
+    hashes = column_hashes(cohort.as_read)
+    used = [*cohort.as_read, *outcome_columns(needs.outcome)]
+    raw = {name: found[0] for name in used if (found := table.matches(name))}
+    commas, dialect = reader.number_reader.used_commas, dict(table.dialect)
+    if commas:
+        dialect["decimal"] = ","
+    if cohort.date_layout:
+        dialect["dates"] = cohort.date_layout
+    source = Source(
+        file=PurePosixPath(file.path).name if file.path else None,
+        reading=(*table.reading, *(["decimal commas"] if commas else [])),
+        rows=len(table),
+        skipped=dict(table.skipped),
+        sha256=table_hash(hashes),
+        columns=check_digits(hashes),
+        labels={name: column.label for name, column in raw.items() if column.label},
+        units={name: reader.known(name).unit or column.unit for name, column in raw.items() if column.unit},
+        dialect=dialect,
+        headers={name: column.name for name, column in raw.items() if column.name != name},
+        positions={own.name: k for k, own in enumerate(table.columns, start=1) if any(own is c for c in raw.values())},
+    )
+    return DataSet(file.name or "data", cohort, source, reader.codes, list(reader.doubts.notes()))
+
+
+def _known(config: Config, predictors: Sequence[Predictor]) -> dict[str, Known]:
+    known = known_from_config(config, [predictor.name for predictor in predictors])
+    for name, own in known_from_model(predictors).items():
+        listed = known[name].missing_values
+        known[name] = own if listed is None else replace(own, missing_values=listed)
+    return known
+
+
+def read_for_model(
+    table: Table, config: Config, predictors: Sequence[Predictor], imputed: frozenset[str], codes: tuple[str, ...]
+) -> DataSet:
+    """The config's `dataset`, for a given model whose development data had these `codes` for missing."""
+    reader = reader_of_other_data(table, config.dataset, _known(config, predictors), codes)
+    names = [predictor.name for predictor in predictors]
+    return read_dataset(config.dataset, reader, Needs(names, config.outcome, config.dataset, config.subgroups, imputed))
+
+
+def read_external(
+    table: Table,
+    file: External,
+    config: Config,
+    first: DataSet,
+    predictors: Sequence[Predictor],
+    imputed: frozenset[str],
+    codes: tuple[str, ...],
+) -> DataSet:
+    """Other patients than the `first`. The file may lack the id, the cluster and the subgroups."""
+    names, known = [predictor.name for predictor in predictors], _known(config, predictors)
+    with located("`columns`"):
+        table = table.renamed({name: own for name, own in file.columns.items() if name in known or table.matches(own)})
+    for name in outcome_columns(config.outcome):
+        levels = None if file.event else known[name].levels
+        known[name] = replace(known[name], levels=levels, unit=first.source.units.get(name))
+    outcome = config.outcome.model_copy(
+        update={"event": file.event or config.outcome.event, "censored": file.censored or config.outcome.censored}
+    )
+    roles = {key: name for key in ("id", "cluster") if (name := getattr(config.dataset, key)) and table.matches(name)}
+    subgroups = [name for name in config.subgroups if table.matches(name)]
+    options = file.model_copy(update={"real_values": (*file.real_values, *config.dataset.real_values)})
+    reader = reader_of_other_data(table, options, known, codes)
+    data = read_dataset(file, reader, Needs(names, outcome, Dataset(**roles), subgroups, imputed, in_external=True))
+    if data.cohort.status and first.cohort.status and not file.event:
+        with located(f"column `{outcome.column}`"):
+            refuse_other_coding(data.cohort.status, data.cohort.coding, first.cohort.status, first.cohort.coding)
+    return data

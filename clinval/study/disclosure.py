@@ -1,0 +1,188 @@
+"""Under `min_cell`: hides small counts of patients, and enough others that no subtraction gives them back.
+
+The figures' bins were chosen with the same minimum when they were made (validation/binning.py).
+"""
+
+import numpy as np
+
+from clinval.arrays import Flags, Ints
+from clinval.errors import ClinvalError, quoted
+from clinval.storage.findings import Centres, Estimate, Findings, Group, Sample, SampleSize, Subgroups, Summary
+from clinval.storage.stored import Count
+from clinval.study.privacy import rounded, without_single_patients
+
+HIDDEN = "hidden, since it would reveal a small count"
+FEW_PREDICTORS = 2
+
+
+def _small(counts: Ints | int, least: int) -> Flags:
+    return np.asarray((np.asarray(counts) > 0) & (np.asarray(counts) < least))
+
+
+def rows_to_hide(table: Ints, least: int) -> Flags:
+    """For a table whose column totals are known: rows with a small cell, then others until the hidden rest is safe."""
+    hidden = np.asarray(_small(table, least).any(axis=1))
+    for row in np.argsort(table.sum(axis=1), kind="stable"):
+        if not hidden.any() or (hidden.sum() > 1 and not _small(table[hidden].sum(axis=0), least).any()):
+            break
+        hidden[row] |= table[row].any()
+    return hidden
+
+
+def refuse_small_totals(name: str, size: int, groups: dict[str, Flags], least: int) -> None:
+    if size < least or any(_small(int(members.sum()), least) for members in groups.values()):
+        raise ClinvalError(
+            f"`report.min_cell` is {least}, but fewer patients than that in `{name}` have one of the outcomes. The "
+            "measures would reveal that count, so no results can be released."
+        )
+
+
+def releasable(findings: Findings, least: int | None) -> Findings:
+    return without_single_patients(hide_small_counts(findings, least) if least else findings)
+
+
+def hide_rare_levels(findings: Findings, least: int) -> Findings:
+    """A level's standard error, and the number of resamples that lack it, tell how many patients have it."""
+    model, loop, diagnostics, sample = findings.model, findings.bootstrap, findings.diagnostics, findings.sample
+    assert model and loop and diagnostics
+    columns = {column for variables in model.terms.values() for variable in variables for column in variable.columns}
+    tables = {name: _table(sample.characteristics[name], _sizes(sample)) for name in columns}
+    categorical = [name for name in columns if sample.characteristics[name]["all"].counts]
+    rare = [name for name in categorical if _small(tables[name][:-1], least).any()]
+    only_counts = len(categorical) == len(columns) <= FEW_PREDICTORS
+    if rare and only_counts and model.kind == "logistic":
+        raise ClinvalError(
+            f"`report.min_cell` is {least}, but a model of {quoted(sorted(columns))} alone is their table against the "
+            "outcome, and its coefficients would give the small counts in it. Merge the rare levels."
+        )
+    rare = [name for name in rare if _small(tables[name][:-1, 0], least).any()]
+    terms = [term for term, variables in model.terms.items() if any(set(v.columns) & set(rare) for v in variables)]
+    if not terms:
+        return findings
+    # Where the reference is the rare level, the intercept's error tells as much.
+    hidden = {c.term for c in model.coefficients if c.of_term in (*terms, None)}
+    blank = dict.fromkeys(("se", "lower", "upper", "p", "bootstrap")) | {"reason": HIDDEN}
+    coefficients = tuple(
+        c.replace(**blank, ratio=c.ratio and c.ratio.replace(lower=None, upper=None)) if c.term in hidden else c
+        for c in model.coefficients
+    )
+    findings = findings.replace(
+        model=model.replace(coefficients=coefficients),
+        bootstrap=loop.replace(
+            separated=None,
+            separated_terms=dict.fromkeys(loop.separated_terms),
+            deficient=None,
+            deficient_terms=dict.fromkeys(loop.deficient_terms),
+        ),
+        diagnostics=diagnostics.replace(term_tests=tuple(t for t in diagnostics.term_tests if t.term not in terms)),
+    )
+    if not only_counts:
+        return findings
+    # With so few distinct predictions, every measure is a sum over the same few counts.
+    parts = ("performance", "stability", "subgroups", "centres", "sample_size")
+    return findings.replace(**{part: rounded(getattr(findings, part), lambda x: float(f"{x:.2g}")) for part in parts})
+
+
+def hide_small_counts(findings: Findings, least: int) -> Findings:
+    external = {
+        name: found.replace(
+            sample=_sample(found.sample, least), subgroups=_subgroups(found.subgroups, found.sample, least)
+        )
+        for name, found in findings.external.items()
+    }
+    sample, size = _sample(findings.sample, least), findings.sample_size
+    hides_events = sample.events != findings.sample.events
+    return findings.replace(
+        sample=sample,
+        external=external,
+        # The criteria are a function of the number of events, and can be solved for it.
+        sample_size=SampleSize(source=size.source, r2=None, criteria={}, required=None, reason=HIDDEN)
+        if size and hides_events
+        else size,
+        subgroups=findings.subgroups and _subgroups(findings.subgroups, findings.sample, least),
+        centres=findings.centres and _centres(findings.centres, findings.sample, least),
+    )
+
+
+def _table(by_group: dict[str, Summary], sizes: dict[str, int]) -> Ints:
+    """A row for each level, or for the known values, and last for the missing; a column for `all` and each group."""
+    columns = [
+        [*(summary.counts.values() if summary.counts else [sizes[group] - (summary.missing or 0)]), summary.missing]
+        for group, summary in by_group.items()
+    ]
+    return np.array(columns, np.int64).T
+
+
+def _sizes(sample: Sample) -> dict[str, int]:
+    return {"all": sample.n} | {name: size or 0 for name, size in sample.groups.items()}
+
+
+def _characteristic(by_group: dict[str, Summary], sizes: dict[str, int], least: int) -> dict[str, Summary]:
+    table = _table(by_group, sizes)
+    overall = rows_to_hide(table[:, :1], least)
+    # Marking the rows hidden overall as small hides their groups too, whose sum would give them away.
+    within = rows_to_hide(np.where(overall[:, None] & (table > 0), 1, table), least)
+    hidden = {}
+    for column, (group, summary) in enumerate(by_group.items()):
+        gone = within if column else overall
+        hidden[group] = Summary(
+            missing=None if gone[-1] else summary.missing,
+            counts=summary.counts
+            and {level: None if gone[k] else n for k, (level, n) in enumerate(summary.counts.items())},
+            quartiles=None if table[0, column] < least else summary.quartiles,
+        )
+    return hidden
+
+
+def _sample(sample: Sample, least: int) -> Sample:
+    characteristics = {
+        name: _characteristic(found, _sizes(sample), least) for name, found in sample.characteristics.items()
+    }
+    excluded = np.array(list(sample.excluded.values()), np.int64)
+    hidden = rows_to_hide(excluded[:, None], least)
+    shown_in_table = {name: found["all"].missing for name, found in characteristics.items()}
+    others = np.array([0, *excluded, excluded.sum(), sample.imputed or 0, *sample.missing.values()], np.int64)
+
+    def safe(count: Count, *related: Count) -> Count:
+        """Unless it is small, or differs by a small number from a count that may overlap with it."""
+        gaps = np.abs(np.array([*others, *(n or 0 for n in related)], np.int64) - (count or 0))
+        return count if not count or not (None in related or hidden.any() or _small(gaps, least).any()) else None
+
+    after_horizon = (sample.events or 0) - (sample.groups.get("event") or 0)
+    return sample.replace(
+        characteristics=characteristics,
+        events=None if _small(after_horizon, least) else sample.events,
+        rows_read=None if _small(int(excluded.sum()), least) else sample.rows_read,
+        excluded={reason: None if hidden[k] else count for k, (reason, count) in enumerate(sample.excluded.items())},
+        missing={name: safe(count, shown_in_table.get(name, 0)) for name, count in sample.missing.items()},
+        imputed=safe(sample.imputed, *(n or 0 for n in shown_in_table.values())),
+    )
+
+
+def _hidden_group(group: Group, n: Count) -> Group:
+    """The width of an interval tells the number of events, so the measures go too."""
+    measures = dict.fromkeys(group.performance, Estimate.undefined(HIDDEN))
+    stability = {} if n else {"mape_overlap": None, "mape_all": None}
+    return group.replace(n=n, events=None, performance=measures, apparent=group.apparent and measures, **stability)
+
+
+def _subgroups(subgroups: Subgroups, sample: Sample, least: int) -> Subgroups:
+    """A subgroup shows what Table 1 shows of it, and no more."""
+    safe = {}
+    for name, groups in subgroups.items():
+        shown = list(_characteristic(sample.characteristics[name], _sizes(sample), least).values())
+        overall, within = shown[0].counts or {}, shown[-1].counts or {}
+        safe[name] = {
+            level: g if within.get(level) is not None else _hidden_group(g, overall.get(level))
+            for level, g in groups.items()
+        }
+    return safe
+
+
+def _centres(centres: Centres, sample: Sample, least: int) -> Centres:
+    table = np.array([(group.events or 0, (group.n or 0) - (group.events or 0)) for group in centres.each.values()])
+    events = sample.groups.get("event") or 0
+    hidden = rows_to_hide(np.vstack([table, [events, sample.n - events] - table.sum(axis=0)]), least)
+    return centres.replace(
+        each={name: _hidden_group(g, None) if hidden[k] else g for k, (name, g) in enumerate(centres.each.items())}
+    )

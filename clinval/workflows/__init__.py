@@ -1,0 +1,1 @@
+"""Whole operations, and the files that they read and write."""

@@ -1,0 +1,69 @@
+"""Freezes an analysis plan, and lists how a run departs from it."""
+
+from pathlib import Path
+
+from clinval.config.rules import implied_type, settle
+from clinval.config.schema import Config
+from clinval.config.yaml_io import read_yaml, yaml_text
+from clinval.errors import ClinvalError, located, quoted
+from clinval.formula.terms import read_formula
+from clinval.storage.findings import Deviation, Protocol
+from clinval.storage.stored import StoredFile
+from clinval.study.formula_rules import check_formula
+from clinval.workflows.plan import MIN_CELL, Plan, differences, fingerprint, plan_of
+
+HEADING = "# A locked clinval analysis plan. Cite its fingerprint in the protocol. An edited plan is refused.\n"
+
+
+class Lock(StoredFile):
+    description = "a lock file of clinval"
+
+    fingerprint: str
+    plan: Plan
+
+    def to_yaml(self) -> str:
+        return HEADING + yaml_text(self.content())
+
+
+def _locked_part(plan: Plan) -> Plan:
+    """Hiding small counts changes what is shown, not what is done."""
+    return {key: value for key, value in plan.items() if key != MIN_CELL}
+
+
+def make_lock(config: Config, folder: Path) -> Lock:
+    """No data is read: a plan is locked before any exists."""
+    if (outcome_type := implied_type(config)) is None:
+        raise ClinvalError("`outcome.type` is required in a plan, since there is no data to tell it from.")
+    config = settle(config, outcome_type)
+    if config.model.formula:
+        with located("`model.formula`"):
+            check_formula(read_formula(config.model.formula, dot=["all other columns"]), config)
+    plan = _locked_part(plan_of(config, folder))
+    return Lock(format_version=Lock.current_version, fingerprint=fingerprint(plan), plan=plan)
+
+
+def read_lock(path: Path) -> Lock:
+    content = read_yaml(path).content
+    with located(str(path)):
+        lock = Lock.from_content(content)
+        if fingerprint(lock.plan) != lock.fingerprint:
+            raise ClinvalError(
+                "it was edited after it was locked: its plan no longer gives its fingerprint. Restore the original."
+            )
+    return lock
+
+
+def compare_with_lock(lock: Lock, plan: Plan, reasons: dict[str, str]) -> tuple[Protocol, list[str]]:
+    """The deviations, and warnings. A reason given for `model.selection` covers every key below it."""
+
+    def covering(key: str) -> list[str]:
+        return sorted((given for given in reasons if f"{key}.".startswith(f"{given}.")), key=len, reverse=True)
+
+    found = differences(lock.plan, _locked_part(plan))
+    deviations = [
+        Deviation(key=key, planned=planned, done=done, reason=next((reasons[given] for given in covering(key)), None))
+        for key, (planned, done) in found.items()
+    ]
+    idle = [given for given in reasons if not any(given in covering(key) for key in found)]
+    warnings = [f"`protocol.reasons` explains {quoted(idle)}, which does not deviate from the plan."] if idle else []
+    return Protocol(fingerprint=lock.fingerprint, deviations=deviations), warnings

@@ -1,0 +1,113 @@
+"""The analysis plan: the settings that decide the numbers, without titles, labels, paths or how a file is read."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+from clinval.arrays import number_text
+from clinval.config.loading import config_content
+from clinval.config.schema import Config
+from clinval.errors import ClinvalError, located
+from clinval.formula.syntax import parse
+from clinval.formula.terms import read_formula, texts
+from clinval.storage.model_file import ModelFile
+
+Plan = dict[str, str]
+NOT_SET = "not set"
+MIN_CELL = "report.min_cell"
+ABOUT_A_FILE = (
+    "path",
+    "name",
+    "sheet",
+    "separator",
+    "decimal",
+    "encoding",
+    "date_format",
+    "columns",
+    "range",
+    "object",
+    "quotes",
+)
+COLUMN_NAMES = ("outcome.column", "outcome.time", "dataset.id", "dataset.cluster", "dataset.centre")
+UNORDERED = ("thresholds", "subgroups", "keep", "missing_values", "real_values", "censored", "skip_rows")
+
+
+def plan_of(config: Config, folder: Path) -> Plan:
+    """Flat keys and their values as text. `config` must be settled, so that its defaults are in the plan."""
+    content = config_content(config)
+    for key in ("title", "claims", "protocol", "report"):
+        content.pop(key, None)
+    content["report"] = {"min_cell": config.report.min_cell} if config.report.min_cell else {}
+    content["variables"] = {
+        name: {key: value or "none" for key, value in variable.items() if key in ("levels", "missing_values")}
+        for name, variable in content.get("variables", {}).items()
+    }
+    files = [content["dataset"], *content.get("external", [])]
+    content["dataset"], *external = (
+        {key: value for key, value in file.items() if key not in ABOUT_A_FILE} for file in files
+    )
+    content["external"] = {str(number + 1): file for number, file in enumerate(external)}
+    if config.outcome.type == "binary" and (config.outcome.event or "").casefold() in ("1", "yes", "true"):
+        del content["outcome"]["event"]  # the default, spelled out
+    if config.model.formula:
+        with located("`model.formula`"):
+            content["model"]["formula"] = parse(config.model.formula)[1].text
+    if config.model.file:
+        content["model"]["file"] = model_digest(ModelFile.read(folder / config.model.file))
+    plan = _flattened(content, "")
+    if external:
+        plan["external"] = f"{len(external)} data set{'s' if len(external) > 1 else ''}"
+    return dict(sorted(plan.items()))
+
+
+def _flattened(content: dict[str, Any], prefix: str) -> Plan:
+    plan: Plan = {}
+    for key, value in content.items():
+        if isinstance(value, dict):
+            plan |= _flattened(value, f"{prefix}{key}.")
+        else:
+            plan[prefix + key] = _text(sorted(value) if key in UNORDERED and isinstance(value, list) else value)
+    return plan
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, list):
+        return ", ".join(json.dumps(item, ensure_ascii=False) if "," in str(item) else _text(item) for item in value)
+    return (
+        number_text(value)
+        if isinstance(value, float)
+        else str(value).lower()
+        if isinstance(value, bool)
+        else str(value)
+    )
+
+
+def digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def model_digest(model: ModelFile) -> str:
+    return "SHA-256 " + digest(model.to_json().encode())
+
+
+def fingerprint(plan: Plan) -> str:
+    return digest(json.dumps(plan, sort_keys=True).encode())
+
+
+def differences(planned: Plan, done: Plan) -> dict[str, tuple[str, str]]:
+    pairs = {key: (planned.get(key, NOT_SET), done.get(key, NOT_SET)) for key in sorted({*planned, *done})}
+    return {key: (a, b) for key, (a, b) in pairs.items() if a != b and not _mean_the_same(key, a, b)}
+
+
+def _mean_the_same(key: str, a: str, b: str) -> bool:
+    return _same_terms(a, b) if key == "model.formula" else key in COLUMN_NAMES and a.casefold() == b.casefold()
+
+
+def _same_terms(*formulas: str) -> bool:
+    """The order of the terms does not change the model."""
+    try:
+        read = [read_formula(text, dot=["all other columns"]) for text in formulas]
+    except ClinvalError:
+        return False
+    return len({(frozenset(map(texts, f.terms)), texts(f.offsets), f.intercept) for f in read}) == 1

@@ -1,0 +1,32 @@
+"""Predictions for new patients from a finished model."""
+
+from typing import Any
+
+import numpy as np
+
+from clinval.arrays import is_missing, take
+from clinval.config.schema import DataFile
+from clinval.data.cohort import read_predictors
+from clinval.data.table import Table
+from clinval.errors import counted, quoted
+from clinval.procedures.final_model import Model
+from clinval.study.data_checks import extrapolation
+from clinval.study.datasets import known_from_model, reader_of_other_data
+
+
+def predict_table(model: Model, table: Table, file: DataFile) -> tuple[dict[str, Any], list[str]]:
+    """The columns of the result, and warnings. A row whose gaps the model cannot fill gets no prediction."""
+    reader = reader_of_other_data(table, file, known_from_model(model.needed), model.missing_values, has_config=False)
+    columns = read_predictors(reader, [predictor.name for predictor in model.needed])
+    gaps = {name: is_missing(column) for name, column in columns.items() if name not in model.imputable}
+    rows = np.flatnonzero(~np.any([np.zeros(len(table), bool), *gaps.values()], axis=0))
+    predictions = np.full(len(table), np.nan)
+    predictions[rows] = model.predict(take(columns, rows), len(rows)).value
+    warnings = list(extrapolation(model.predictors, columns, None))
+    if lost := len(table) - len(rows):
+        names = quoted(name for name, gap in gaps.items() if gap.any())
+        warnings.append(f"No prediction for {counted(lost, 'row')}, where {names} is missing.")
+    result = {"row": table.row_numbers}
+    if model.id_column and table.matches(model.id_column):
+        result["id"] = reader.identifiers(model.id_column).to_numpy(zero_copy_only=False)
+    return result | {"prediction": predictions}, warnings

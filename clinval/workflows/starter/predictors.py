@@ -1,0 +1,85 @@
+"""Proposes the predictors: the columns with which a model would run."""
+
+import re
+
+import numpy as np
+
+from clinval.arrays import Column, Factor, as_factor, is_missing, take
+from clinval.data.identifiers import ROW_NAMES, looks_like_identifier
+from clinval.procedures.encoding import blocks, describe_predictors, encode
+
+MOST_LEVELS, MOST_MISSING, MOST_PREDICTORS, FEWEST_IN_A_LEVEL = 12, 0.3, 30, 5
+RANK_ROWS = 50_000
+DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}")
+IDENTIFIER = "looks like an identifier"
+
+
+def unsuitable(columns: dict[str, Column], outcome: Column | None) -> dict[str, str]:
+    """Why each column that should not be a predictor is left out. An outcome with categories is a Factor."""
+    reasons = {name: why for name, column in columns.items() if (why := _why_not(name, column, outcome))}
+    for name in [name for name in columns if name not in reasons][MOST_PREDICTORS:]:
+        reasons[name] = "not among the first columns"
+    while True:  # a level can become rare, or a column constant, among the complete rows
+        kept = {name: column for name, column in columns.items() if name not in reasons}
+        gaps = {name: is_missing(column) for name, column in kept.items()}
+        complete = ~np.any([*gaps.values(), *([] if outcome is None else [is_missing(outcome)])], axis=0)
+        if not kept:
+            return reasons
+        if complete.mean() < 1 - 2 * MOST_MISSING and any(gap.any() for gap in gaps.values()):
+            found = {max(gaps, key=lambda name: gaps[name].sum()): "with it, too few rows are complete"}
+        else:
+            kept, own = take(kept, complete), None if outcome is None else outcome[complete]
+            found = {name: why for name, column in kept.items() if (why := _why_not(name, column, own))}
+            found = found or _determined(kept)
+        if not found:
+            return reasons
+        reasons |= found
+
+
+def _why_not(name: str, column: Column, outcome: Column | None) -> str | None:
+    """Why a column would not run as a predictor, or should not."""
+    gaps = is_missing(column)
+    if gaps.mean() > MOST_MISSING:
+        return f"{gaps.mean():.0%} missing"
+    if not isinstance(column, Factor):
+        if looks_like_identifier(name, column[~gaps]) or name.casefold() in ROW_NAMES:
+            return IDENTIFIER
+        if len(np.unique(column[~gaps])) > 2:
+            return "the outcome by another name" if _separates(column, outcome) else None
+    factor = as_factor(column).without_unused()
+    if len(factor.levels) < 2 or DATE.match(factor.levels[0]):
+        return "constant" if len(factor.levels) < 2 else "dates"
+    if len(factor.levels) > MOST_LEVELS or factor.counts().min() < FEWEST_IN_A_LEVEL:
+        return "many levels, or a rare one"
+    if isinstance(outcome, Factor) and any(
+        len(np.unique(outcome.codes[(factor.codes == k) & (outcome.codes >= 0)])) < len(outcome.levels)
+        for k in range(len(factor.levels))
+    ):
+        return "one of its levels lacks an outcome"
+    return None
+
+
+def _separates(column: Column, outcome: Column | None) -> bool:
+    if not isinstance(outcome, Factor) or isinstance(column, Factor) or len(outcome.levels) != 2:
+        return False
+    first, second = (column[(outcome.codes == code) & ~np.isnan(column)] for code in (0, 1))
+    return bool(
+        first.max(initial=-np.inf) <= second.min(initial=np.inf)
+        or second.max(initial=-np.inf) <= first.min(initial=np.inf)
+    )
+
+
+def _determined(columns: dict[str, Column]) -> dict[str, str]:
+    """The columns that earlier ones determine, as the last of a set of check boxes is."""
+    if not columns:
+        return {}
+    predictors = describe_predictors(columns, set(), {})
+    encoded = encode(predictors, take(columns, slice(RANK_ROWS)))
+    encoded, kept, found = encoded[:, ~np.isnan(encoded.sum(axis=0))], [0], {}
+    for predictor, block in zip(predictors, blocks(predictors), strict=True):
+        rows = [*kept, *range(block.start, block.stop)]
+        if encoded.size and np.linalg.matrix_rank(encoded[rows], rtol=1e-5) == len(rows):
+            kept = rows
+        else:
+            found[predictor.name] = "determined by other columns, among the complete rows"
+    return found

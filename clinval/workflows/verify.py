@@ -1,0 +1,179 @@
+"""Repeats a stored analysis, compares every number, and names the cause of any difference."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from clinval.config.schema import Config, DataFile
+from clinval.data.fingerprint import check_digits, table_hash
+from clinval.data.readers import FORMAT_OPTIONS
+from clinval.errors import ClinvalError, counted, quoted, shortened
+from clinval.resampling.workers import Workers
+from clinval.storage.record import Record, Source
+from clinval.workflows.claims import check_claims, read_claims
+from clinval.workflows.folder import (
+    CONFIG,
+    REPORTS,
+    RESULTS,
+    STEPS_WARNING,
+    file_hash,
+    other_files,
+    read_run,
+    written_files,
+)
+from clinval.workflows.plan import differences, fingerprint, plan_of
+from clinval.workflows.run import Run, versions
+from clinval.workflows.stored_values import Difference, compare
+from clinval.workflows.verdict import Verification
+
+SHOWN_DIFFERENCES = 5
+
+
+def verify_run(
+    directory: Path,
+    data: Sequence[str],
+    workers: Workers,
+    frame: Any = None,
+    claims: Mapping[str, str] | None = None,
+    registered: str | None = None,
+) -> Verification:
+    """Each of `data` is a path, or NAME=path for an external data set. `claims` and the `registered` fingerprint of
+    the protocol are the reviewer's own. Nothing in the directory is changed."""
+    record, printed = read_run(directory), read_claims(claims or {})
+    stored, found = record.provenance, Verification(record, versions(), claims=list(record.findings.claims or ()))
+    config = _with_data(record.config, directory, data, frame is not None)
+    if registered is not None:
+        found.causes["Registration"] = list(_other_protocol(record, registered))
+    found.causes["Files"] = list(_changed_files(record, directory, found.notes))
+    changes = differences(stored.plan, plan_of(config, directory))
+    found.causes["Config"] = [
+        f"{CONFIG} was changed: `{key}` was {old} and is now {new}." for key, (old, new) in changes.items()
+    ]
+    try:
+        again = Run.prepare(config, directory, frame).finish(workers)[0]
+    except ClinvalError as error:
+        found.causes["Data"] = [
+            f"The analysis cannot be repeated on this data and config: {problem}" for problem in error.problems
+        ]
+        return found
+    found.causes["Data"] = [] if changes else list(_changed_data(record, again))
+    found.claims = [*(again.findings.claims or ()), *check_claims(printed, again.findings)]
+
+    comparison, release = compare(record, replace(again, config=record.config)), stored.versions.get("clinval")
+    found.compared = comparison.numbers
+    found.causes["Numbers"] = list(_changed_numbers(comparison.differences, found, directory))
+    if comparison.not_comparable:
+        changed = "; ".join(comparison.not_comparable)
+        found.notes.append(f"Not comparable, since clinval {release} made them in another way: {changed}.")
+    if record.config.report.templates and record.findings.stability:
+        found.notes.append("The authors' own templates may word the reporting statement, so it was not compared.")
+    if record.model and record.model.holds_steps:
+        found.notes.append(STEPS_WARNING)
+    return found
+
+
+def _other_protocol(record: Record, registered: str) -> Iterator[str]:
+    if (protocol := record.findings.protocol) is None:
+        yield "The analysis was not held to any protocol."
+    elif protocol.fingerprint != registered.strip().lower():
+        yield f"The analysis was held to another protocol than the registered one, {registered}."
+
+
+def _changed_numbers(unequal: list[Difference], found: Verification, directory: Path) -> Iterator[str]:
+    stored = found.record.provenance
+    software = ", ".join(
+        f"{name} {old} then, {new} now" for name, (old, new) in differences(stored.versions, found.versions).items()
+    )
+    if not unequal:
+        found.notes += [f"Other software versions gave the same numbers: {software}."] if software else []
+        return
+    examples = "; ".join(
+        f"`{path}` is stored as {shortened(str(old))} but comes out as {shortened(str(new))}"
+        for path, old, new in unequal[:SHOWN_DIFFERENCES]
+    )
+    yield f"{counted(len(unequal), 'value')} did not come out again: {examples}."
+    checks_only = all(difference.path.startswith(("claims", "protocol")) for difference in unequal)
+    if checks_only and file_hash(directory / CONFIG) != stored.files.get(CONFIG):
+        yield f"{CONFIG} was changed, in its `claims` or `protocol`."
+    elif found.reproduced and software:
+        yield f"The likely cause is the software versions: {software}."
+    elif found.reproduced:
+        yield f"Nothing else differs, so {RESULTS} may have been edited along with its recorded hash."
+
+
+def _with_data(config: Config, directory: Path, given: Sequence[str], has_frame: bool) -> Config:
+    names = [file.name for file in config.external]
+    paths = {
+        (name if name in names else None): Path(path if name in names else text)
+        for text in given
+        for name, _, path in [text.partition("=")]
+    }
+    beside = [path.parent for path in paths.values()]
+
+    def located(file: DataFile, name: str | None) -> DataFile:
+        stored = PurePosixPath(file.path or "")
+        from_here = [Path(stored), Path(*(part for part in stored.parts if part != ".."))]
+        nearby = [place / stored.name for place in (*beside, directory, directory.parent, Path())]
+        guesses = [directory / stored, *nearby, *from_here]
+        path = next((path for path in ([paths[name]] if name in paths else guesses) if path.is_file()), None)
+        if path is None:
+            option = f"--data {name + '=' if name else ''}FILE"
+            raise ClinvalError(
+                f"The data `{paths.get(name) or stored.name or file.name}` cannot be found. Name it with `{option}`."
+            )
+        # How the first file had to be read says nothing of the same table in another format.
+        other = (
+            dict.fromkeys((*FORMAT_OPTIONS, "decimal")) | {"skip_rows": ()}
+            if path.suffix.lower() != stored.suffix.lower()
+            else {}
+        )
+        return file.model_copy(update={"path": str(path.absolute()), **other})
+
+    return config.model_copy(
+        update={
+            "dataset": config.dataset if has_frame else located(config.dataset, None),
+            "external": tuple(located(file, file.name) for file in config.external),
+            "report": config.report.model_copy(update={"templates": None}),
+        }
+    )
+
+
+def _changed_files(record: Record, directory: Path, notes: list[str]) -> Iterator[str]:
+    written = written_files(record.provenance, directory)
+    if fingerprint(record.provenance.plan) != record.provenance.config_sha256:
+        yield "provenance.json was edited: its settings do not give their recorded hash."
+    if others := [name for name in other_files(directory) if name not in REPORTS]:
+        notes.append(f"Not written by clinval, and not checked: {', '.join(others[:8])}.")
+    for name in sorted({*written, *REPORTS, RESULTS} - {CONFIG}):
+        now = file_hash(directory / name)
+        if now is None and name in written:
+            notes.append(f"{name} is no longer in the folder.")
+        elif now != written.get(name):
+            yield (
+                f"{name} was edited after clinval wrote it."
+                if name == RESULTS
+                else f"{name} is not the file that clinval last wrote here."
+            )
+
+
+def _changed_data(record: Record, again: Record) -> Iterator[str]:
+    old, new = ({own.findings.sample.name: own.provenance.data} | own.provenance.external for own in (record, again))
+    for name in dict.fromkeys([*old, *new]):
+        if name not in old or name not in new:
+            yield f"provenance.json and {CONFIG} disagree on whether `{name}` is among the data."
+        elif old[name].sha256 != new[name].sha256 and not _only_lost_columns(old[name], new[name]):
+            columns = quoted(differences(check_digits(old[name].columns), new[name].columns), 20)
+            before, now = old[name].rows, new[name].rows
+            rows = (
+                f" It has {now:,} rows, {'as before' if before == now else f'where it had {before:,}'}."
+                if before and now
+                else ""
+            )
+            yield f"The data `{name}` differs, in {columns or 'one of its columns'}.{rows}"
+
+
+def _only_lost_columns(old: Source, new: Source) -> bool:
+    """Version 1 also read the predictors that a model had dropped, and stored each column's whole hash."""
+    kept = {name: digest for name, digest in old.columns.items() if name in new.columns}
+    return kept != old.columns and table_hash(kept) == new.sha256
