@@ -11,7 +11,7 @@ import pandas as pd
 
 from clinval.config.loading import config_from_mapping, file_options, load_claims, load_config, read_formats
 from clinval.errors import ClinvalError
-from clinval.procedures.final_model import Model, load_model, restore_model
+from clinval.procedures.final_model import FinalModel, load_model, restore_model
 from clinval.report.context import Context
 from clinval.report.writers.files import makeable
 from clinval.resampling.workers import open_workers
@@ -19,7 +19,7 @@ from clinval.storage.findings import Measures
 from clinval.storage.record import Record
 from clinval.study.datasets import open_table
 from clinval.workflows.folder import write_run
-from clinval.workflows.predict import predict_table
+from clinval.workflows.predict import at_horizons, predict_table
 from clinval.workflows.progress import progress_display
 from clinval.workflows.run import Run
 from clinval.workflows.verdict import Verification
@@ -50,17 +50,11 @@ class Results:
     @property
     def coefficients(self) -> pd.DataFrame:
         model = self.record.findings.model
-        columns = [
-            "term",
-            *(["cause"] if model and model.kind == "cause_specific" else []),
-            "estimate",
-            "se",
-            "lower",
-            "upper",
-            "p",
-        ]
-        rows = [[getattr(found, column) for column in columns] for found in (model.coefficients if model else ())]
-        return pd.DataFrame(rows, columns=columns).set_index(columns[:-5]).astype(float)
+        found = model.coefficients if model else ()
+        index = ["term", *(key for key in ("cause", "level") if any(getattr(own, key) for own in found))]
+        columns = [*index, "estimate", "se", "lower", "upper", "p"]
+        rows = [[getattr(own, column) for column in columns] for own in found]
+        return pd.DataFrame(rows, columns=columns).set_index(index).astype(float)
 
     @property
     def stability(self) -> pd.DataFrame:
@@ -81,6 +75,13 @@ class Results:
         return pd.concat(
             tables | {name: _frame(found.performance, LIMITS) for name, found in findings.external.items()}, axis=1
         )
+
+    @property
+    def comparison(self) -> pd.DataFrame:
+        """A row for each measure. For each compared model, the main model's validated value minus its own."""
+        others = self.record.findings.comparison or {}
+        tables = {name: _frame(own.difference or {}, LIMITS) for name, own in others.items()}
+        return pd.concat(tables, axis=1) if tables else pd.DataFrame()
 
     @property
     def patients(self) -> pd.DataFrame:
@@ -140,11 +141,13 @@ def run(
 
 
 def predict(model: FilePath, data: FilePath | pd.DataFrame, **options: Any) -> pd.DataFrame:
-    """Predictions from a model.json. `options` say how to read a file, as under `dataset` in a config."""
+    """Predictions from a model.json. `options` are `horizon`, and how to read a file, as under `dataset`."""
     return _predict(load_model(Path(model)), data, options)
 
 
-def _predict(model: Model, data: FilePath | pd.DataFrame, options: dict[str, Any]) -> pd.DataFrame:
+def _predict(model: FinalModel, data: FilePath | pd.DataFrame, options: dict[str, Any]) -> pd.DataFrame:
+    if (horizons := options.pop("horizon", None)) is not None:
+        model = at_horizons(model, horizons)
     frame = data if isinstance(data, pd.DataFrame) else None
     file = file_options(options | ({"path": data} if frame is None else {}))
     columns, cautions = predict_table(model, open_table(file, Path(), [p.name for p in model.needed], frame), file)

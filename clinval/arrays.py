@@ -13,6 +13,8 @@ Flags = NDArray[np.bool_]
 Rows = NDArray[Any] | slice
 
 LOGICAL_LEVELS = ("FALSE", "TRUE")
+EMPTY = np.empty(0)
+NO_ROWS = np.empty(0, np.int64)
 Z_95 = 1.959963984540054
 
 
@@ -98,3 +100,19 @@ def find_level(label: str, levels: tuple[str, ...]) -> str | None:
         if level.casefold() == label.casefold() or (value is not None and as_number(level) == value)
     ]
     return alike[0] if len(alike) == 1 else None
+
+
+def moments(time: Floats, weights: Floats | None = None) -> tuple[Ints, Floats]:
+    """Each patient's place among the distinct times, and the number at risk at each of those."""
+    moment = np.unique(time, return_inverse=True)[1]
+    return moment, np.cumsum(np.bincount(moment, weights)[::-1], dtype=np.float64)[::-1]
+
+
+def members(groups: Factor) -> dict[str, Ints]:
+    order = np.argsort(groups.codes, kind="stable")
+    ends = np.searchsorted(groups.codes[order], np.arange(len(groups.levels) + 1))
+    return {level: order[ends[code] : ends[code + 1]] for code, level in enumerate(groups.levels)}
+
+
+def sums_by(groups: Ints, weights: Floats | Flags, size: int = 0) -> Floats:
+    return np.asarray(np.bincount(groups, weights, size), np.float64)

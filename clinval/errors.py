@@ -16,6 +16,10 @@ class ClinvalError(Exception):
         return "\n".join(self.problems)
 
 
+class Advice(str):
+    """A warning for the analyst alone. Any other is also a limitation, which the report tells its reader."""
+
+
 class Problems:
     """Gathers problems, so that one run names them all."""
 
@@ -48,10 +52,25 @@ def located(place: str) -> Iterator[None]:
         raise ClinvalError(*(f"{place}: {problem}" for problem in error.problems)) from None
 
 
+@contextmanager
+def about_model(key: str) -> Iterator[None]:
+    """Problems raised inside speak of `model`. Make them speak of the model under this key."""
+    try:
+        yield
+    except ClinvalError as error:
+        renamed = (problem.replace("`model.", f"`{key}.") for problem in error.problems)
+        raise ClinvalError(*(p if key == "model" or f"`{key}." in p else f"`{key}`: {p}" for p in renamed)) from None
+
+
 def quoted(values: Iterable[object], most: int = 8) -> str:
     items = list(values)
     shown = ", ".join(f"`{shortened(str(item))}`" for item in items[:most])
     return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
+
+
+def listing(items: Iterable[object], last: str = "and") -> str:
+    *others, final = [str(item) for item in items] or [""]
+    return f"{', '.join(others)} {last} {final}" if others else final
 
 
 def shortened(text: str, most: int = 70) -> str:
@@ -60,6 +79,11 @@ def shortened(text: str, most: int = 70) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def some(count: int, noun: str, hides_counts: object) -> str:
+    """A count for a warning. Under `min_cell` none is exact, since it could be set against the tables."""
+    return f"some {noun}s" if hides_counts else counted(count, noun)
 
 
 def suggestion(name: str, choices: Iterable[str]) -> str:

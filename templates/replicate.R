@@ -1,5 +1,4 @@
-{%- set outcome = config.outcome %}{% set penalty = config.model.penalty %}{% set given = config.model.is_given %}
-{%- set timed = outcome.horizon is not none %}{% set competing = outcome.type == "competing_risks" -%}
+{%- set outcome = config.outcome -%}
 # Recomputes the main results of this report in R, and prints them beside clinval's.
 #   Rscript replicate.R [data file]
 {%- for limit in provenance.not_exact_in_r %}
@@ -9,6 +8,15 @@ library(survival)
 
 {% include "replicate/data.R" %}
 
-{% include "replicate/model.R" %}
+{% include "replicate/targets/" ~ outcome.type ~ ".R" %}
 
-{% include "replicate/comparison.R" %}
+models <- list()
+{% for m in models %}{% set settings = m.settings %}
+# ---- {{ "The main model" if loop.first else "Compared model " ~ loop.index0 }} ----
+models[[{{ loop.index }}]] <- local({
+{% filter indent(2, first=true) %}{% include "replicate/model.R" %}{% endfilter %}
+  environment()
+})
+{% endfor %}
+
+{% include "replicate/results.R" %}

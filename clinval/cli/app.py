@@ -167,6 +167,9 @@ def predict(
     model: Annotated[Path, Argument(metavar="MODEL_JSON", help="The model.json of a run.")],
     data: DataFile,
     out: Annotated[Path | None, Option(metavar="FILE", help="The default is standard output.")] = None,
+    horizon: Annotated[
+        list[float] | None, Option(metavar="TIME", help="In place of the model's own. Repeatable.")
+    ] = None,
     sheet: Sheet = None,
     separator: Separator = None,
     decimal: Decimal = None,
@@ -178,7 +181,7 @@ def predict(
         from clinval.cli.predict import predict
 
         file = _reading(read, sheet=sheet, separator=separator, decimal=decimal, encoding=encoding)
-        raise Exit(predict(model, data, out, file))
+        raise Exit(predict(model, data, out, horizon or [], file))
 
 
 @app.command()

@@ -7,10 +7,10 @@ from clinval.cli.terminal import say, say_table, tell
 from clinval.config.loading import load_config, read_formats
 from clinval.errors import ClinvalError
 from clinval.report.context import Context
+from clinval.report.sections.checks import claimed_figure
 from clinval.report.sections.summary import key_figures
 from clinval.report.writers.files import makeable
 from clinval.resampling.workers import open_workers
-from clinval.storage.findings import Findings
 from clinval.workflows.folder import check_writable, write_file, write_run
 from clinval.workflows.progress import progress_display
 from clinval.workflows.run import Run
@@ -42,9 +42,9 @@ def run(
         write_file(patients_path, csv_bytes(patients))
     notes = write_run(record, folder, directory, possible, keep=["report.pdf"] if no_pdf else [])
 
-    _summarise(Context(record, folder))
+    _summarise(r := Context(record, folder))
     tell("warning", [*record.findings.warnings, *notes])
-    held = _checks(record.findings)
+    held = _checks(r)
     say(f"\nWrote {directory}: {', '.join(['results.json', *(f'report.{extension}' for extension in possible)])}")
     unknown = [f"`claims`: `{c.path}`: {c.reason}" for c in record.findings.claims or () if c.verdict == "unknown"]
     if no_pdf or unknown:
@@ -55,20 +55,23 @@ def run(
 def _summarise(r: Context) -> None:
     sample = r.findings.sample
     events = (
-        f"; {r.style.count(sample.events)} with the event ({r.config.outcome.column} = {sample.coding['event'][0]})"
-        if r.is_risk
+        f"; {r.style.count(sample.events)} with the event ({r.config.outcome.column} = {', '.join(coded)})"
+        if (coded := sample.coding.get("event"))
         else ""
     )
-    say(f"{sample.n:,} patients analysed, of {r.style.count(sample.rows_read)} rows{events}")
+    say(f"{r.size(sample)} analysed, of {r.style.count(sample.rows_read)} rows{events}")
     if r.findings.model:
-        say(f"Model: {r.model_name}, ~ {r.findings.model.formula}")
+        say(f"Model: {r.learner.title}, ~ {r.findings.model.formula}")
     for table in key_figures(r):
         say(f"\n{table.caption}: {table.header[1].lower().replace(' ci', ' CI')}")
         say_table([row.cells for row in table.rows])
+    if found := r.text("results.comparisons"):
+        say(f"\n{found}")
 
 
-def _checks(findings: Findings) -> bool:
+def _checks(r: Context) -> bool:
     """Print the protocol's deviations and the claims, and say whether the claims held."""
+    findings = r.findings
     if protocol := findings.protocol:
         say(f"\nProtocol {protocol.fingerprint}: {'deviations' if protocol.deviations else 'no deviations'}")
         for found in protocol.deviations:
@@ -77,7 +80,12 @@ def _checks(findings: Findings) -> bool:
         say("\nClaims")
         say_table(
             [
-                [c.path, f"printed {c.claimed}", "" if c.found is None else f"found {c.found:.6g}", c.verdict]
+                [
+                    claimed_figure(r, c),
+                    f"printed {c.claimed}",
+                    "" if c.found is None else f"found {c.found:.6g}",
+                    c.verdict,
+                ]
                 for c in findings.claims
             ]
         )

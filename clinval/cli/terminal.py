@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable, Sequence
 
 # A report's signs, as any terminal or redirected file can hold them.
-PLAIN = str.maketrans({"\N{MINUS SIGN}": "-", "\N{NARROW NO-BREAK SPACE}": " "})
+PLAIN = str.maketrans({"\N{MINUS SIGN}": "-", "\N{NARROW NO-BREAK SPACE}": " ", "\uf8f0": "P"})
 
 
 def _safe(text: str) -> str:

@@ -73,6 +73,11 @@ def config_content(config: Config) -> dict[str, Any]:
     return content
 
 
+def model_sections(content: dict[str, Any]) -> list[dict[str, Any]]:
+    """Of a config's content, the main model first."""
+    return [content["model"], *content.get("compare", {}).values()]
+
+
 def json_schema() -> dict[str, Any]:
     schema = Config.model_json_schema()
     _allow_yaml_scalars(schema)

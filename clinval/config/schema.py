@@ -2,9 +2,9 @@
 
 import codecs
 import re
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer
 
 from clinval import limits
 
@@ -15,6 +15,10 @@ def _keyword(value: object) -> object:
 
 def _listed(value: object) -> object:
     return value if isinstance(value, list | tuple) else [value]
+
+
+def _alone(values: tuple[Any, ...]) -> Any:
+    return values[0] if len(values) == 1 else values
 
 
 def _path(value: str) -> str:
@@ -50,12 +54,16 @@ Text = Annotated[str, Field(min_length=1)]
 FilePath = Annotated[Text, AfterValidator(_path)]
 Texts = Annotated[tuple[Text, ...], Listed]
 Share = Annotated[float, Field(gt=0, lt=1)]
+Time = Annotated[float, Field(gt=0)]
+Survivals = Share | dict[Text, Share]
+Alone = PlainSerializer(_alone)
 
+ALL_OTHERS = "all others"
 OutcomeType = Literal["binary", "continuous", "survival", "competing_risks"]
 Format = Literal["pdf", "html", "docx"]
 Section = Literal[
     "participants", "methods", "model", "stability", "performance", "diagnostics", "subgroups", "centres",
-    "external", "checks", "reproducibility", "tripod",
+    "comparison", "external", "checks", "reproducibility", "tripod",
 ]  # fmt: skip
 
 
@@ -127,7 +135,8 @@ class Outcome(Settings):
     event: Text | None = None
     """The value that means the event. 0/1, yes/no and TRUE/FALSE need none."""
     censored: Texts = ()
-    """One or several values that mean censored. With competing risks, any other is a competing event."""
+    """One or several values that mean censored, or `all others`. With competing risks, any other is a competing
+    event."""
     time: Text | None = None
     """The column of follow-up time."""
     start_date: Text | None = None
@@ -136,10 +145,16 @@ class Outcome(Settings):
     """The date of the event or of censoring."""
     time_unit: Annotated[Literal["days", "weeks", "months", "years"] | None, Keyword] = None
     """The unit of the horizon when follow-up comes from dates."""
-    horizon: Annotated[float, Field(gt=0)] | None = None
-    """The time at which risk is predicted, in the unit of follow-up."""
+    horizons: Annotated[tuple[Time, ...], Field(max_length=limits.HORIZONS), Listed, Alone] = Field(
+        default=(), alias="horizon"
+    )
+    """One or several times at which risk is predicted, in the unit of follow-up. The longest is the headline."""
     censor_at_horizon: bool | None = None
-    """Ignore follow-up past the horizon, in the fit too. The default is false."""
+    """Ignore follow-up past the longest horizon, in the fit too. The default is false."""
+
+    @property
+    def horizon(self) -> float | None:
+        return max(self.horizons, default=None)
 
 
 class Selection(Settings):
@@ -163,7 +178,7 @@ class Penalty(Settings):
     """Firth: estimate the intercept again, so that mean risk equals the event rate. The default is false."""
 
 
-class Model(Settings):
+class ModelSettings(Settings):
     formula: Text | None = None
     """An R formula. The left side is optional."""
     ties: Annotated[Literal["efron", "breslow"] | None, Keyword] = None
@@ -178,16 +193,36 @@ class Model(Settings):
     """A given model: the model.json of an earlier run."""
     coefficients: dict[Text, float] | None = None
     """A given model: the published coefficient of each column of the formula."""
-    baseline_survival: Share | dict[Text, Share] | None = None
-    """With `coefficients`: survival at the horizon where the linear predictor is zero. One for each stratum."""
+    baseline_survival: Annotated[tuple[Survivals, ...], Listed, Alone] = ()
+    """With `coefficients`: survival where the linear predictor is zero, for each horizon; by name for each stratum."""
     centring: float | dict[Text, float] | None = None
     """With `baseline_survival`: the number taken from the linear predictor, or the mean taken from each term."""
-    predictions: Text | None = None
-    """A given model: the column that holds its predictions."""
+    predictions: Annotated[Texts, Alone] = ()
+    """A given model: the column that holds its predictions, or one for each horizon or level."""
+    score: Text | None = None
+    """A given model: a column in which higher means more risk, on any scale."""
+    origin: Annotated[Literal["external", "cross_validated", "apparent"] | None, Keyword] = None
+    """Where given predictions or scores came from: a model built on other patients, held-out folds of these
+    patients, or a model fitted to these patients."""
+
+    @property
+    def supplied_columns(self) -> tuple[str, ...]:
+        return (self.score,) if self.score else self.predictions
 
     @property
     def is_given(self) -> bool:
-        return any(source is not None for source in (self.file, self.coefficients, self.predictions))
+        return bool(self.file or self.supplied_columns) or self.coefficients is not None
+
+    @property
+    def steps(self) -> list[str]:
+        """What the procedure does around its learner, in order."""
+        chosen = (self.selection and self.selection.method, self.penalty and self.penalty.type)
+        return [name for name in (*chosen, self.shrinkage and "shrinkage") if name]
+
+    @property
+    def later_steps(self) -> list[str]:
+        """Those that turn the regression into another model."""
+        return []
 
 
 class Missing(Settings):
@@ -202,6 +237,15 @@ class Bootstrap(Settings):
     """The number of refits. For a given model, the number of resamples behind its percentile intervals."""
     seed: Annotated[int, Field(gt=-(2**31), lt=2**31)] = 1
     """Draws the resamples that set.seed() draws in R."""
+
+
+class Validation(Settings):
+    method: Annotated[Literal["optimism", "632plus", "cross_validation"] | None, Keyword] = None
+    """How performance in new patients is estimated. The default is optimism."""
+    folds: Annotated[int, Field(ge=2, le=limits.FOLDS)] | None = None
+    """Cross-validation: the default is 10."""
+    repeats: Annotated[int, Field(ge=1, le=limits.REPEATS)] | None = None
+    """Cross-validation: the default is 10."""
 
 
 class Variable(Settings):
@@ -227,6 +271,13 @@ class Protocol(Settings):
     """Why each setting differs from the plan, by its key."""
 
 
+class Axes(Settings):
+    risk: Annotated[float, Field(gt=0, le=1)] | None = None
+    """The highest predicted risk that figures show."""
+    threshold: Share | None = None
+    """The highest threshold that decision curves show."""
+
+
 class Report(Settings):
     formats: Annotated[tuple[Annotated[Format, Keyword], ...], Listed] = ("pdf", "html")
     authors: Texts = ()
@@ -239,6 +290,8 @@ class Report(Settings):
     """The sections after the summary, in order. The default is all that apply."""
     figures: Annotated[tuple[Annotated[Literal["pdf", "png", "tiff"], Keyword], ...], Listed] = ()
     """Also write each figure to figures/ in these formats."""
+    axes: Axes | None = None
+    """The default covers nearly all patients, and the thresholds."""
     tables: bool = False
     """Also write each table to tables/ as CSV."""
     templates: FilePath | None = None
@@ -255,7 +308,10 @@ class Config(Settings):
     title: Text | None = None
     dataset: Dataset = Field(default_factory=Dataset)
     outcome: Outcome
-    model: Model
+    model: ModelSettings
+    compare: Annotated[dict[Text, ModelSettings], Field(max_length=limits.COMPARED)] = {}
+    """Other models by name, fitted or given, on the same patients and resamples."""
+    validation: Validation = Field(default_factory=Validation)
     missing: Missing = Field(default_factory=Missing)
     bootstrap: Bootstrap = Field(default_factory=Bootstrap)
     thresholds: Annotated[
@@ -272,3 +328,8 @@ class Config(Settings):
     claims: dict[Text, Text] = {}
     """Figures as a manuscript printed them, by their path in results.json."""
     report: Report = Field(default_factory=Report)
+
+    @property
+    def models(self) -> dict[str, ModelSettings]:
+        """By their key in the config, the main one first."""
+        return {"model": self.model} | {f"compare.{name}": model for name, model in self.compare.items()}

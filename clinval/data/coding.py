@@ -10,7 +10,6 @@ from clinval.arrays import Factor, as_number, find_level
 from clinval.config.schema import Outcome
 from clinval.config.yaml_io import config_line
 from clinval.data.columns import ColumnReader, value_labels
-from clinval.data.missing_codes import NOT_KNOWN
 from clinval.data.spellings import ANSWERS
 from clinval.errors import ClinvalError, quoted
 
@@ -112,6 +111,40 @@ class Status:
             f"{choices + ' or ' if choices else ''}{self.line(event=likely[min(len(likely) - 1, 3)])}."
         )
 
+    def named(self, event: str | None, censored: Sequence[str]) -> tuple[str | None, tuple[str, ...]]:
+        """The levels that the config means."""
+        found = _named(self, "event", [event])[0] if event else None
+        without = _named(self, "censored", censored) if censored else ()
+        if found in without:
+            raise ClinvalError(f"`{found}` cannot be both the event and censoring.")
+        return found, without
+
+    def usual_event(self, may_be_two: bool) -> str | None:
+        if self.answering(True) and (self.answering(False) or len(self.levels) == 1):
+            return self.answering(True)
+        zero, one, two = map(self.level, "012")
+        if set(self.levels) <= {zero, one}:
+            event = one
+        elif may_be_two and set(self.levels) == {one, two}:
+            event = two
+        else:
+            raise self.asking()
+        if event and not self.bears_out(event, [level for level in self.levels if level != event]):
+            raise self.asking()
+        return event
+
+    def against_the_rest(self, event: str | None) -> Coding:
+        return Coding(event, tuple(level for level in self.levels if level != event))
+
+    def too_many(self, noun: str, otherwise: str, reader: ColumnReader) -> ClinvalError:
+        rarest = int(self.values.counts().argmin())
+        rows = reader.table.rows_text(np.flatnonzero(self.values.codes == rarest))
+        missing = config_line(variables={self.name: {"missing_values": [self.code(self.levels[rarest])]}})
+        return ClinvalError(
+            f"{noun} has two values, but this holds {quoted(self.levels)}. If `{self.levels[rarest]}`, in {rows}, "
+            f"means missing, set `{missing}`. {otherwise}"
+        )
+
 
 def spaced(text: str) -> str:
     return re.sub(r"[\W\d_]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text)).casefold()
@@ -122,22 +155,6 @@ def _names_censoring(title: str) -> bool:
     return bool(CENSORING_NAME.search(words)) and not LEGEND.search(title) and not re.search(r"\bor\b", words)
 
 
-def code_status(status: Status, outcome: Outcome, reader: ColumnReader) -> Coding:
-    event = _named(status, "event", [outcome.event])[0] if outcome.event else None
-    nobody_censored = outcome.type == "competing_risks" and outcome.censored == ("0",) and not status.level("0")
-    censored = _named(status, "censored", outcome.censored) if outcome.censored and not nobody_censored else ()
-    if event in censored:
-        raise ClinvalError(f"`{event}` cannot be both the event and censoring.")
-    if outcome.type == "competing_risks":
-        return _with_competing(status, event, censored, nobody_censored or status.in_external, reader)
-    others = [level for level in status.levels if level not in censored]
-    if len(others) > (1 if censored else 2):
-        raise _too_many(status, outcome, event, reader)
-    if event is None:
-        event = next(iter(others), None) if censored else _usual_event(status, outcome.type == "survival")
-    return Coding(event, tuple(level for level in status.levels if level != event))
-
-
 def _named(status: Status, key: str, labels: Sequence[str]) -> tuple[str, ...]:
     """Not every one of several codes need occur."""
     if not (found := tuple(dict.fromkeys(filter(None, map(status.level, labels))))):
@@ -146,80 +163,6 @@ def _named(status: Status, key: str, labels: Sequence[str]) -> tuple[str, ...]:
             f"`outcome.{key}` is {quoted(labels)}, but the column holds {quoted(status.levels) or 'no values'}.{remedy}"
         )
     return found
-
-
-def _usual_event(status: Status, is_timed: bool) -> str | None:
-    if is_timed and status.named_for_censoring:
-        raise status.asking(", and its name or label suggests that it marks those without the event")
-    if status.answering(True) and (status.answering(False) or len(status.levels) == 1):
-        return status.answering(True)
-    zero, one, two = map(status.level, "012")
-    if set(status.levels) <= {zero, one}:
-        event = one
-    elif is_timed and set(status.levels) == {one, two}:
-        event = two
-    else:
-        raise status.asking()
-    if event and not status.bears_out(event, [level for level in status.levels if level != event]):
-        raise status.asking()
-    return event
-
-
-def _with_competing(
-    status: Status, event: str | None, censored: tuple[str, ...], may_lack_censoring: bool, reader: ColumnReader
-) -> Coding:
-    zero, ask = status.level("0"), f"`{status.key('event')}`, another as `{status.key('censored')}`"
-    if not censored and zero and zero != event and status.sense(zero) is not True:
-        censored = (zero,)
-    elif not censored and (event is None or zero or status.words or not may_lack_censoring):
-        likely = [level for level in status.levels if status.sense(level) is False and level != event]
-        example = (
-            f" For example, set {status.line(censored=likely)}."
-            if likely
-            else f" If nobody was censored, set {status.line(censored=0)}."
-        )
-        raise ClinvalError(f"it holds {quoted(status.levels)}. Name one as {ask}.{example}")
-    if event is None:
-        event = status.level("1")
-        if event is None or event in censored or status.named_for_censoring or status.sense(event) is False:
-            raise status.asking()
-    competing = tuple(level for level in status.levels if level != event and level not in censored)
-    # A value that names no event would pass as a competing one, and nobody would see it.
-    doubtful = [
-        level
-        for level in competing
-        if (
-            NOT_KNOWN.fullmatch(word := status.words.get(level, "")) or re.search(r"censor|alive|lost", word.casefold())
-        )
-        and not {level, status.code(level)} & set(reader.options.real_values)
-    ]
-    if doubtful:
-        rows = np.flatnonzero(np.isin(status.values.codes, [status.levels.index(level) for level in doubtful]))
-        raise ClinvalError(
-            f"{quoted(doubtful)}, in {reader.table.rows_text(rows)}, would count as a competing event. If it means "
-            f"censored, set {status.line(censored=[*censored, *doubtful])}. If it means missing, set "
-            f"`{config_line(variables={status.name: {'missing_values': doubtful}})}`. If it is a competing event, set "
-            f"`{config_line(real_values=doubtful)}` beside the file's `path`."
-        )
-    return Coding(event, censored, competing)
-
-
-def _too_many(status: Status, outcome: Outcome, event: str | None, reader: ColumnReader) -> ClinvalError:
-    rarest = int(status.values.counts().argmin())
-    rows = reader.table.rows_text(np.flatnonzero(status.values.codes == rarest))
-    missing = config_line(variables={status.name: {"missing_values": [status.code(status.levels[rarest])]}})
-    if outcome.type == "survival":
-        rest = [level for level in status.levels if level != event]
-        several = f"set {status.line(censored=rest)}" if event else "give `event`, and list the others as `censored`"
-        pointer = (
-            f"If several mean censored, {several}. For several kinds of event, use `outcome.type: competing_risks`."
-        )
-    else:
-        pointer = "Otherwise set `outcome.type` to continuous or competing_risks."
-    return ClinvalError(
-        f"a {outcome.type} outcome has two values, but this holds {quoted(status.levels)}. If "
-        f"`{status.levels[rarest]}`, in {rows}, means missing, set `{missing}`. {pointer}"
-    )
 
 
 def refuse_other_coding(status: Status, coding: Coding, development: Status, developed: Coding) -> None:

@@ -9,12 +9,13 @@ import numpy as np
 import pyarrow.compute as pc
 
 from clinval import limits
-from clinval.arrays import Column, Factor, Flags, Floats, Ints, as_factor, is_missing, take
+from clinval.arrays import Column, Factor, Flags, Ints, as_factor, is_missing, take
 from clinval.config.schema import Dataset, Outcome
-from clinval.data.coding import Coding, Status
+from clinval.data.coding import Status
 from clinval.data.columns import ColumnReader
 from clinval.data.identifiers import refuse_identifying
-from clinval.data.response import Response, read_response, settle_times
+from clinval.data.responses import RESPONSES
+from clinval.data.responses.response import Response
 from clinval.data.rows import refuse_computed_summaries, refuse_repeated_records
 from clinval.data.table import THREADS, flags
 from clinval.errors import ClinvalError, Problems, counted, located, quoted
@@ -45,11 +46,8 @@ class Flow:
 @dataclass(frozen=True)
 class Cohort:
     predictors: dict[str, Column]
-    y: Floats
-    time: Floats | None
-    coding: Coding
+    response: Response
     status: Status | None
-    date_layout: str | None
     clusters: Ints | None
     """Numbered in order of first appearance."""
     centres: Factor | None
@@ -61,7 +59,12 @@ class Cohort:
     """Every column that was used, before any row was left out."""
 
     def __len__(self) -> int:
-        return len(self.y)
+        return len(self.response)
+
+    @property
+    def units(self) -> Ints:
+        """What is resampled: the patients, or their clusters."""
+        return np.arange(len(self)) if self.clusters is None else self.clusters
 
 
 def read_predictors(reader: ColumnReader, names: Sequence[str]) -> dict[str, Column]:
@@ -79,7 +82,7 @@ def select_cohort(reader: ColumnReader, needs: Needs) -> Cohort:
     if not roles.cluster:
         refuse_repeated_records(reader.table)
     with problems.collect():
-        response = read_response(reader, needs.outcome, needs.in_external)
+        response = RESPONSES[needs.outcome.type].read(reader, needs.outcome, needs.in_external)
     with problems.collect():
         predictors = read_predictors(reader, needs.predictors)
         numeric = {name: column for name, column in predictors.items() if isinstance(column, np.ndarray)}
@@ -104,25 +107,17 @@ def select_cohort(reader: ColumnReader, needs: Needs) -> Cohort:
         refuse_identifying(needs.outcome.column, response.status.values)
 
     as_read: dict[str, Column] = {needs.outcome.column: response.y, **groups, **predictors}
-    if response.time is not None:
-        as_read[needs.outcome.time or "follow-up"] = response.time
+    as_read |= response.columns(needs.outcome)
     kept, flow = _analysed_rows(response, predictors, needs, as_read)
     if roles.centre and centres is not None:
         as_read.setdefault(roles.centre, centres)
     if roles.cluster:
         as_read.setdefault(roles.cluster, _first_appearance(clusters).astype(float))
     rows = slice(None) if kept.all() else np.flatnonzero(kept)
-    y, time = response.y[rows], None if response.time is None else response.time[rows]
-    _refuse_constant_outcome(y, needs.outcome, response.coding)
-    if time is not None:
-        y, time = settle_times(y, time, needs.outcome)
     return Cohort(
         predictors=take(predictors, rows),
-        y=y,
-        time=time,
-        coding=response.coding,
+        response=response.take(rows).settled(needs.outcome),
         status=response.status,
-        date_layout=response.date_layout,
         clusters=None if clusters is None else _cluster_numbers(clusters, kept, reader),
         centres=None if centres is None else centres[rows].without_unused(),
         subgroups={name: group[rows].without_unused() for name, group in groups.items()},
@@ -170,11 +165,8 @@ def _analysed_rows(
     response: Response, predictors: dict[str, Column], needs: Needs, as_read: dict[str, Column]
 ) -> tuple[Flags, Flow]:
     gaps = {name: is_missing(column) for name, column in as_read.items()}
-    reasons = {
-        "outcome": [np.isnan(response.y)],
-        "time": [] if response.time is None else [np.isnan(response.time)],
-        "predictor": [gaps[name] for name in predictors if name not in needs.imputed],
-    }
+    reasons = {reason: [gap] for reason, gap in response.gaps().items()}
+    reasons["predictor"] = [gaps[name] for name in predictors if name not in needs.imputed]
     kept, excluded = np.ones(len(response.y), bool), {}
     for reason, masks in reasons.items():
         before = int(kept.sum())
@@ -191,13 +183,3 @@ def _analysed_rows(
             f"{counted(int(kept.sum()), 'row')} can be analysed, which is too few." + (worst and f" Missing: {worst}.")
         )
     return kept, Flow(len(kept), excluded, missing)
-
-
-def _refuse_constant_outcome(y: Floats, outcome: Outcome, coding: Coding) -> None:
-    if outcome.type == "continuous":
-        if np.ptp(y) == 0:
-            raise ClinvalError(f"`{outcome.column}` is {y[0]:g} for every analysed patient.")
-    elif not (y == 1).any():
-        raise ClinvalError(f"No analysed patient had the event: `{outcome.column}` is never `{coding.event or 1}`.")
-    elif outcome.type == "binary" and (y == 1).all():
-        raise ClinvalError(f"Every analysed patient had the event: `{outcome.column}` is always `{coding.event}`.")

@@ -1,25 +1,23 @@
 """Performance of fixed predictions, with intervals: apparent, external, or in a left-out centre."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from clinval.arrays import Floats, Ints
-from clinval.errors import counted
-from clinval.evaluation.summaries import CENTRAL_95, percentile_error, percentiles, within_range
-from clinval.measures.calibration import DISTANCES
+from clinval.evaluation.summaries import CENTRAL_95, percentile_error, percentiles
 from clinval.measures.ranking import Prediction, Ranked
+from clinval.measures.registry import DISTANCES, MEASURES
 from clinval.numerics.random_streams import r_counts
-from clinval.outcomes.outcome import Interval, Outcome
-from clinval.resampling.scoring import Grid, Scorer
+from clinval.resampling.scoring import Scorer, View
 from clinval.resampling.workers import Workers
 from clinval.storage.displays import Band
-from clinval.storage.findings import EXACT, AtThreshold, Estimate, Measures
+from clinval.storage.findings import EXACT, AtThreshold, Estimate, Group, Measures
+from clinval.targets.target import Interval
 
 PERCENTILE = "percentile bootstrap"
-# The fewest events, and the fewest patients without one, on which a small group's measure is reported.
-FEWEST = {"brier": 0, "oe_ratio": 1, "calibration_intercept": 1, **dict.fromkeys(DISTANCES, 20)}
-FEWEST_OTHERWISE = 5
+FEWEST_FOR_AN_INTERVAL = 10
 
 
 @dataclass(frozen=True)
@@ -29,73 +27,67 @@ class Assessor:
     resamples: int
 
     def assess(
-        self, task: str, outcome: Outcome, prediction: Prediction, clusters: Ints | None, grid: Grid | None = None
-    ) -> "Assessment":
-        order = outcome.scoring_order(prediction)
-        units = order if clusters is None else np.unique(clusters, return_inverse=True)[1][order]
-        scorer = Scorer(outcome.take(order), grid or Grid())
-        return self.assess_ordered(task, scorer, prediction.take(order), units, clustered=clusters is not None)
-
-    def assess_ordered(
-        self, task: str, scorer: Scorer, prediction: Prediction, units: Ints, clustered: bool
-    ) -> "Assessment":
-        """For patients who are in scoring order already. `units` gives each one's place in the draw."""
-        patients, size, ranked = len(units), int(units.max()) + 1, scorer.outcome.rank(prediction)
-        values = scorer(ranked, np.ones(patients))
-        total = self.resamples if size > 1 else 0
+        self, task: str, view: View, predictions: Sequence[Prediction], units: Ints | None = None
+    ) -> list["Assessment"]:
+        """One for each of the view's targets. With the `units` of the whole data set, the resamples are those of the
+        whole, and so pair with its refits."""
+        ranked, drawn = view.rank(predictions), view.units if units is None else units.take(view.rows)
+        size = int((view.units if units is None else units).max()) + 1
+        values, total = view.score(ranked, view.everyone), self.resamples if size > 1 else 0
         resamples = r_counts(self.seed, size, total)
-        draws = list(self.workers.map(task, _score, (scorer, ranked, units), resamples, total, patients))
-        return Assessment(
-            scorer, ranked, units if clustered else None, values, np.array(draws).reshape(total, len(values))
-        )
+        draws = np.array(list(self.workers.map(task, _score, (view, ranked, drawn), resamples, total, len(drawn))))
+        draws = draws.reshape(total, *values.shape)
+        return [
+            Assessment(view, scorer, ranked[k], values[k, : len(scorer.keys)], draws[:, k, : len(scorer.keys)])
+            for k, scorer in enumerate(view.scorers.values())
+        ]
 
 
-def _score(shared: tuple[Scorer, Ranked, Ints], drawn: Ints) -> Floats:
-    scorer, ranked, units = shared
-    return scorer(ranked, drawn.take(units).astype(float))
+def _score(shared: tuple[View, list[Ranked], Ints], drawn: Ints) -> Floats:
+    view, ranked, units = shared
+    return view.score(ranked, drawn.take(units).astype(float))
 
 
 class Assessment:
-    def __init__(self, scorer: Scorer, ranked: Ranked, units: Ints | None, values: Floats, draws: Floats) -> None:
-        self.scorer, self.outcome, self.ranked, self.units = scorer, scorer.outcome, ranked, units
+    def __init__(self, view: View, scorer: Scorer, ranked: Ranked, values: Floats, draws: Floats) -> None:
+        self.view, self.scorer, self.target, self.ranked = view, scorer, scorer.target, ranked
         self.values, self.draws = values, draws
         self.lower, self.upper = percentiles(draws, CENTRAL_95)
 
+    def _formula_intervals(self, values: dict[str, float]) -> dict[str, Interval]:
+        """The formulas assume independent patients. Clusters keep the jackknife, which can be summed within them."""
+        if self.target.response.weights is not None:
+            return {}
+        intervals = {} if self.view.is_clustered else self.target.intervals(self.ranked, values)
+        if len(self.draws) and np.isfinite(values.get("c", np.nan)):
+            influence = self.target.influence(self.ranked)
+            if influence is not None:
+                error = np.linalg.norm(np.bincount(self.view.units, influence))
+                intervals["c"] = Interval.normal(values["c"], float(error), "infinitesimal jackknife")
+        return intervals
+
     def measures(self, exact: tuple[str, ...] = (), as_group: bool = False) -> Measures:
         """`exact` names the measures that are perfect by construction, and so get no interval."""
-        values = dict(zip(self.outcome.measures, self.values.tolist(), strict=False))
-        # The formulas assume independent patients. Clusters keep the jackknife, which can be summed within them.
-        intervals = self.outcome.intervals(self.ranked, values) if self.units is None else {}
-        if len(self.draws) and np.isfinite(values.get("c", np.nan)):
-            influence = self.outcome.influence(self.ranked)
-            if influence is not None:
-                error = np.linalg.norm(influence if self.units is None else np.bincount(self.units, influence))
-                intervals["c"] = Interval.normal(values["c"], float(error), "infinitesimal jackknife")
-        measures = {}
+        values = dict(zip(self.target.measures, self.values.tolist(), strict=False))
+        intervals, measures = self._formula_intervals(values), {}
         for position, (key, value) in enumerate(values.items()):
-            if as_group and (reason := self._too_small(key)):
+            if as_group and (reason := self.target.why_too_small(key)):
                 measures[key] = Estimate.undefined(reason)
             elif key in intervals and np.isfinite(value) and np.isnan(intervals[key].se) and key == "calibration_slope":
                 measures[key] = Estimate.undefined("the predictions separate the outcomes, so the slope is infinite")
             elif key in exact and np.isfinite(value):
                 measures[key] = Estimate(estimate=value, lower=None, upper=None, reason=EXACT)
             else:
-                measures[key] = self.estimate(key, position, intervals.get(key))
+                measures[key] = self.estimate(position, intervals.get(key))
         return measures
 
-    def _too_small(self, measure: str) -> str | None:
-        size, fewest = len(self.outcome), FEWEST.get(measure, FEWEST_OTHERWISE)
-        if not self.outcome.is_risk:
-            return f"too small: it needs {2 * FEWEST_OTHERWISE} patients" if size < 2 * FEWEST_OTHERWISE else None
-        events = self.outcome.is_case.sum()
-        if min(events, size - events) < fewest:
-            return f"too small: it needs {counted(fewest, 'patient')} with the event and {fewest} without"
-        return None
+    def as_group(self) -> Group:
+        return Group(n=len(self.target), events=self.target.events, performance=self.measures(as_group=True))
 
-    def estimate(self, key: str, position: int, interval: Interval | None = None) -> Estimate:
+    def estimate(self, position: int, interval: Interval | None = None) -> Estimate:
+        key, draws = self.scorer.keys[position], self.draws[:, position]
         if not np.isfinite(value := self.values[position]):
-            return Estimate.undefined(self.outcome.why_undefined(key, self.ranked))
-        draws = self.draws[:, position]
+            return Estimate.undefined(self.target.why_undefined(key, self.ranked))
         used, error = (None, None) if interval else (int(np.isfinite(draws).sum()), percentile_error(draws))
         if interval is None:
             spread = draws[np.isfinite(draws)].std(ddof=1) if np.isfinite(self.lower[position]) else np.nan
@@ -104,32 +96,29 @@ class Assessment:
                 # Noise only adds to a distance, so the percentiles lie too high, and can miss even the estimate.
                 lower, upper = min(lower, 2 * value - upper), max(upper, value)
             interval = Interval(lower, upper, spread, PERCENTILE)
-        if len(self.outcome) < 2 * FEWEST_OTHERWISE or not interval.upper - interval.lower > 1e-12 * abs(value):
+        if len(self.target) < FEWEST_FOR_AN_INTERVAL or not interval.upper - interval.lower > 1e-12 * abs(value):
             interval = Interval(np.nan, np.nan, np.nan, interval.method)  # no spread at all is no sign of certainty
+        has_limits = np.isfinite(interval.lower + interval.upper)
         return Estimate(
             estimate=value,
-            lower=within_range(key, interval.lower),
-            upper=within_range(key, interval.upper),
+            lower=MEASURES[key].within_range(interval.lower),
+            upper=MEASURES[key].within_range(interval.upper),
             se=interval.se,
             limit_mc_se=error,
             used=used,
             method=interval.method,
-            reason=None
-            if np.isfinite(interval.lower + interval.upper)
-            else "too few patients, or too little variation, for an interval",
+            reason=None if has_limits else "too few patients, or too little variation, for an interval",
         )
 
     def at_thresholds(self) -> list[AtThreshold]:
-        def estimate(key: str, position: int) -> Estimate:
-            found = self.estimate(key, position)
+        def estimate(position: int) -> Estimate:
+            is_defined = np.isfinite(self.values[position])
             return (
-                found if found.estimate is not None else Estimate.undefined("nobody is on that side of the threshold")
+                self.estimate(position) if is_defined else Estimate.undefined("nobody is on that side of the threshold")
             )
 
         return [
-            AtThreshold(
-                threshold=t, measures={key: estimate(key, at) for key, at in self.scorer.positions_at(t).items()}
-            )
+            AtThreshold(threshold=t, measures={key: estimate(at) for key, at in self.scorer.positions_at(t).items()})
             for t in self.scorer.grid.decisions.tolist()
         ]
 

@@ -2,64 +2,53 @@
 
 import numpy as np
 
-from clinval.arrays import Factor, Ints
+from clinval.arrays import Ints, members
+from clinval.data.cohort import Cohort
 from clinval.evaluation.assessment import Assessor
-from clinval.evaluation.meta_analysis import POOLED, pool
-from clinval.measures.ranking import Prediction
-from clinval.numerics.likelihood import Unfittable
-from clinval.numerics.random_streams import RandomStreams
-from clinval.outcomes.outcome import Outcome
-from clinval.procedures.procedure import Developed, Procedure
-from clinval.storage.findings import Centres, Estimate, Group, Measures
+from clinval.evaluation.meta_analysis import pool
+from clinval.formula.terms import label
+from clinval.measures.registry import MEASURES
+from clinval.resampling.loop import Candidate
+from clinval.resampling.schemes.held_out import HeldOut, LeavingOutCentres
+from clinval.resampling.scoring import View
+from clinval.storage.findings import Centres, Estimate, Group
+from clinval.targets.target import Grid
 
 
-def group_of(outcome: Outcome, performance: Measures) -> Group:
-    return Group(
-        n=len(outcome), events=int(outcome.is_case.sum()) if outcome.is_risk else None, performance=performance
-    )
-
-
-def members(groups: Factor) -> dict[str, Ints]:
-    return {level: np.flatnonzero(groups.codes == code) for code, level in enumerate(groups.levels)}
-
-
-def _without(shared: tuple[Procedure, Developed, int], centre: tuple[int, Ints]) -> Prediction | str:
-    """The predictions for a centre from the model built on the others, or why there are none."""
-    (procedure, final, seed), (number, rows) = shared, centre
-    counts = np.ones(len(procedure.outcome))
-    counts[rows] = 0
-    try:
-        model = procedure.develop(counts, RandomStreams(seed, (0, number, 0)), like=final)
-    except Unfittable:
-        return "the other centres cannot support the model"
-    if procedure.lacks_stratum(counts):
-        return "it holds a stratum that no other centre has"
-    for estimation, whole in zip(model.estimations, final.estimations, strict=True):
-        if (estimation.fit.aliased & (whole.fit.coefficients != 0)).any():
-            return "it holds a level or value that no other centre has"
-        if estimation.fit.diverged.any():
-            return "the model without it has an infinite coefficient (separation)"
-    return procedure.predict(model, procedure.patients[rows])
-
-
-def leave_out_centres(
-    procedure: Procedure, final: Developed, centres: Factor, clusters: Ints | None, assessor: Assessor
-) -> Centres:
-    rows_of, each = members(centres), {}
-    shared, size = (procedure, final, assessor.seed), len(procedure.outcome)
-    predictions = list(
-        assessor.workers.map("Centres", _without, shared, enumerate(rows_of.values()), len(rows_of), size)
-    )
-    for (name, rows), prediction in zip(rows_of.items(), predictions, strict=True):
-        outcome = procedure.outcome.take(rows)
-        # Where the centre is the cluster, its own patients are the units.
-        within = None if clusters is None or np.ptp(clusters[rows]) == 0 else clusters[rows]
-        if isinstance(prediction, str):
-            measures = dict.fromkeys(outcome.measures, Estimate.undefined(prediction))
-        else:
-            measures = assessor.assess("Centres: intervals", outcome, prediction, within).measures(as_group=True)
-        each[name] = group_of(outcome, measures)
-    keys = [key for key in POOLED if key in procedure.outcome.measures]
+def leave_out_centres(candidate: Candidate, cohort: Cohort, assessor: Assessor) -> Centres:
+    assert cohort.centres is not None
+    rows_of, predicted = members(cohort.centres), candidate.predicted
+    scheme = LeavingOutCentres([candidate], assessor.seed, list(rows_of.values()))
+    held_out = [found for (found,) in scheme.loop("Centres", len(rows_of), assessor.workers)]
+    each = {
+        name: _centre(candidate, found, rows, cohort.clusters, assessor)
+        for (name, rows), found in zip(rows_of.items(), held_out, strict=True)
+    }
+    keys = [key for key in MEASURES if MEASURES[key].is_pooled and key in predicted.targets[0].measures]
     return Centres(
         each=each, pooled={key: pool(key, [group.performance[key] for group in each.values()]) for key in keys}
     )
+
+
+def _centre(
+    candidate: Candidate, found: HeldOut | None, rows: Ints, clusters: Ints | None, assessor: Assessor
+) -> Group:
+    headline = candidate.predicted.headline
+    target = candidate.predicted.targets[headline].take(rows)
+    if found is None or (reason := _why_unusable(found, candidate)):
+        undefined = Estimate.undefined(reason if found else "the other centres cannot support the model")
+        return Group(n=len(rows), events=target.events, performance=dict.fromkeys(target.measures, undefined))
+    # Where the centre is the cluster, its own patients are the units.
+    within = None if clusters is None or np.ptp(clusters[rows]) == 0 else clusters[rows]
+    view = View.of(np.arange(len(rows)), within, {headline: (target, Grid())}, found.predictions[headline])
+    return assessor.assess("Centres: intervals", view, found.predictions)[0].as_group()
+
+
+def _why_unusable(found: HeldOut, candidate: Candidate) -> str:
+    design = candidate.procedure.patients.design
+    idle = set(map(label, design.terms)) - set(design.terms_of(candidate.final.rule.used_columns(len(design.columns))))
+    if {node.text for node in design.formula.strata} & set(found.deficient):
+        return "it holds a stratum that no other centre has"
+    if set(found.deficient) - idle:
+        return "it holds a level or value that no other centre has"
+    return "the model without it has an infinite coefficient (separation)" if found.separated else ""

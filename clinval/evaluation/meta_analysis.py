@@ -1,23 +1,10 @@
 """Random-effects meta-analysis of a measure over centres."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from clinval.arrays import Floats
+from clinval.measures.registry import MEASURES
 from clinval.storage.findings import Estimate, Pooled
-
-Transform = Callable[[Floats], Floats]
-# The scale on which each measure is nearest to normal between centres (Snell and others 2018), its derivative and
-# its inverse.
-LOGIT: tuple[Transform, ...] = (
-    lambda c: np.log(c / (1 - c)),
-    lambda c: 1 / (c * (1 - c)),
-    lambda z: 1 / (1 + np.exp(-z)),
-)
-LOG: tuple[Transform, ...] = (np.log, np.reciprocal, np.exp)
-SAME: tuple[Transform, ...] = (np.asarray, np.ones_like, np.asarray)
-POOLED = {"c": LOGIT, "calibration_slope": SAME, "calibration_intercept": SAME, "oe_ratio": LOG, "rmse": LOG}
 
 
 def between_variance(values: Floats, variances: Floats) -> float:
@@ -36,7 +23,7 @@ def pool(measure: str, estimates: list[Estimate]) -> Pooled:
     """With a Hartung-Knapp interval that is never narrower than the usual one, and a prediction interval."""
     from scipy.special import stdtrit
 
-    forwards, derivative, backwards = POOLED[measure]
+    forwards, derivative, backwards = MEASURES[measure].scale
     usable = np.array([(e.estimate, e.se) for e in estimates if e.estimate is not None and e.se]).reshape(-1, 2)
     if (count := len(usable)) < 2:
         return Pooled(estimate=None, lower=None, upper=None, used=count, reason="fewer than two centres have it")

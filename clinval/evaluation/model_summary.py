@@ -1,69 +1,105 @@
 """Describes a model for the report: its coefficients, its equation and a worked example."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from clinval.arrays import Column, Columns, Factor, Floats, as_factor, is_missing
+from clinval.arrays import Column, Columns, Factor, Floats, as_factor, is_missing, significant
+from clinval.data.responses.response import Response
 from clinval.errors import ClinvalError
+from clinval.evaluation.refits import tunings
 from clinval.evaluation.summaries import over_resamples
-from clinval.formula.design import Design
+from clinval.formula.design import Design, DesignColumn, Matrix
 from clinval.formula.syntax import Node
 from clinval.formula.terms import label
-from clinval.procedures.final_model import Model
+from clinval.procedures.final_model import FinalModel
+from clinval.procedures.fitted import Equation, Fitted
 from clinval.procedures.inference import Inference
-from clinval.procedures.procedure import Developed
+from clinval.procedures.learners.learner import Naming
 from clinval.storage import findings
-from clinval.storage.findings import Cause
 
-COMMONEST = 5
 NO_INTERVAL = "a standard error that ignored the selection, penalty or shrinkage would mislead"
+FEWEST_DIGITS, MOST_DIGITS, REPRODUCED = 3, 12, 8e-5
 KEEP_THEIR_LABEL = ("factor", "as.factor", "relevel", "rcs", "ns", "poly", "cut", "strata")
 
 
-def cause_name(model: Model, cause: int) -> Cause | None:
-    names: tuple[Cause, Cause] = ("event", "competing")
-    return names[cause] if model.kind.causes > 1 else None
-
-
 def summarise_model(
-    model: Model,
+    model: FinalModel,
     columns: Columns,
-    largest: Floats,
-    inferences: Sequence[Inference] = (),
-    refits: Sequence[Developed] = (),
-) -> findings.Model:
-    """`largest` is each design column's greatest size, over the outcome's scale. A given model has no refits."""
-    design, coefficients, baselines = model.design, [], []
-    for cause, equation in enumerate(model.equations):
-        draws = np.array([refit.equations[cause].coefficients for refit in refits])
-        coefficients += _coefficients(model, cause, inferences[cause] if inferences else None, draws)
-        if model.kind.is_timed:
-            survival = dict(zip(design.strata or ["all"], np.exp(-equation.hazard.sum(axis=1)).tolist(), strict=True))
-            baselines.append(
-                findings.Baseline(centre=equation.centre, survival=survival, cause=cause_name(model, cause))
-            )
-    reach = max(float(np.abs(equation.coefficients) @ largest) + abs(equation.centre) for equation in model.equations)
-    return findings.Model(
-        kind=model.kind.model,
+    response: Response,
+    inference: Inference | None = None,
+    final: Fitted | None = None,
+    refits: Sequence[Fitted] = (),
+) -> findings.ModelSummary | None:
+    """A given model has no refits, and a column of predictions no summary."""
+    if model.learner is None:
+        return None
+    design, columns = model.design, model.own_columns(columns, every=True)
+    causes = [naming.cause for naming in model.namings]
+    return findings.ModelSummary(
+        kind=model.learner.name,
         formula=design.formula.source,
-        coefficients=coefficients,
+        coefficients=_coefficients(model, inference, np.array([refit.rule.parameters for refit in refits])),
         terms={label(term): [_variable(node, design) for node in term] for term in design.terms},
         definitions=design.definitions,
         offsets=[node.children[0].text for node in design.formula.offsets],
-        digits=int(np.clip(np.ceil(np.log10(5e5 * max(reach, 1))), 6, 12)),
-        parameters=len(design.names) - design.has_intercept,
-        baselines=baselines,
+        digits=_fewest_digits(model, model.matrix(columns, len(response)), response.unit),
+        parameters=design.parameters,
+        baselines=list(_baselines(model)),
         example=_example(model, columns),
         imputes=model.imputer is not None,
-        inference=inferences[0].method if inferences else None,
-        checked_against=inferences[0].library if inferences else None,
+        inference=inference and inference.method,
+        checked_against=inference and inference.library,
+        penalty=final and tunings("strength", causes, final, refits),
+        shrinkage=final and tunings("shrinkage", causes, final, refits),
     )
 
 
-def _coefficients(model: Model, cause: int, inference: Inference | None, draws: Floats) -> list[findings.Coefficient]:
-    estimates = model.equations[cause].coefficients
+def _fewest_digits(model: FinalModel, matrix: Matrix, unit: float) -> int:
+    """With which the printed equation reproduces these patients' predictions."""
+
+    def rounded(equation: Equation, digits: int) -> Equation:
+        coefficients, ancillary = significant(equation.coefficients, digits), significant(equation.ancillary, digits)
+        return equation._replace(
+            coefficients=coefficients, ancillary=ancillary, centre=float(f"{equation.centre:.{digits}g}")
+        )
+
+    exact = model.predict(matrix)
+    for digits in range(FEWEST_DIGITS, MOST_DIGITS) if model.rule.equations else ():
+        rule = replace(model.rule, equations=tuple(rounded(equation, digits) for equation in model.rule.equations))
+        printed = replace(model, rule=rule).predict(matrix)
+        if all(np.abs(a.value - b.value).max() < REPRODUCED * unit for a, b in zip(exact, printed, strict=True)):
+            return digits
+    return MOST_DIGITS
+
+
+def _baselines(model: FinalModel) -> Iterator[findings.Baseline]:
+    hazards = {name: model.rule.baseline_hazards(at) for name, at in model.targets.items()}
+    for k, naming in enumerate(model.namings if hazards[model.headline] else ()):
+        survival = {
+            name: dict(zip(model.design.strata or ["all"], np.exp(-own[k]).tolist(), strict=True))
+            for name, own in hazards.items()
+        }
+        yield findings.Baseline(
+            centre=model.rule.equations[k].centre,
+            survival=survival[model.headline],
+            cause=naming.cause,
+            targets=survival if len(survival) > 1 else None,
+        )
+
+
+def parameters_of(model: FinalModel) -> list[tuple[Naming, DesignColumn | str]]:
+    """What each of the rule's parameters belongs to: a column, or an ancillary one's name."""
+    found: list[tuple[Naming, DesignColumn | str]] = []
+    for naming in model.namings:
+        found += [(naming, name) for name in naming.ancillary]
+        found += [(naming, column) for column in model.design.columns]
+    return found
+
+
+def _coefficients(model: FinalModel, inference: Inference | None, draws: Floats) -> list[findings.Coefficient]:
+    estimates = model.rule.parameters
     error = lower = upper = p = np.full(len(estimates), np.nan)
     reason: str | None = "the model was given, not fitted" if inference is None else NO_INTERVAL
     if inference and inference.covariance is not None:
@@ -75,26 +111,31 @@ def _coefficients(model: Model, cause: int, inference: Inference | None, draws: 
             p = 2 * stdtr(inference.df, -np.abs(estimates / error))
         if inference.limits is not None:
             (lower, upper), p, reason = inference.limits.T, p * np.nan, "a penalised coefficient gets no Wald test"
-    ratios = np.exp(np.minimum([estimates, lower, upper], 700))
-    return [
-        findings.Coefficient(
-            term=column.name,
-            estimate=estimates[j],
-            se=error[j],
-            lower=lower[j],
-            upper=upper[j],
-            p=p[j],
-            symbols=[part.symbol for part in column.parts],
-            of_term=label(column.term) or None,
-            cause=cause_name(model, cause),
-            ratio=findings.Estimate(**dict(zip(("estimate", "lower", "upper"), ratios[:, j], strict=True)))
-            if model.kind.is_risk and column.term
-            else None,
-            bootstrap=over_resamples(draws[:, j], median=True) if len(draws) else None,
-            reason=reason,
+    ratios, found = np.exp(np.minimum([estimates, lower, upper], 700)), []
+    for j, (naming, own) in enumerate(parameters_of(model)):
+        column = own if isinstance(own, DesignColumn) else DesignColumn((), ())
+        has_ratio = column.term and model.learner and model.learner.has_ratios
+        found.append(
+            findings.Coefficient(
+                term=own if isinstance(own, str) else own.name,
+                estimate=estimates[j],
+                se=error[j],
+                lower=lower[j],
+                upper=upper[j],
+                p=p[j],
+                symbols=[part.symbol for part in column.parts],
+                of_term=label(column.term) or None,
+                cause=naming.cause,
+                level=naming.level,
+                is_ancillary=isinstance(own, str),
+                ratio=findings.Estimate(estimate=ratios[0, j], lower=ratios[1, j], upper=ratios[2, j])
+                if has_ratio
+                else None,
+                bootstrap=over_resamples(draws[:, j], median=True) if len(draws) else None,
+                reason=reason,
+            )
         )
-        for j, column in enumerate(model.design.columns)
-    ]
+    return found
 
 
 def _variable(node: Node, design: Design) -> findings.Variable:
@@ -110,7 +151,7 @@ def _variable(node: Node, design: Design) -> findings.Variable:
     )
 
 
-def typical_patient(model: Model, columns: Columns) -> dict[str, Column]:
+def typical_patient(model: FinalModel, columns: Columns) -> dict[str, Column]:
     """A made-up patient: rounded medians, and the commonest categories after the reference, in a real stratum."""
     predictors = [predictor for predictor in model.predictors if predictor.name in columns]
     rows = np.ones(max(map(len, columns.values()), default=0), bool)
@@ -133,56 +174,19 @@ def typical_patient(model: Model, columns: Columns) -> dict[str, Column]:
     return {predictor.name: patient[predictor.name] for predictor in predictors}
 
 
-def _example(model: Model, columns: Columns) -> findings.Example | None:
+def _example(model: FinalModel, columns: Columns) -> findings.Example | None:
     patient = typical_patient(model, columns)
     try:
         matrix = (model.design if len(patient) == len(model.predictors) else model.design_in_use).matrix(patient, 1)
     except ClinvalError:  # rounding took a value to where a term is not defined
         return None
+    predictions = {name: own.value[0] for name, own in zip(model.targets, model.predict(matrix), strict=True)}
     return findings.Example(
         values={name: v.levels[v.codes[0]] if isinstance(v, Factor) else float(v[0]) for name, v in patient.items()},
         design=matrix.x[:, 0],
         offset=matrix.offset[0],
-        linear_predictors=[equation.predictor(matrix)[0] for equation in model.equations],
-        prediction=model.kind.predict(model.equations, matrix).value[0],
+        linear_predictors=[equation.predictor(matrix)[0] for equation in model.rule.equations],
+        prediction=predictions[model.headline],
         stratum=model.design.strata[matrix.strata[0]] if model.design.strata else None,
-    )
-
-
-def tunings(
-    model: Model, field: str, final: Developed, refits: Sequence[Developed]
-) -> tuple[findings.Tuning, ...] | None:
-    """The final value of lambda (`strength`) or of `shrinkage`, and its spread over the refits."""
-    if getattr(final.estimations[0], field) is None:
-        return None
-    return tuple(
-        findings.Tuning(
-            final=getattr(estimation, field),
-            refits=over_resamples(
-                np.array([getattr(refit.estimations[cause], field) for refit in refits]), median=True
-            ),
-            cause=cause_name(model, cause),
-        )
-        for cause, estimation in enumerate(final.estimations)
-    )
-
-
-def summarise_selection(design: Design, final: Developed, refits: Sequence[Developed]) -> findings.Selection | None:
-    """For the equation of the event of interest."""
-    if final.estimations[0].kept is None:
-        return None
-    terms = np.array([label(term) for term in design.terms])
-    kept, own = (
-        np.array([refit.estimations[0].kept for refit in refits]),
-        tuple(terms[final.estimations[0].kept].tolist()),
-    )
-    models = Counter(tuple(terms[row].tolist()) for row in kept)
-    return findings.Selection(
-        kept=own,
-        frequency=dict(zip(terms.tolist(), kept.mean(axis=0).tolist(), strict=True)),
-        commonest=[
-            findings.CommonModel(terms=t, share=count / len(refits)) for t, count in models.most_common(COMMONEST)
-        ],
-        distinct_models=len(models),
-        final_share=models[own] / len(refits),
+        targets=predictions if len(predictions) > 1 else None,
     )

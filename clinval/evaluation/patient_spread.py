@@ -1,5 +1,6 @@
 """Each patient's spread over the refits, from a second pass over blocks of patients. No n by B matrix exists."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,7 +11,9 @@ from clinval.evaluation.summaries import CENTRAL_95
 from clinval.measures.binning import Limits
 from clinval.measures.instability import patient_spread
 from clinval.measures.ranking import TIE
-from clinval.procedures.procedure import Developed, Procedure
+from clinval.procedures.procedure import Procedure
+from clinval.resampling.loop import Candidate
+from clinval.resampling.schemes.bootstrap import Refit
 from clinval.resampling.workers import Workers
 
 CELLS = 100
@@ -23,50 +26,58 @@ class PatientSpread(NamedTuple):
     upper: Floats
     flips: Floats
     """For each patient and threshold, the share of refits that class the patient differently."""
+    density: Floats
+    """The weight of refit (rows) against final (columns) predictions, with a cell beyond each limit."""
+
+    @classmethod
+    def joined(cls, parts: Iterable["PatientSpread"]) -> "PatientSpread":
+        each, density = [], np.zeros((CELLS + 2, CELLS + 2))
+        for part in parts:
+            each.append(part[:-1])
+            density += part.density
+        instability, lower, upper, flips = map(np.concatenate, zip(*each, strict=True))
+        return cls(instability, lower, upper, flips, density)
 
 
 @dataclass(frozen=True)
 class _Pass:
     procedure: Procedure
-    refits: list[Developed]
+    refits: Sequence[Refit]
+    target: int
     final: Floats
+    weights: Floats
     thresholds: Floats
     limits: Limits
 
-    def block(self, rows: slice) -> tuple[list[PatientSpread], Floats]:
-        patients, final = self.procedure.patients[rows], self.final[rows]
-        predictions = np.empty((len(self.refits), len(final)))
-        for row, refit in zip(predictions, self.refits, strict=True):
-            row[:] = self.procedure.predict(refit, patients).value
-        spreads, density = [], np.zeros((CELLS + 2, CELLS + 2))
-        for first in range(0, len(final), SORTED_AT_A_TIME):
-            part = slice(first, first + SORTED_AT_A_TIME)
-            spread, counts = self._summarise(final[part], predictions[:, part].T.copy())
-            spreads.append(spread)
-            density += counts
-        return spreads, density
+    def block(self, rows: slice) -> PatientSpread:
+        patients, final, weights = self.procedure.patients[rows], self.final[rows], self.weights[rows]
+        predictions, at = np.empty((len(self.refits), len(final))), [self.procedure.at[self.target]]
+        for row, (model, values) in zip(predictions, self.refits, strict=True):
+            if values is None:
+                row[:] = model.rule.predict(patients.completed(model.imputer), at)[0].value
+            else:
+                row[:] = values[self.target, rows]
+        parts = (slice(first, first + SORTED_AT_A_TIME) for first in range(0, len(final), SORTED_AT_A_TIME))
+        return PatientSpread.joined(self._summarise(final[p], predictions[:, p].T.copy(), weights[p]) for p in parts)
 
-    def _summarise(self, final: Floats, refits: Floats) -> tuple[PatientSpread, Floats]:
+    def _summarise(self, final: Floats, refits: Floats, weights: Floats) -> PatientSpread:
         refits.sort(axis=1)
         low, high = self.limits
-        instability, counts = patient_spread(final, refits, low, (high - low) / CELLS, CELLS)
+        instability, counts = patient_spread(final, refits, weights, low, (high - low) / CELLS, CELLS)
         position = (refits.shape[1] - 1) * np.array(CENTRAL_95)
         below = position.astype(int)
         lower, upper = (refits[:, below] + (position - below) * (refits[:, below + 1] - refits[:, below])).T
         flips = np.empty((len(final), len(self.thresholds)))
         for column, cut in zip(flips.T, self.thresholds - TIE, strict=True):
             column[:] = np.abs((refits >= cut).mean(axis=1) - (final >= cut))
-        return PatientSpread(instability, lower, upper, flips), counts
+        return PatientSpread(instability, lower, upper, flips, counts.T)
 
 
 def spread_by_patient(
-    procedure: Procedure, refits: list[Developed], final: Floats, thresholds: Floats, limits: Limits, workers: Workers
-) -> tuple[PatientSpread, Floats]:
-    """Also the counts of refit (rows) against final (columns) predictions, with a cell beyond each limit."""
+    candidate: Candidate, refits: Sequence[Refit], target: int, thresholds: Floats, limits: Limits, workers: Workers
+) -> PatientSpread:
+    final, weights = candidate.predicted.predictions[target].value, candidate.predicted.targets[target].weights
     size = min(MOST_PATIENTS, MOST_PREDICTIONS // len(refits))
     blocks = [slice(first, first + size) for first in range(0, len(final), size)]
-    shared, spreads, density = _Pass(procedure, refits, final, thresholds, limits), [], np.zeros((CELLS + 2, CELLS + 2))
-    for parts, counts in workers.local().map("Patients", _Pass.block, shared, blocks, len(blocks), 1_000_000):
-        spreads += parts
-        density += counts
-    return PatientSpread(*map(np.concatenate, zip(*spreads, strict=True))), density.T
+    shared = _Pass(candidate.procedure, refits, target, final, weights, thresholds, limits)
+    return PatientSpread.joined(workers.local().map("Patients", _Pass.block, shared, blocks, len(blocks), 1_000_000))

@@ -4,24 +4,34 @@ import numpy as np
 
 from clinval.arrays import Floats, Ints
 from clinval.evaluation.patient_spread import CELLS, PatientSpread
-from clinval.evaluation.summaries import CENTRAL_95, over_resamples, spread
+from clinval.evaluation.summaries import over_resamples, spread
 from clinval.limits import FEWEST_PATIENTS
 from clinval.measures import binning
 from clinval.measures.instability import ALL, FLIPS, OUT_OF_BAG, OVERLAP, OVERLAP_COUNT
-from clinval.resampling.loop import Comparison, View
+from clinval.measures.ranking import counted_quantiles
+from clinval.resampling.schemes.bootstrap import Scores
+from clinval.resampling.scoring import Scorer
 from clinval.storage.displays import Band
 from clinval.storage.findings import Classification, Estimate, Stability
 
 BARS = 30
 
 
-def stability(view: View, final: Floats, refits: Comparison, patients: PatientSpread, density: Floats) -> Stability:
-    scorer, found = view.scorer, refits.disagreement
-    grid = scorer.grid
+def stability(
+    scorer: Scorer, weights: Floats, final: Floats, thresholds: Floats, refits: Scores, patients: PatientSpread
+) -> Stability:
+    grid, found, density = scorer.grid, refits.disagreement, patients.density
+
+    def means(values: Floats, bins: list[Ints]) -> list[float]:
+        return [float(values[rows] @ weights[rows] / weights[rows].sum()) for rows in bins]
+
+    def along(bins: list[Ints], values: Floats) -> Band:
+        return Band(x=means(final, bins), middle=means(values, bins), lower=(), upper=())
+
     fewest = max(grid.least, FEWEST_PATIENTS)
     smooth = binning.neighbours(final, binning.round_edges(*grid.limits, 25), max(fewest, int(len(final) ** 0.5 / 2)))
     fine = binning.neighbours(final, np.linspace(*grid.limits, CELLS + 1), fewest)
-    drawn = density[1:-1, 1:-1] * (density.sum(axis=0)[1:-1] >= grid.least * len(found))
+    drawn = density[1:-1, 1:-1] * (np.histogram(final, CELLS, grid.limits)[0] >= grid.least * (grid.least > 1))
     highest = binning.round_limits(0, float(np.quantile(patients.instability, 0.999)))
     mapes = found[:, OVERLAP]
     return Stability(
@@ -31,39 +41,33 @@ def stability(view: View, final: Floats, refits: Comparison, patients: PatientSp
         overlap_share=found[:, OVERLAP_COUNT].mean() / len(final),
         overlap_count=found[:, OVERLAP_COUNT].mean(),
         classification=[
-            _classification(threshold, found[:, FLIPS + k], _along(final, fine, patients.flips[:, k]))
-            for k, threshold in enumerate(view.thresholds)
+            _classification(threshold, found[:, FLIPS + k], along(fine, patients.flips[:, k]))
+            for k, threshold in enumerate(thresholds)
         ],
         statement="",
-        patient_instability=_over_patients(patients.instability),
-        interval_width=_over_patients(patients.upper - patients.lower),
+        patient_instability=_over_patients(patients.instability, weights),
+        interval_width=_over_patients(patients.upper - patients.lower, weights),
         mape_histogram=binning.histogram(mapes, binning.round_edges(mapes.min(), mapes.max(), BARS + 10)),
         patient_histogram=binning.patient_histogram(patients.instability, BARS + 10, grid.least, highest[1]),
         prediction_density=binning.shaded(drawn, grid.limits, grid.limits),
         prediction_band=Band(
-            x=_means(final, smooth),
-            middle=_means(final, smooth),
-            lower=_means(patients.lower, smooth),
-            upper=_means(patients.upper, smooth),
+            x=means(final, smooth),
+            middle=means(final, smooth),
+            lower=means(patients.lower, smooth),
+            upper=means(patients.upper, smooth),
         ),
         instability_density=binning.patient_density(final, patients.instability, grid.limits, highest, grid.least),
-        instability_band=_along(final, smooth, patients.instability),
+        instability_band=along(smooth, patients.instability),
         calibration=spread(grid.points, refits.test[:, scorer.curve]),
         net_benefit=spread(grid.thresholds, refits.test[:, scorer.benefit]),
-        classification_by_threshold=_flips_by_threshold(density, grid.limits) if scorer.outcome.is_risk else None,
+        classification_by_threshold=_flips_by_threshold(density, grid.limits)
+        if scorer.target.outcome_groups()
+        else None,
     )
 
 
-def _means(values: Floats, bins: list[Ints]) -> list[float]:
-    return [float(values[rows].mean()) for rows in bins]
-
-
-def _along(final: Floats, bins: list[Ints], values: Floats) -> Band:
-    return Band(x=_means(final, bins), middle=_means(values, bins), lower=(), upper=())
-
-
-def _over_patients(values: Floats) -> Estimate:
-    median, lower, upper = np.quantile(values, [0.5, *CENTRAL_95])
+def _over_patients(values: Floats, weights: Floats) -> Estimate:
+    lower, median, upper = counted_quantiles(values, weights, np.array([0.025, 0.5, 0.975]))
     return Estimate(estimate=median, lower=lower, upper=upper)
 
 

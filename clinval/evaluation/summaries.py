@@ -7,18 +7,6 @@ from clinval.storage.displays import Spread
 from clinval.storage.findings import Estimate
 
 CENTRAL_95 = (0.025, 0.975)
-SHARES, NOT_NEGATIVE, UP_TO_ONE = (0.0, 1.0), (0.0, np.inf), (-np.inf, 1.0)
-RANGES = {
-    **dict.fromkeys(("c", "c_uno", "auc", "brier", "ici", "e50", "e90", "emax", "r2_nagelkerke"), SHARES),
-    **dict.fromkeys(("risk", "sensitivity", "specificity", "ppv", "npv"), SHARES),
-    **dict.fromkeys(("oe_ratio", "rmse", "mae", "mdape", "mean_ape"), NOT_NEGATIVE),
-    **dict.fromkeys(("r2", "brier_scaled"), UP_TO_ONE),
-}
-
-
-def within_range(measure: str, value: float) -> float:
-    """A correction or a limit can overshoot what the measure can be."""
-    return float(np.clip(value, *RANGES.get(measure, (-np.inf, np.inf))))
 
 
 def percentiles(draws: Floats, probabilities: tuple[float, ...]) -> Floats:

@@ -40,11 +40,14 @@ def _cubes(name: str, knots: Floats) -> list[str]:
     return [f"max({shifted(name, knot)}, 0)^3" for knot in knots]
 
 
-def _cube_weights(knots: Floats) -> Floats:
-    """Each cubic column of a restricted spline as a weighted sum of truncated cubes, one for each knot."""
-    shares = (knots[-1] - knots[:-2]) / (knots[-1] - knots[-2])
-    weights: Floats = np.column_stack([np.eye(len(shares)), -shares, shares - 1]) / (knots[-1] - knots[0]) ** 2
-    return weights
+def _cubic_terms(name: str, knots: Floats) -> list[str]:
+    """With the knots' distances left as they are, which is exact and takes few digits."""
+    cubes, last, gap, span = _cubes(name, knots), knots[-1], knots[-1] - knots[-2], knots[-1] - knots[0]
+    return [
+        f"({cube} − {last - knot:.12g}/{gap:.12g} × {cubes[-2]} + {knots[-2] - knot:.12g}/{gap:.12g} × {cubes[-1]})"
+        f"/{span:.12g}^2"
+        for cube, knot in zip(cubes, knots[:-2], strict=False)
+    ]
 
 
 def learn_rcs(x: Floats, wanted: int) -> Learned:
@@ -68,7 +71,7 @@ def rcs_basis(x: Floats, knots: Floats, name: str, column: str) -> Basis:
         spline_basis(np.ascontiguousarray(x), knots, 0),
         tuple(column + "'" * k for k in count),
         tuple(name + "′" * k for k in count),
-        (None, *(weighted_sum(weights, _cubes(name, knots)) for weights in _cube_weights(knots))),
+        (None, *_cubic_terms(name, knots)),
         tuple(knots.tolist()),
     )
 

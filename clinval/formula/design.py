@@ -1,7 +1,8 @@
 """The design: levels, knots and coding, learned once and replayed on any patients."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import product
 from math import prod
 
@@ -14,7 +15,7 @@ from clinval.formula.bases import Basis, Learned
 from clinval.formula.evaluation import Evaluator
 from clinval.formula.operators import Value, numbers
 from clinval.formula.syntax import Node
-from clinval.formula.terms import Formula, Term, label, texts
+from clinval.formula.terms import Formula, Term, label, read_formula, texts
 
 INTERCEPT = "(Intercept)"
 
@@ -77,6 +78,11 @@ class Design:
         return [column.name for column in self.columns]
 
     @property
+    def parameters(self) -> int:
+        """The candidates, without the intercept."""
+        return len(self.columns) - self.has_intercept
+
+    @cached_property
     def terms(self) -> dict[Term, Ints]:
         """The positions of each term's columns."""
         positions: dict[Term, list[int]] = {}
@@ -91,6 +97,21 @@ class Design:
 
     def terms_of(self, flagged: Flags) -> list[str]:
         return [label(term) for term, positions in self.terms.items() if flagged[positions].any()]
+
+    def named_terms(self, names: Iterable[str]) -> Flags:
+        """The terms written so or, for a column's name, the main effects of that column."""
+        terms, named = list(self.terms), np.zeros(len(self.terms), bool)
+        for name in names:
+            found = [len(term) == 1 and term[0].columns() == [name] for term in terms]
+            if not any(found):
+                wanted = {texts(term) for term in read_formula(name).terms}
+                if not wanted or not wanted <= set(map(texts, terms)):
+                    raise ClinvalError(
+                        f"`{name}` is not a term of the formula. Its terms are {quoted(map(label, terms), 20)}."
+                    )
+                found = [texts(term) in wanted for term in terms]
+            named |= found
+        return named
 
     def keeping(self, used: Flags) -> "Design":
         """The design that computes only the terms with a used column. The other columns are zero."""
@@ -125,21 +146,21 @@ class Design:
         return Matrix(x, offset, strata[0] if strata else np.zeros(size, np.int64))
 
 
-def learn_design(formula: Formula, data: Columns, timed: bool, keep_unused: bool = False) -> Design:
-    """Place knots and order levels on these patients. A time-to-event model has a baseline, not an intercept."""
+def learn_design(formula: Formula, data: Columns, has_baseline: bool, keep_unused: bool = False) -> Design:
+    """Place knots and order levels on these patients. A baseline takes the place of an intercept."""
     evaluator = Evaluator(data, {}, learning=True)
     values = _evaluate(formula, evaluator, {})
     if not keep_unused:
         values = {text: v.without_unused() if isinstance(v, Factor) else v for text, v in values.items()}
-    return _laid_out(formula, timed, evaluator, values)
+    return _laid_out(formula, has_baseline, evaluator, values)
 
 
 def restore_design(
-    formula: Formula, kinds: Columns, timed: bool, memory: dict[str, Learned], levels: dict[str, tuple[str, ...]]
+    formula: Formula, kinds: Columns, has_baseline: bool, memory: dict[str, Learned], levels: dict[str, tuple[str, ...]]
 ) -> Design:
     """A stored design. `kinds` holds an empty column of the right kind for each predictor."""
     evaluator = Evaluator(kinds, memory, learning=False)
-    return _laid_out(formula, timed, evaluator, _evaluate(formula, evaluator, levels))
+    return _laid_out(formula, has_baseline, evaluator, _evaluate(formula, evaluator, levels))
 
 
 def _evaluate(formula: Formula, evaluator: Evaluator, levels: dict[str, tuple[str, ...]]) -> dict[str, Value]:
@@ -179,7 +200,7 @@ def _refuse_undefined(node: Node, value: Value, data: Columns) -> None:
         )
 
 
-def _laid_out(formula: Formula, timed: bool, evaluator: Evaluator, values: dict[str, Value]) -> Design:
+def _laid_out(formula: Formula, has_baseline: bool, evaluator: Evaluator, values: dict[str, Value]) -> Design:
     levels = {text: value.levels for text, value in values.items() if isinstance(value, Factor)}
     problems = Problems()
     for node in formula.variables:
@@ -188,9 +209,9 @@ def _laid_out(formula: Formula, timed: bool, evaluator: Evaluator, values: dict[
     problems.refuse_any()
     definitions = dict(evaluator.definitions)
     parts = {node.text: _parts(node, values[node.text], definitions) for node in formula.variables}
-    has_intercept = formula.intercept and not timed
+    has_intercept = formula.intercept and not has_baseline
     columns = [DesignColumn((), ())] if has_intercept else []
-    for term, first_levels in _coding(formula, set(levels), formula.intercept or timed):
+    for term, first_levels in _coding(formula, set(levels), formula.intercept or has_baseline):
         choices = [parts[node.text][first:] for node, first in zip(term, first_levels, strict=True)]
         if len(columns) + prod(map(len, choices)) > limits.DESIGN_COLUMNS:
             raise ClinvalError(f"it needs more than the limit of {limits.DESIGN_COLUMNS:,} coefficients.")

@@ -8,7 +8,7 @@ import numpy as np
 from clinval.arrays import Columns
 from clinval.errors import ClinvalError, Problems, located, quoted, shortened
 from clinval.formula.bases import Learned
-from clinval.formula.functions import FUNCTIONS, NO, YES, Call
+from clinval.formula.functions import FUNCTIONS, NO, YES, Call, split_arguments
 from clinval.formula.operators import Value, apply_binary, apply_unary
 from clinval.formula.syntax import Node
 from clinval.formula.terms import Formula
@@ -24,7 +24,7 @@ def check_calls(formula: Formula) -> None:
             elif node.calls("offset", "strata") and node is not root:
                 problems.add(f"`{node.value}()` must be a term of its own.")
             elif node.kind == "call":
-                positional, named = _split(node, list(node.children))
+                positional, named = split_arguments(node, list(node.children))
                 try:
                     inspect.signature(FUNCTIONS[node.value]).bind(node, *positional, **named)
                 except TypeError as error:
@@ -32,12 +32,6 @@ def check_calls(formula: Formula) -> None:
         if not root.columns():
             problems.add(f"`{shortened(root.text)}` uses no column.")
     problems.refuse_any()
-
-
-def _split(node: Node, arguments: list[object]) -> tuple[list[object], dict[str, object]]:
-    pairs = list(zip(node.keywords, arguments, strict=True))
-    named = {keyword.lower().replace(".", "_"): argument for keyword, argument in pairs if keyword}
-    return [argument for keyword, argument in pairs if not keyword], named
 
 
 @dataclass
@@ -50,20 +44,20 @@ class Evaluator:
     def variable(self, node: Node) -> Value:
         # Values that are not finite are counted and refused by the design.
         with located(f"`{shortened(node.text)}`"), np.errstate(all="ignore"):
-            value = self._evaluate(node)
+            value = self.value(node)
             if isinstance(value, tuple):
                 raise ClinvalError("it is a constant, not a column.")
             return value
 
-    def _evaluate(self, node: Node) -> Value:
+    def value(self, node: Node) -> Value:
         if node.kind == "name":
             return self.columns[node.value]
         if node.kind in ("number", "string"):
             # These two objects let a function tell TRUE from the number 1.
             return {"TRUE": YES, "T": YES, "FALSE": NO, "F": NO}.get(node.text, (node.value,))
-        values = [self._evaluate(child) for child in node.children]
+        values = [self.value(child) for child in node.children]
         if node.kind == "call":
-            positional, named = _split(node, list(values))
+            positional, named = split_arguments(node, list(values))
             call = Call(node, self.memory, self.definitions, self.learning)
             result: Value = FUNCTIONS[node.value](call, *positional, **named)
             return result

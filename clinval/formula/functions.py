@@ -1,5 +1,6 @@
 """The functions that a formula may call, under R's names and with R's arguments."""
 
+import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from clinval import limits
-from clinval.arrays import Factor, Floats, as_factor, find_level, number_text
+from clinval.arrays import LOGICAL_LEVELS, Factor, Floats, as_factor, find_level, number_text
 from clinval.errors import ClinvalError, quoted
 from clinval.formula import bases
 from clinval.formula.bases import Learned
@@ -128,9 +129,20 @@ def _relevel(call: Call, x: Value, ref: Value) -> Value:
     return x.with_levels((first, *(level for level in x.levels if level != first)))
 
 
-def _marks(edges: Floats, digits: int) -> list[str]:
+def _marks(edges: list[float], digits: int) -> list[str]:
     highest = " Inf" if edges[0] == -np.inf else "Inf"  # R pads it to the width of -Inf
     return [highest if edge == np.inf else f"{edge + 0:.{digits}g}".replace("inf", "Inf") for edge in edges]
+
+
+def cut_levels(edges: list[float], closed_right: bool, include_lowest: bool) -> tuple[str, ...]:
+    # R prints breaks with three digits, or with as many more as tell them apart.
+    precisions = (_marks(edges, digits) for digits in range(3, 18))
+    marks = next(texts for texts in precisions if len(set(texts)) == len(texts))
+    names = [f"({a},{b}]" if closed_right else f"[{a},{b})" for a, b in pairwise(marks)]
+    if include_lowest:
+        end = 0 if closed_right else -1
+        names[end] = f"[{names[end][1:-1]}]"
+    return tuple(names)
 
 
 def _cut(
@@ -145,15 +157,11 @@ def _cut(
     given = np.unique(_vector(breaks))
     edges = np.array(call.learned(evenly, values)["breaks"]) if len(given) < 2 else given
     codes = np.searchsorted(edges, values, side="left" if closed_right else "right") - 1
-    # R prints breaks with three digits, or with as many more as tell them apart.
-    precisions = (_marks(edges, digits) for digits in range(3, 18))
-    marks = next(texts for texts in precisions if len(set(texts)) == len(texts))
-    names = [f"({a},{b}]" if closed_right else f"[{a},{b})" for a, b in pairwise(marks)]
+    names = cut_levels(edges.tolist(), closed_right, _flag(include_lowest))
     if _flag(include_lowest):
         end = 0 if closed_right else -1
         codes[values == edges[end]] = end % len(names)
-        names[end] = f"[{names[end][1:-1]}]"
-    factor = Factor(np.where((codes < len(names)) & ~np.isnan(values), codes, -1), tuple(names))
+    factor = Factor(np.where((codes < len(names)) & ~np.isnan(values), codes, -1), names)
     if len(given) < 2:
         call.definitions[call.node.text] = "intervals between " + ", ".join(map(number_text, edges))
     return factor if labels is None else _relabelled(factor, labels)
@@ -194,6 +202,30 @@ def _rcs(call: Call, x: Value, parms: Value = (5.0,)) -> Value:
     return bases.rcs_basis(_column(x), knots, call.subject, call.node.children[0].columns()[0])
 
 
+def _ifelse(call: Call, test: Value, yes: Value, no: Value) -> Value:
+    condition = _column(test)
+    if not any(_is_text(branch) for branch in (yes, no)):
+        return np.where(np.isnan(condition), np.nan, np.where(condition != 0, numbers(yes), numbers(no)))
+    branches = [_as_categories(branch, len(condition)) for branch in (yes, no)]
+    levels = tuple(sorted({level for branch in branches for level in branch.levels}, key=str.casefold))
+    chosen = np.where(condition != 0, *(branch.with_levels(levels).codes for branch in branches))
+    return Factor(np.where(np.isnan(condition), -1, chosen), levels)
+
+
+def _is_text(value: Value) -> bool:
+    if isinstance(value, Factor):
+        return value.levels != LOGICAL_LEVELS
+    return isinstance(value, tuple) and any(isinstance(item, str) for item in value)
+
+
+def _as_categories(value: Value, size: int) -> Factor:
+    if not isinstance(value, tuple):
+        return _categories(value)
+    if len(value) != 1:
+        raise ClinvalError("each branch must be a column or one value.")
+    return Factor(np.zeros(size, np.int64), labels(value))
+
+
 def _strata(call: Call, first: Value, *rest: Value) -> Value:
     values = (first, *rest)
     short = all(isinstance(value, Factor) for value in values)
@@ -221,6 +253,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{name: _elementwise(getattr(np, name)) for name in ("log2", "log10", "log1p", "exp", "sqrt", "abs")},
     "pmin": _parallel(np.minimum),
     "pmax": _parallel(np.maximum),
+    "ifelse": _ifelse,
     "factor": _factor,
     "as.factor": lambda call, x: _categories(x),
     "relevel": _relevel,
@@ -231,3 +264,15 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "rcs": _rcs,
     "strata": _strata,
 }
+
+
+def split_arguments(node: Node, arguments: list[Any]) -> tuple[list[Any], dict[str, Any]]:
+    pairs = list(zip(node.keywords, arguments, strict=True))
+    named = {keyword.lower().replace(".", "_"): argument for keyword, argument in pairs if keyword}
+    return [argument for keyword, argument in pairs if not keyword], named
+
+
+def bound_arguments(node: Node) -> dict[str, Node]:
+    """A call's arguments by name."""
+    positional, named = split_arguments(node, list(node.children))
+    return inspect.signature(FUNCTIONS[node.value]).bind(node, *positional, **named).arguments

@@ -82,14 +82,14 @@ class _Expansion:
             return []
         if node.kind == "brackets":
             inner = node.children[0]
-            return [self.variable(inner)] if _is_condition(inner) else self.expand(inner)
+            return [self.variable(inner)] if is_condition(inner) else self.expand(inner)
         if node.kind in ("name", "call"):
             return [self.variable(node)]
         if node.kind == "unary" and node.value != "!":
             return self.combine([], node.value, node.children[0])
         if node.kind == "chain" and node.value[0] == "|":
             raise ClinvalError(f"`{node.text}`: random effects are not supported. For clusters, set `dataset.cluster`.")
-        if node.kind != "chain" or _is_condition(node):
+        if node.kind != "chain" or is_condition(node):
             raise ClinvalError(f"`{node.text}` is not a term. Put arithmetic or a comparison inside `I()`.")
         terms = self.expand(node.children[0])
         for operator, operand in zip(node.value, node.children[1:], strict=True):
@@ -134,7 +134,7 @@ class _Expansion:
         return list(found)
 
 
-def _is_condition(node: Node) -> bool:
+def is_condition(node: Node) -> bool:
     operator = node.value[0] if node.kind in ("chain", "unary") else None
     return operator in ("<", "<=", ">", ">=", "==", "!=", "&", "!")
 

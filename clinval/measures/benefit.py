@@ -70,7 +70,7 @@ def _incidence_above(
             for k in range(size):
                 leaving = count if own >= cuts[k] else 0.0
                 at_risk[k] += leaving
-                incidence[k] += (case - incidence[k]) * leaving / max(at_risk[k], 1.0)
+                incidence[k] += (case - incidence[k]) * leaving / max(at_risk[k], 1e-300)
     return at_risk, incidence
 
 

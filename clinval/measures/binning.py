@@ -31,6 +31,13 @@ def round_limits(low: float, high: float) -> Limits:
     return float(edges[0]), float(edges[-1])
 
 
+def around(values: Floats, otherwise: float) -> Limits:
+    """Round limits with a margin, which is `otherwise` if the values do not vary."""
+    lowest, highest = np.quantile(values, [0.001, 0.999])
+    margin = 0.15 * (highest - lowest) or otherwise
+    return round_limits(lowest - margin, highest + margin)
+
+
 def rounded_inwards(low: float, high: float) -> Limits:
     """An exact percentile of the predictions can be solved for the rows of the patients beside it."""
     edges = round_edges(low, high, 200)

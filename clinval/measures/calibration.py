@@ -5,15 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clinval.arrays import Floats
+from clinval.arrays import EMPTY, Floats
 from clinval.measures.ranking import Groups, counted_quantiles
+from clinval.measures.registry import DISTANCES
 from clinval.numerics.algebra import linear_predictor
 from clinval.numerics.likelihood import Fit, Likelihood
 from clinval.numerics.splines import place_knots, spline_basis
 
-STRAIGHT = np.empty(0)
 MEDIAN_90_MAX = np.array([0.5, 0.9, 1.0])
-DISTANCES = ("ici", "e50", "e90", "emax")
 FEWEST_FOR_A_SPLINE = 10
 
 
@@ -48,8 +47,8 @@ def recalibrate(likelihood: Likelihood, link: Floats, groups: Groups, knots: int
     """A straight line, or a restricted cubic spline where the predictions are varied enough for one."""
     centre, scale = float(groups.link[len(groups.link) // 2]), float(groups.link[-1] - groups.link[0]) / 4
     scale = scale or np.inf  # a constant prediction becomes a column of zeros, which the fit reports as aliased
-    placed = place_knots(groups.link, groups.counts, knots) if knots and len(link) >= FEWEST_FOR_A_SPLINE else STRAIGHT
-    placed = (placed - centre) / scale if len(placed) >= 3 else STRAIGHT
+    placed = place_knots(groups.link, groups.counts, knots) if knots and len(link) >= FEWEST_FOR_A_SPLINE else EMPTY
+    placed = (placed - centre) / scale if len(placed) >= 3 else EMPTY
     leading, zeros = int(not likelihood.has_baseline), np.zeros(len(link))
     x = spline_basis((link - centre) / scale, placed, leading)
     start = np.zeros(len(x))

@@ -54,3 +54,19 @@ def continuous_errors(y: Floats, predicted: Floats, counts: Floats, has_zero: bo
         "mean_ape": np.nan if percentages is None else float(counts @ percentages / size),
         "calibration_intercept": float(counts @ errors / size),
     }
+
+
+def uninformed_errors(y: Floats, predicted: Floats, weights: Floats) -> dict[str, float]:
+    """Over all pairs of one patient's outcome and another's prediction."""
+    shares, order = weights / weights.sum(), np.argsort(predicted)
+    variance = shares @ (y - shares @ y) ** 2
+    squares = variance + shares @ (predicted - shares @ y) ** 2
+    below = np.searchsorted(predicted[order], y)
+    share_below, sum_below = (np.r_[0, np.cumsum(values[order])][below] for values in (shares, shares * predicted))
+    distance = y * (2 * share_below - 1) + shares @ predicted - 2 * sum_below
+    return {
+        "r2": 1 - ratio(squares, variance),
+        "rmse": float(np.sqrt(squares)),
+        "mae": float(shares @ distance),
+        "mean_ape": float(100 * shares @ (distance / np.abs(y))) if y.all() else np.nan,
+    }

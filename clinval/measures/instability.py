@@ -10,30 +10,34 @@ OVERLAP, ALL, OUT_OF_BAG, OVERLAP_COUNT, FLIPS = range(5)
 
 
 @kernel
-def disagreement(final: Floats, refit: Floats, counts: Floats, thresholds: Floats) -> Floats:
+def disagreement(final: Floats, refit: Floats, counts: Floats, weights: Floats, thresholds: Floats) -> Floats:
     """The three MAPEs, the number of overlapping patients, and the share that each threshold classes differently.
 
     A patient who was drawn counts once, however often they were drawn.
     """
-    size, found = len(final), np.empty(FLIPS + len(thresholds))
-    inside = outside = drawn = 0.0
-    for i in range(size):
-        gap, is_drawn = abs(refit[i] - final[i]), 1.0 if counts[i] > 0 else 0.0
+    found = np.empty(FLIPS + len(thresholds))
+    inside = outside = drawn = size = overlap = 0.0
+    for i in range(len(final)):
+        gap, is_drawn = weights[i] * abs(refit[i] - final[i]), 1.0 if counts[i] > 0 else 0.0
         inside += gap * is_drawn
         outside += gap * (1 - is_drawn)
-        drawn += is_drawn
+        drawn += weights[i] * is_drawn
+        size += weights[i]
+        overlap += is_drawn
     found[OVERLAP], found[ALL], found[OUT_OF_BAG] = inside / drawn, (inside + outside) / size, outside / (size - drawn)
-    found[OVERLAP_COUNT] = drawn
+    found[OVERLAP_COUNT] = overlap
     for k in range(len(thresholds)):
-        cut, flips = thresholds[k] - TIE, 0
-        for i in range(size):
-            flips += (refit[i] >= cut) != (final[i] >= cut)
+        cut, flips = thresholds[k] - TIE, 0.0
+        for i in range(len(final)):
+            flips += weights[i] if (refit[i] >= cut) != (final[i] >= cut) else 0.0
         found[FLIPS + k] = flips / size
     return found
 
 
 @kernel
-def patient_spread(final: Floats, refits: Floats, low: float, width: float, cells: int) -> tuple[Floats, Floats]:
+def patient_spread(
+    final: Floats, refits: Floats, weights: Floats, low: float, width: float, cells: int
+) -> tuple[Floats, Floats]:
     """Each patient's mean absolute difference, and counts of refit against final prediction.
 
     `refits` has a row for each patient. The counts have an extra cell at each end for what lies beyond.
@@ -51,7 +55,7 @@ def patient_spread(final: Floats, refits: Floats, low: float, width: float, cell
         for b in range(len(row)):
             own = int(min(max((row[b] - start) * per_unit, 0.0), cells + 1.0))
             if own != cell:
-                column[cell] += b - run
+                column[cell] += weights[i] * (b - run)
                 cell, run = own, b
-        column[cell] += len(row) - run
+        column[cell] += weights[i] * (len(row) - run)
     return instability, counts

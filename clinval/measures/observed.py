@@ -2,14 +2,20 @@
 
 import numpy as np
 
-from clinval.arrays import Z_95, Floats
-from clinval.numerics.risk_sets import moments
+from clinval.arrays import Z_95, Floats, moments
 
 Observation = tuple[float, float, float]
 
 
-def observed_mean(y: Floats) -> Observation:
-    mean, margin = float(y.mean()), Z_95 * float(y.std(ddof=1)) / np.sqrt(len(y)) if len(y) > 1 else np.nan
+def effective_size(weights: Floats) -> float:
+    """Kish's: the number of equally weighted patients that are worth as much."""
+    return float(weights.sum() ** 2 / (weights @ weights))
+
+
+def observed_mean(y: Floats, weights: Floats) -> Observation:
+    mean = float(np.average(y, weights=weights))
+    error = np.linalg.norm(weights * (y - mean)) / weights.sum()
+    margin = Z_95 * float(error) * np.sqrt(len(y) / (len(y) - 1)) if len(y) > 1 else np.nan
     return mean, mean - margin, mean + margin
 
 
@@ -20,19 +26,30 @@ def observed_share(share: float, size: float) -> Observation:
     return share, max(0, (middle - margin) / (1 + pull)), min(1, (middle + margin) / (1 + pull))
 
 
-def observed_incidence(time: Floats, status: Floats) -> Observation:
+def observed_risk(risk: float, variance: float, weights: Floats) -> Observation:
+    """With Wilson's interval, at the sample size that gives this variance."""
+    return observed_share(risk, risk * (1 - risk) / variance if variance > 1e-15 else effective_size(weights))
+
+
+def share_of(cases: Floats, weights: Floats) -> tuple[float, float]:
+    """The share of cases, and its variance."""
+    share = float(np.average(cases, weights=weights))
+    return share, float(np.sum((weights * (cases - share)) ** 2) / weights.sum() ** 2)
+
+
+def incidence_of(time: Floats, status: Floats, weights: Floats) -> tuple[float, float]:
     """The Aalen-Johansen risk by the last time, which is 1 - Kaplan-Meier without competing events.
 
-    The interval is Wilson's, at the sample size that gives the delta-method (Greenwood) variance.
+    Also its variance by the infinitesimal jackknife, which is Greenwood's where the weights are equal.
     """
-    moment, at_risk = moments(time)
-    case, any_event = (np.bincount(moment, happened) / at_risk for happened in (status == 1, status > 0))
+    moment, at_risk = moments(time, weights)
+    case, any_event = (np.bincount(moment, weights * happened) / at_risk for happened in (status == 1, status > 0))
     surviving = np.r_[1, np.cumprod(1 - any_event)[:-1]]
     risks = np.cumsum(surviving * case)
-    risk = float(risks[-1])
-    # At each time a patient has the event, has a competing one or goes on: a multinomial step.
-    onward = (risk - risks) / np.maximum(1 - any_event, 1e-12)
-    variance = float(
-        np.sum((surviving**2 * case + onward**2 * (1 - any_event) - (risk - risks + surviving * case) ** 2) / at_risk)
-    )
-    return observed_share(risk, risk * (1 - risk) / variance if variance > 1e-15 else len(time))
+    # At each time a patient has the event, has a competing one or goes on. These are the risks that follow.
+    onward = (risks[-1] - risks) / np.maximum(1 - any_event, 1e-12)
+    expected = risks[-1] - risks + surviving * case
+    passing = (onward - expected) / at_risk
+    last = np.select([status == 1, status == 0], [surviving[moment], onward[moment]]) - expected[moment]
+    influence = (np.cumsum(passing) - passing)[moment] + last / at_risk[moment]
+    return float(risks[-1]), float(np.sum((weights * influence) ** 2))

@@ -94,7 +94,19 @@ def _repeated(values: Floats, counts: Floats) -> Floats:
     return repeated[: int(total)]
 
 
+@kernel
+def _are_whole(counts: Floats) -> bool:
+    fractions = 0.0
+    for i in range(len(counts)):
+        fractions += counts[i] - np.floor(counts[i])
+    return fractions == 0
+
+
 def counted_quantiles(values: Floats, counts: Floats, probabilities: Floats) -> Floats:
+    if not _are_whole(counts):
+        order = np.flatnonzero(counts)[np.argsort(values[counts > 0])]
+        return quantiles(values[order], counts[order], probabilities)
+    # Sorting the values alone is several times as fast as finding their order.
     repeated = _repeated(values, counts)
     repeated.sort()
     return quantiles(repeated, np.ones(len(repeated)), probabilities)

@@ -7,23 +7,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clinval.arrays import Floats
+from clinval.arrays import EMPTY, Floats
 from clinval.numerics.algebra import (
     Switch,
     add_cross_products,
     add_product,
     add_sums,
+    cross_products,
     exp,
     linear_predictor,
     newton,
-    solve,
 )
 from clinval.numerics.jit import kernel
-from clinval.numerics.likelihood import ROUNDING, Likelihood
+from clinval.numerics.likelihood import Likelihood
 from clinval.numerics.risk_sets import RiskSets
 
-COXPH_STEPS, COXPH_TOLERANCE = 20, 1e-9
-NOBODY = np.empty(0)
+COXPH_STEPS = 20
 
 
 class CoxData(NamedTuple):
@@ -63,17 +62,18 @@ def _hazards(data: CoxData, relative: Floats, with_logs: Switch, running: Floats
     """Turn linear predictors into relative risks, and fill `sums` with sums over each step's tied events.
 
     The m-th of d tied events has the denominator D = at risk - f * dying, where f is m / d under Efron and zero
-    under Breslow. The rows get the sums of 1/D, f/D, 1/D^2, f/D^2, f^2/D^2 and log D.
+    under Breslow. The rows get the sums of 1/D, f/D, 1/D^2, f/D^2, f^2/D^2 and log D, each at the events' mean weight.
     """
     sets, steps, at_risk, dying = data.sets, len(data.sets.deaths), sums[0], sums[1]
     for i in range(len(relative)):
         relative[i] = exp(relative[i])
     _step_sums(data, relative, sets.weights, running, at_risk, dying)
     for k in range(steps):
-        inverse, stride = 1 / at_risk[k], data.efron / sets.deaths[k]
+        ties = sets.ties[k] if data.efron else 1.0
+        inverse, stride = 1 / at_risk[k], 1 / ties
         plain, shared, square, shared_square, twice_shared = inverse, 0.0, inverse * inverse, 0.0, 0.0
         logs = np.log(at_risk[k]) if with_logs else 0.0
-        for m in range(1, int(sets.deaths[k])):
+        for m in range(1, int(ties)):
             share = m * stride
             inverse = 1 / (at_risk[k] - share * dying[k])
             plain += inverse
@@ -83,8 +83,9 @@ def _hazards(data: CoxData, relative: Floats, with_logs: Switch, running: Floats
             twice_shared += share * share * inverse * inverse
             if with_logs:
                 logs -= np.log(inverse)
-        sums[0, k], sums[1, k], sums[2, k] = plain, shared, square
-        sums[3, k], sums[4, k], sums[5, k] = shared_square, twice_shared, logs
+        each = sets.deaths[k] * stride
+        sums[0, k], sums[1, k], sums[2, k] = each * plain, each * shared, each * square
+        sums[3, k], sums[4, k], sums[5, k] = each * shared_square, each * twice_shared, each * logs
 
 
 @kernel
@@ -162,11 +163,17 @@ def _newton(x: Floats, offset: Floats, work: tuple[CoxData, Room], start: Floats
 
 
 class Cox(Likelihood):
-    has_baseline = True
+    has_baseline, is_additive = True, False
 
-    def __init__(self, sets: RiskSets, efron: bool, lingering: Floats = NOBODY, followed: Floats = NOBODY) -> None:
+    def __init__(self, sets: RiskSets, efron: bool, lingering: Floats = EMPTY, followed: Floats = EMPTY) -> None:
         self.rows, self.weights, self.sets = sets.rows, sets.weights, sets
         self.data = CoxData(sets, float(efron), lingering, followed)
+
+    @classmethod
+    def of_subdistribution(cls, sets: RiskSets, competing: Floats, uncensored: Floats) -> "Cox":
+        """Those with a competing event stay at risk, weighted by their chance of still being followed."""
+        followed = uncensored.take(sets.rows)
+        return cls(sets, False, competing.take(sets.rows) / followed, followed.take(sets.first))
 
     def _work(self, coefficients: int) -> tuple[CoxData, Room]:
         steps = len(self.sets.deaths)
@@ -185,13 +192,18 @@ class Cox(Likelihood):
     ) -> tuple[Floats, Floats]:
         return _derivatives(x, offset, self._work(len(x) * second), coefficients, second)
 
-    def deviance(self, predictor: Floats) -> float:
+    def deviance(self, x: Floats, offset: Floats, coefficients: Floats) -> float:
+        predictor = linear_predictor(x, coefficients, offset)
         return float(2 * (self._hazards(predictor, with_logs=True)[1][5].sum() - self.sets.events @ predictor))
 
-    def breslow_deviance(self, predictor: Floats) -> float:
-        """From the saturated model, by Breslow's method whatever the fit uses."""
-        at_risk, deaths = self.step_sums(np.exp(predictor), self.weights)[0], self.sets.deaths
-        return float(2 * (deaths @ np.log(at_risk / deaths) - self.sets.events @ predictor))
+    def tuning_deviances(self, x: Floats, offset: Floats, fits: Floats) -> Floats:
+        """As in cv.glmnet: from the saturated model, by Breslow's method whatever the fit uses."""
+        deviances, deaths = np.empty(len(fits)), self.sets.deaths
+        for k, coefficients in enumerate(fits):
+            predictor = linear_predictor(x, coefficients, offset)
+            at_risk = self.step_sums(np.exp(predictor), self.weights)[0]
+            deviances[k] = 2 * (deaths @ np.log(at_risk / deaths) - self.sets.events @ predictor)
+        return deviances
 
     def effective_size(self) -> float:
         return float(self.sets.deaths.sum())
@@ -216,7 +228,8 @@ class Cox(Likelihood):
             row[dead] = sets.events[dead] * (values[dead] - np.repeat(means, sets.end - sets.first))
         return residuals
 
-    def scores(self, x: Floats, predictor: Floats) -> Floats:
+    def scores(self, x: Floats, offset: Floats, coefficients: Floats) -> Floats:
+        predictor = linear_predictor(x, coefficients, offset)
         relative, sums = self._hazards(predictor)
         risk, exposure = relative * self.weights, _exposure(self.data, sums[0], sums[1], self._room())
         scores = self.schoenfeld(x, predictor)
@@ -228,19 +241,17 @@ class Cox(Likelihood):
             row -= risk * (values * exposure - means)
         return scores
 
+    def information_with(self, x: Floats, predictor: Floats, multipliers: Floats) -> Floats:
+        """The information, with each step's part of it multiplied by a number."""
+        relative, sums = self._hazards(predictor)
+        risk, sums = relative * self.weights, sums * multipliers
+        at_risk, dying = np.array([self.step_sums(risk, values) for values in x]).transpose(1, 0, 2)
+        mixed = at_risk * sums[3] @ dying.T
+        of_means = at_risk * sums[2] @ at_risk.T - mixed - mixed.T + dying * sums[4] @ dying.T
+        return np.asarray(cross_products(x, risk * _exposure(self.data, sums[0], sums[1], self._room())) - of_means)
+
     def newton(self, x: Floats, offset: Floats, start: Floats) -> tuple[Floats, Floats, bool]:
         return _newton(x, offset, self._work(len(x)), start)
 
-    def as_in_r(self, x: Floats, offset: Floats) -> Floats:
-        best, step, halved = np.zeros(len(x)), np.zeros(len(x)), False
-        lowest = self.deviance(offset)
-        for _ in range(COXPH_STEPS):
-            if not halved:
-                gradient, information = self.derivatives(x, offset, best)
-                step = solve(information, gradient, ROUNDING)[0]
-            deviance = self.deviance(linear_predictor(x, best + step, offset))
-            if abs(deviance - lowest) <= COXPH_TOLERANCE * abs(deviance) and not halved:
-                return best + step
-            halved = not deviance <= lowest
-            best, lowest, step = (best, lowest, step / 2) if halved else (best + step, deviance, step)
-        return best
+    def careful_route(self, x: Floats, offset: Floats, steps: int = COXPH_STEPS) -> Floats:
+        return super().careful_route(x, offset, steps)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from clinval.arrays import Floats
-from clinval.numerics.algebra import SINGULAR, linear_predictor, solve
+from clinval.numerics.algebra import SINGULAR, solve
 from clinval.numerics.jit import kernel
 from clinval.numerics.likelihood import Likelihood
 
@@ -85,7 +85,7 @@ class PenalisedSolver:
         return self.coefficients
 
     def deviance(self, coefficients: Floats) -> float:
-        return self.likelihood.deviance(linear_predictor(self.x, coefficients, self.offset))
+        return self.likelihood.deviance(self.x, self.offset, coefficients)
 
     def _shortened(self, proposal: Floats, lasso: Floats, ridge: Floats) -> Floats:
         def loss(coefficients: Floats) -> float:

@@ -29,7 +29,7 @@ def _climb(likelihood: Logistic, x: Floats, offset: Floats, start: Floats, direc
         risk = expit(predictor)
         information = cross_products(x, likelihood.weights * risk * (1 - risk))
         sign, log_determinant = np.linalg.slogdet(information)
-        return likelihood.deviance(predictor) - log_determinant if sign > 0 else np.inf, risk, information
+        return likelihood.deviance_at(predictor) - log_determinant if sign > 0 else np.inf, risk, information
 
     coefficients, (loss, risk, information) = start, evaluate(start)
     for _ in range(STEPS):

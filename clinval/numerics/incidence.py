@@ -1,5 +1,8 @@
 """Absolute risk from two cause-specific hazards: the sum over event times of S(u-) dH(u)."""
 
+from collections.abc import Sequence
+from itertools import pairwise
+
 import numpy as np
 
 from clinval.arrays import Floats
@@ -79,23 +82,27 @@ def _run(
 class Incidence:
     """Two baselines' increments at the same times, ready to give any patients' risks."""
 
-    def __init__(self, first: Floats, second: Floats) -> None:
-        self.first, self.second = first, second
-        self.runs = RUNS if len(first) >= RUNS * SHORTEST_RUN else 1
-        self.terms = [_polynomials(*run) if len(first) >= SHORTEST_RUN else np.zeros((0, 0, 0)) for run in self._runs()]
-
-    def _runs(self) -> list[tuple[Floats, Floats]]:
-        return list(zip(np.array_split(self.first, self.runs), np.array_split(self.second, self.runs), strict=True))
+    def __init__(self, first: Floats, second: Floats, ends: Sequence[int]) -> None:
+        """`ends` holds the number of times up to each horizon."""
+        self.first, self.second, self.ends = first, second, ends
+        length = -(-len(first) // RUNS) if len(first) >= RUNS * SHORTEST_RUN else len(first) + 1
+        self.runs = [slice(*run) for run in pairwise(sorted({0, *range(0, len(first), length), *ends}))]
+        self.terms = [
+            _polynomials(first[run], second[run]) if len(first) >= SHORTEST_RUN else np.zeros((0, 0, 0))
+            for run in self.runs
+        ]
 
     def __call__(self, event: Floats, other: Floats) -> Floats:
-        """The risk for each pair of relative hazards."""
+        """The risk at each horizon (rows) for each pair of relative hazards."""
         order = np.argsort(event * self.first.sum() + other * self.second.sum())
         event, other, surviving, risk = event[order], other[order], np.ones(len(order)), np.zeros(len(order))
-        for (first, second), terms in zip(self._runs(), self.terms, strict=True):
-            _run(event, other, first, second, terms, surviving, risk)
-        in_order = np.empty(len(order))
-        in_order[order] = risk
-        return in_order
+        risks = np.zeros((len(self.ends), len(order)))
+        for run, terms in zip(self.runs, self.terms, strict=True):
+            _run(event, other, self.first[run], self.second[run], terms, surviving, risk)
+            for row, end in zip(risks, self.ends, strict=True):
+                if end == run.stop:
+                    row[order] = risk
+        return risks
 
 
 def count_scaled(event: Floats, other: Floats, first: Floats, second: Floats) -> int:

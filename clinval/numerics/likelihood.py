@@ -1,7 +1,8 @@
 """What every regression offers, and the way to its maximum."""
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple
+from copy import copy
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from clinval.numerics.algebra import SINGULAR, linear_predictor, solve
 ROUNDING = 1e-15
 # Under separation each Newton step moves some linear predictor by 1 or more, however long it has run.
 STILL_MOVING = 0.01
+CAREFUL_STEPS, CAREFUL_TOLERANCE = 40, 1e-9
 
 
 class Unfittable(Exception):
@@ -30,21 +32,34 @@ class Fit(NamedTuple):
         none = np.zeros(len(coefficients), bool)
         return cls(coefficients, information, none, none)
 
-    def widened(self, columns: Flags) -> "Fit":
-        """This fit of some columns, as a fit of all of them."""
-        coefficients, information = np.zeros(len(columns)), np.zeros((len(columns), len(columns)))
-        aliased, diverged = np.zeros((2, len(columns)), bool)
-        coefficients[columns], aliased[columns], diverged[columns] = self.coefficients, self.aliased, self.diverged
-        information[np.ix_(columns, columns)] = self.information
+    def widened(self, fitted: Flags) -> "Fit":
+        """This fit of some coefficients, as a fit of all of them."""
+        coefficients, information = np.zeros(len(fitted)), np.zeros((len(fitted), len(fitted)))
+        aliased, diverged = np.zeros((2, len(fitted)), bool)
+        coefficients[fitted], aliased[fitted], diverged[fitted] = self.coefficients, self.aliased, self.diverged
+        positions = np.flatnonzero(fitted)
+        information[positions[:, None], positions] = self.information
         return Fit(coefficients, information, aliased, diverged)
+
+    @property
+    def covariance(self) -> Floats:
+        return np.asarray(np.linalg.pinv(self.information, hermitian=True), np.float64)
 
 
 class Likelihood(ABC):
+    """Its coefficients are the ancillary ones, and then one for each column in each of its linear predictors."""
+
     rows: Ints
     """The patients that count, in the order in which `x`, offsets and linear predictors must hold them."""
     weights: Floats
+    by_patient: tuple[str, ...] = ("rows", "weights", "y")
     has_baseline = False
-    """A baseline hazard takes the place of an intercept."""
+    """A baseline takes the place of an intercept."""
+    ancillary = 0
+    """The number of coefficients that belong to no column."""
+    predictors = 1
+    is_additive = True
+    """A sum over patients."""
 
     @abstractmethod
     def derivatives(
@@ -53,24 +68,49 @@ class Likelihood(ABC):
         """The log-likelihood's gradient and, if `second`, the information."""
 
     @abstractmethod
-    def deviance(self, predictor: Floats) -> float:
+    def deviance(self, x: Floats, offset: Floats, coefficients: Floats) -> float:
         """Minus twice the log-likelihood, up to a constant; the sum of squares for a linear model."""
 
     @abstractmethod
-    def scores(self, x: Floats, predictor: Floats) -> Floats:
+    def scores(self, x: Floats, offset: Floats, coefficients: Floats) -> Floats:
         """Each patient's contribution to the gradient, for sandwich standard errors."""
 
     @abstractmethod
     def newton(self, x: Floats, offset: Floats, start: Floats) -> tuple[Floats, Floats, bool]:
         """The quick route: coefficients, information, and whether it got there."""
 
-    @abstractmethod
-    def as_in_r(self, x: Floats, offset: Floats) -> Floats:
-        """R's route, from its start to its stopping rule. Where there is no maximum, the route decides the fit."""
+    def column_of(self, columns: int) -> Ints:
+        """Each coefficient's column, or -1 for an ancillary one."""
+        return np.concatenate([np.full(self.ancillary, -1), *[np.arange(columns)] * self.predictors])
 
-    def criterion(self, predictor: Floats) -> float:
+    def of_columns(self, columns: Flags) -> Flags:
+        """The coefficients of a model with only these columns."""
+        return np.concatenate([np.ones(self.ancillary, bool), *[columns] * self.predictors])
+
+    def origin(self, columns: int) -> Floats:
+        """A safe start, with no effect of any column."""
+        return np.zeros(self.ancillary + self.predictors * columns)
+
+    def predictor(self, x: Floats, offset: Floats, coefficients: Floats) -> Floats:
+        return linear_predictor(x, coefficients[self.ancillary :], offset)
+
+    def criterion(self, x: Floats, offset: Floats, coefficients: Floats) -> float:
         """The deviance on the scale of a chi-squared statistic."""
-        return self.deviance(predictor)
+        return self.deviance(x, offset, coefficients)
+
+    def tuning_deviances(self, x: Floats, offset: Floats, fits: Floats) -> Floats:
+        """What cross-validation scores each row of `fits` by."""
+        return np.array([self.deviance(x, offset, coefficients) for coefficients in fits])
+
+    def among(self, positions: Ints) -> Self:
+        """The part of an additive likelihood that some of its patients make up."""
+        part = copy(self)
+        for name in self.by_patient:
+            setattr(part, name, getattr(self, name).take(positions, axis=-1))
+        return part
+
+    def residual_spread(self, x: Floats, offset: Floats, coefficients: Floats) -> float:
+        return 1.0
 
     def effective_size(self) -> float:
         """The n of the BIC."""
@@ -82,21 +122,44 @@ class Likelihood(ABC):
 
         return float(chdtrc(df, max(statistic, 0)))
 
+    def careful_route(self, x: Floats, offset: Floats, steps: int = CAREFUL_STEPS) -> Floats:
+        """From the origin, halving any step that does not help. Where there is no maximum, the route decides the
+        fit, so it is that of R's `coxph`."""
+        best, halved = self.origin(len(x)), False
+        lowest = self.deviance(x, offset, best)
+        for _ in range(steps):
+            if not halved:
+                gradient, information = self.derivatives(x, offset, best)
+                step = solve(information, gradient, ROUNDING)[0]
+            deviance = self.deviance(x, offset, best + step)
+            if abs(deviance - lowest) <= CAREFUL_TOLERANCE * abs(deviance) and not halved:
+                return best + step
+            halved = not deviance <= lowest
+            if halved:
+                step = step / 2
+            else:
+                best, lowest = best + step, deviance
+        return best
+
     def fit(self, x: Floats, offset: Floats, start: Floats) -> Fit:
         coefficients, information, converged = self.newton(x, offset, start)
         if converged:
             return Fit.regular(coefficients, information)
-        zero = np.zeros(len(x))
-        gradient, information = self.derivatives(x, np.zeros(len(offset)), zero)
+        no_offset, column_of = np.zeros(x.shape[1]), self.column_of(len(x))
+        gradient, information = self.derivatives(x, no_offset, self.origin(len(x)))
         aliased = solve(information, gradient, SINGULAR)[1] > 0
+        if aliased[: self.ancillary].any():
+            raise Unfittable
         if aliased.any():
-            return self.fit(x[~aliased], offset, start[~aliased]).widened(~aliased)._replace(aliased=aliased)
-        stopped = self.as_in_r(x, offset)
+            columns = ~np.isin(np.arange(len(x)), column_of[aliased])
+            rest = self.of_columns(columns)
+            return self.fit(x[columns], offset, start[rest]).widened(rest)._replace(aliased=~rest)
+        stopped = self.careful_route(x, offset)
         coefficients, information, converged = self.newton(x, offset, stopped)
         if converged:
             return Fit.regular(coefficients, information)
         gradient, information = self.derivatives(x, offset, stopped)
         step, flat = solve(information, gradient, ROUNDING)
-        moving = np.ptp(linear_predictor(x, step, np.zeros(len(offset)))) > STILL_MOVING or abs(step[0]) > STILL_MOVING
-        reach = np.abs(step) * np.abs(x).max(axis=1)
+        moving = np.ptp(self.predictor(x, no_offset, step)) > STILL_MOVING or abs(step[0]) > STILL_MOVING
+        reach = np.abs(step) * np.append(np.abs(x).max(axis=1), 1.0)[column_of]
         return Fit(stopped, information, aliased, (flat > 0) | (moving & (reach > STILL_MOVING * reach.max())))

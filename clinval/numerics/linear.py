@@ -18,11 +18,14 @@ class Linear(Likelihood):
         add_sums(x, 0, self.weights * (self.y - linear_predictor(x, coefficients, offset)), gradient)
         return gradient, cross_products(x, self.weights) if second else np.zeros((len(x), len(x)))
 
-    def deviance(self, predictor: Floats) -> float:
-        return float(self.weights @ (self.y - predictor) ** 2)
+    def deviance(self, x: Floats, offset: Floats, coefficients: Floats) -> float:
+        return float(self.weights @ (self.y - linear_predictor(x, coefficients, offset)) ** 2)
 
-    def criterion(self, predictor: Floats) -> float:
-        return float(self.weights.sum() * np.log(max(self.deviance(predictor), np.finfo(float).tiny)))
+    def criterion(self, x: Floats, offset: Floats, coefficients: Floats) -> float:
+        return float(self.weights.sum() * np.log(max(self.deviance(x, offset, coefficients), np.finfo(float).tiny)))
+
+    def residual_spread(self, x: Floats, offset: Floats, coefficients: Floats) -> float:
+        return float(np.sqrt(self.deviance(x, offset, coefficients) / self.weights.sum()))
 
     def p_value(self, statistic: float, df: int, parameters: int) -> float:
         from scipy.special import fdtrc
@@ -31,8 +34,8 @@ class Linear(Likelihood):
         left = max(size - parameters, 1)
         return float(fdtrc(df, left, np.expm1(max(statistic, 0) / size) * left / df))
 
-    def scores(self, x: Floats, predictor: Floats) -> Floats:
-        return x * (self.weights * (self.y - predictor))
+    def scores(self, x: Floats, offset: Floats, coefficients: Floats) -> Floats:
+        return x * (self.weights * (self.y - linear_predictor(x, coefficients, offset)))
 
     def newton(self, x: Floats, offset: Floats, start: Floats) -> tuple[Floats, Floats, bool]:
         gradient, information = self.derivatives(x, offset, start)
@@ -42,5 +45,5 @@ class Linear(Likelihood):
         coefficients += solve(information, self.derivatives(x, offset, coefficients, False)[0], SINGULAR)[0]
         return coefficients, information, not aliased.any()
 
-    def as_in_r(self, x: Floats, offset: Floats) -> Floats:
+    def careful_route(self, x: Floats, offset: Floats, steps: int = 1) -> Floats:
         return self.newton(x, offset, np.zeros(len(x)))[0]

@@ -68,32 +68,32 @@ class Logistic(Likelihood):
     ) -> tuple[Floats, Floats]:
         return _derivatives(x, offset, (self.y, self.weights), coefficients, second)
 
-    def deviance(self, predictor: Floats) -> float:
+    def deviance(self, x: Floats, offset: Floats, coefficients: Floats) -> float:
+        return self.deviance_at(linear_predictor(x, coefficients, offset))
+
+    def deviance_at(self, predictor: Floats) -> float:
         return _deviance(predictor, self.y, self.weights)
 
-    def scores(self, x: Floats, predictor: Floats) -> Floats:
-        return x * (self.weights * (self.y - expit(predictor)))
+    def scores(self, x: Floats, offset: Floats, coefficients: Floats) -> Floats:
+        return x * (self.weights * (self.y - expit(linear_predictor(x, coefficients, offset))))
 
     def newton(self, x: Floats, offset: Floats, start: Floats) -> tuple[Floats, Floats, bool]:
         return _newton(x, offset, (self.y, self.weights), start)
 
-    def as_in_r(self, x: Floats, offset: Floats) -> Floats:
-        # glm starts from risks of 1/4 and 3/4. Every patient then has the same variance, 3/16, and a working
+    def careful_route(self, x: Floats, offset: Floats, steps: int = GLM_STEPS) -> Floats:
+        # R's glm starts from risks of 1/4 and 3/4. Every patient then has the same variance, 3/16, and a working
         # response of log(3) + 4/3, negative for those without the event.
         working = (2 * self.y - 1) * (np.log(3) + 4 / 3) - offset
         coefficients = solve(cross_products(x, self.weights), x @ (self.weights * working), ROUNDING)[0]
-        before, deviance = (
-            2 * np.log(4 / 3) * self.weights.sum(),
-            self.deviance(linear_predictor(x, coefficients, offset)),
-        )
-        for _ in range(GLM_STEPS - 1):
+        before, deviance = 2 * np.log(4 / 3) * self.weights.sum(), self.deviance(x, offset, coefficients)
+        for _ in range(steps - 1):
             if abs(deviance - before) / (deviance + 0.1) < GLM_TOLERANCE:
                 break
             gradient, information = self.derivatives(x, offset, coefficients)
             step, before = solve(information, gradient, ROUNDING)[0], deviance
             # glm takes any step, and can then run off to nonsense. A step that makes the fit worse is shortened.
             for _ in range(HALVINGS):
-                deviance = self.deviance(linear_predictor(x, coefficients + step, offset))
+                deviance = self.deviance(x, offset, coefficients + step)
                 if deviance - before < GLM_TOLERANCE * (before + 0.1):
                     coefficients = coefficients + step
                     break

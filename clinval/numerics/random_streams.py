@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import MT19937, PCG64, RandomState
 
-from clinval.arrays import Floats, Ints
+from clinval.arrays import Flags, Floats, Ints
 from clinval.numerics.jit import kernel
 
 INNER_RESAMPLES = 50
+IMPUTING, FOLDING, SHRINKING, GROWING, PERMUTING = range(5)  # each purpose has a stream of its own
 WORDS_AT_A_TIME = 1 << 16
 
 
@@ -27,13 +28,51 @@ def _accepted(words: Ints, size: int, bits: int) -> Ints:
     return indexes[:found]
 
 
-def r_samples(seed: int, size: int) -> Iterator[Ints]:
-    """What sample(size, replace = TRUE) gives, call after call, once R has run set.seed(seed); counted from 0."""
+def _seeded(seed: int) -> MT19937:
+    """The generator as R's set.seed leaves it."""
     scrambled = [seed % 2**32]
     for _ in range(51 + 624):
         scrambled.append((69069 * scrambled[-1] + 1) % 2**32)
     generator = MT19937()
     generator.state = {"bit_generator": "MT19937", "state": {"key": np.array(scrambled[52:], np.uint32), "pos": 624}}
+    return generator
+
+
+@kernel
+def _deal(words: Ints, pool: Ints, left: int, dealt: Ints) -> tuple[int, int]:
+    """Draw from the pool without replacement, while the words last. Returns how many are left, and the words used."""
+    used = 0
+    while left > 0 and used + 3 <= len(words):
+        bits, value = 0, 0
+        while 1 << bits < left:
+            bits += 1
+        for _ in range(bits // 16 + 1):
+            value = value << 16 | words[used] >> 16
+            used += 1
+        index = value & (1 << bits) - 1
+        if index < left:
+            dealt[len(dealt) - left] = pool[index]
+            left -= 1
+            pool[index] = pool[left]
+    return left, used
+
+
+def r_permutations(seed: int, size: int) -> Iterator[Ints]:
+    """What sample(size) gives, call after call, once R has run set.seed(seed); counted from 0."""
+    generator, words = _seeded(seed), np.empty(0, np.int64)
+    while True:
+        pool, dealt, left = np.arange(size), np.empty(size, np.int64), size
+        while left:
+            if len(words) < 3:
+                words = np.concatenate([words, generator.random_raw(WORDS_AT_A_TIME).view(np.int64)])
+            left, used = _deal(words, pool, left, dealt)
+            words = words[used:]
+        yield dealt
+
+
+def r_samples(seed: int, size: int) -> Iterator[Ints]:
+    """What sample(size, replace = TRUE) gives, call after call, once R has run set.seed(seed); counted from 0."""
+    generator = _seeded(seed)
     bits, waiting = (size - 1).bit_length(), np.empty(0, np.int64)
     while True:
         batches = [waiting]
@@ -78,3 +117,12 @@ class RandomStreams:
         seed = int(self.random(purpose).randint(2**31 - 1)) if self.stream else self.seed
         for drawn in r_counts(seed, len(pool), self.replicates):
             yield np.where(counts > 0, np.bincount(pool, drawn, len(copies))[units], 0.0)
+
+
+def balanced_folds(units: Ints, counts: Floats, events: Flags, folds: int, random: RandomState) -> Ints:
+    """Each patient's fold. All copies of a patient or cluster share one, and events are spread evenly."""
+    present = np.flatnonzero(np.bincount(units, counts))
+    has_event = np.bincount(units, counts * events)[present] > 0
+    fold = np.zeros(units.max() + 1, np.int64)
+    fold[present[np.lexsort((random.random_sample(len(present)), has_event))]] = np.arange(len(present)) % folds
+    return fold[units]

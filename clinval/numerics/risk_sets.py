@@ -4,14 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clinval.arrays import Flags, Floats, Ints
+from clinval.arrays import EMPTY, Flags, Floats, Ints
 from clinval.numerics.jit import kernel
-
-
-def moments(time: Floats) -> tuple[Ints, Ints]:
-    """Each patient's place among the distinct times, and the number at risk at each of those."""
-    moment = np.unique(time, return_inverse=True)[1]
-    return moment, np.cumsum(np.bincount(moment)[::-1])[::-1]
 
 
 class RiskSets(NamedTuple):
@@ -22,6 +16,7 @@ class RiskSets(NamedTuple):
 
     rows: Ints
     weights: Floats
+    """Each one's count times their sampling weight."""
     events: Floats
     """The weight of a patient who had the event, and zero for the others."""
     continues: Floats
@@ -29,32 +24,38 @@ class RiskSets(NamedTuple):
     first: Ints
     end: Ints
     deaths: Floats
+    """The weight of a step's events."""
+    ties: Floats
+    """Their number, which is whole."""
 
 
 @kernel
 def _risk_sets(
-    order: Ints, times: Floats, had_event: Flags, strata: Ints, counts: Floats, whole: Ints, real: Floats
+    order: Ints, patients: tuple[Floats, Flags, Ints, Floats], counts: Floats, whole: Ints, real: Floats
 ) -> tuple[int, int]:
     """Fill the fields of RiskSets into the rows of `whole` and `real`, and count the patients and the steps."""
     rows, first, end = whole[0], whole[1], whole[2]
-    weights, events, continues, deaths = real[0], real[1], real[2], real[3]
+    weights, events, continues, deaths, ties = real[0], real[1], real[2], real[3], real[4]
+    times, had_event, strata, sampling = patients
     size, kept = 0, rows  # each place is read before its row is written over it
     for i in range(len(order)):
         kept[size] = i
         size += counts[np.uint64(order[i])] > 0
-    steps, stratum, open_time, begun, dead = 0, -1, -1.0, 0, 0.0
+    steps, stratum, open_time, begun, dead, copies = 0, -1, -1.0, 0, 0.0, 0.0
     for position in range(size):
         at = np.uint64(kept[position])
         time, happened = times[at], had_event[at]
         rows[position] = order[at]
-        weights[position] = counts[np.uint64(order[at])]
+        count = counts[np.uint64(order[at])]
+        weights[position] = count * sampling[at] if len(sampling) else count
         events[position] = weights[position] * happened
         continues[position] = strata[at] == stratum
         # Written without branches, which the processor could not predict: a patient without the event writes to
         # the next step's slot, and that step's first event overwrites it.
         tied = (time == open_time) & (strata[at] == stratum)
         begun, dead = begun if tied else position, dead * tied + events[position]
-        first[steps - tied], end[steps - tied], deaths[steps - tied] = begun, position + 1, dead
+        copies, slot = copies * tied + count * happened, np.uint64(steps - tied)
+        first[slot], end[slot], deaths[slot], ties[slot] = begun, position + 1, dead, copies
         steps += happened & ~tied
         stratum, open_time = strata[at], time if happened else -1.0
     return size, steps
@@ -63,15 +64,16 @@ def _risk_sets(
 class Timeline:
     """Follow-up for one kind of event, sorted once. At a tie, the others are still at risk when an event happens."""
 
-    def __init__(self, time: Floats, had_event: Flags, strata: Ints) -> None:
+    def __init__(self, time: Floats, had_event: Flags, strata: Ints, weights: Floats | None = None) -> None:
         self.order = np.lexsort((had_event, -time, strata))
-        self.sorted = time[self.order], had_event[self.order], strata[self.order]
+        sampling = EMPTY if weights is None else weights[self.order]
+        self.sorted = time[self.order], had_event[self.order], strata[self.order], sampling
 
     def risk_sets(self, counts: Floats) -> RiskSets:
-        whole, real = np.empty((3, len(counts) + 1), np.int64), np.empty((4, len(counts) + 1))
-        size, steps = _risk_sets(self.order, *self.sorted, counts, whole, real)
+        whole, real = np.empty((3, len(counts) + 1), np.int64), np.empty((5, len(counts) + 1))
+        size, steps = _risk_sets(self.order, self.sorted, counts, whole, real)
         (weights, events, continues), (first, end) = real[:3, :size], whole[1:, :steps]
-        return RiskSets(whole[0, :size], weights, events, continues, first, end, real[3, :steps])
+        return RiskSets(whole[0, :size], weights, events, continues, first, end, real[3, :steps], real[4, :steps])
 
 
 @kernel

@@ -45,7 +45,7 @@ def place_knots(values: Floats, counts: Floats, wanted: int) -> Floats:
     if len(set(knots)) < min(free, 3):
         knots = quantiles(values[rest], counts[rest], np.linspace(tail, 1 - tail, 2 * free)).tolist()
     if 5 <= size < SMALL_SAMPLE and free > 1:
-        fifth = np.repeat(values[rest], counts[rest].astype(np.int64))[[4, -5]]
+        fifth = values[rest][np.searchsorted(np.cumsum(counts[rest]), [4.5, size - 4.5])]
         knots[0], knots[free - 1] = knots[0] if low else fifth[0], knots[free - 1] if high else fifth[1]
     return np.array(sorted({*knots, *([values[1]] if low else []), *([values[-2]] if high else [])}))
 

@@ -38,7 +38,8 @@ def _describe(name: str, column: Column, as_factor: bool, codes: dict[str, str] 
 
 def blocks(predictors: Sequence[Predictor]) -> list[slice]:
     """Each predictor's rows in the encoded matrix, whose first row is a constant."""
-    widths = [len(predictor.levels or predictor.values or "xx") - 1 for predictor in predictors]
+    classes = [predictor.levels or predictor.values for predictor in predictors]
+    widths = [len(own) - 1 if own else 1 for own in classes]
     return [slice(end - width, end) for width, end in zip(widths, np.cumsum([1, *widths])[1:].tolist(), strict=True)]
 
 
@@ -81,6 +82,19 @@ def encode_without_rare_classes(predictors: Sequence[Predictor], columns: Column
             known = of_classes(predictor, np.where(np.isin(own, rare), commonest, own))
             merged[predictor.name] = known if isinstance(known, Factor) else np.where(is_missing(column), np.nan, known)
     return encode(predictors, merged)
+
+
+def without_rare_classes(weights: Floats, predictors: Sequence[Predictor], columns: Columns, least: int) -> Floats:
+    """An imputer's equation for a rare class has its share as the intercept. The commonest class takes it over."""
+    weights = weights.copy()
+    for predictor, block in zip(predictors, blocks(predictors), strict=True):
+        rare, commonest = rare_classes(predictor, columns[predictor.name], least)
+        if len(rare):
+            rows = np.vstack([np.eye(len(weights))[0] - weights[block].sum(axis=0), weights[block]])
+            rows[commonest] += rows[rare].sum(axis=0)
+            rows[rare] = 0
+            weights[block] = rows[1:]
+    return weights
 
 
 def of_classes(predictor: Predictor, chosen: Ints) -> Column:

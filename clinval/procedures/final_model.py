@@ -1,45 +1,52 @@
 """A finished model: frozen, storable, and able to predict for any patients."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from clinval.arrays import Column, Columns, Factor
+from clinval.arrays import Column, Columns, Factor, Floats, as_factor
+from clinval.config.schema import OutcomeType
+from clinval.data.responses.time_to_event import name_horizons
 from clinval.errors import ClinvalError, located
 from clinval.formula.design import Design, Matrix, restore_design
 from clinval.formula.evaluation import check_calls
 from clinval.formula.terms import read_formula
 from clinval.measures.ranking import Prediction
-from clinval.numerics.pieces import CorrectedPieces, Correction, Pieces
-from clinval.outcomes import KINDS
-from clinval.outcomes.outcome import Equation, Outcome
 from clinval.procedures.encoding import blocks
+from clinval.procedures.fitted import Equation, Rule
+from clinval.procedures.learners import LEARNERS
+from clinval.procedures.learners.learner import Learner, Naming, require
 from clinval.procedures.patients import Patients
 from clinval.procedures.steps.regression_imputation import Imputer
 from clinval.storage import model_file
 from clinval.storage.model_file import ModelFile, Predictor
 
 
-@dataclass(frozen=True)
-class Model:
-    kind: type[Outcome]
+@dataclass(frozen=True, kw_only=True)
+class FinalModel:
+    learner: type[Learner] | None
+    """None for a column of predictions or scores."""
     design: Design
     predictors: tuple[Predictor, ...]
-    equations: tuple[Equation, ...]
-    imputer: Imputer | None
-    event: str | None
-    horizon: float | None
-    id_column: str | None
-    missing_values: tuple[str, ...]
+    rule: Rule
+    imputer: Imputer | None = None
+    outcome_type: OutcomeType
+    targets: dict[str, float]
+    event: str | None = None
+    horizon: float | None = None
+    id_column: str | None = None
+    missing_values: tuple[str, ...] = ()
 
     @property
     def imputable(self) -> frozenset[str]:
         return self.design.formula.imputable if self.imputer else frozenset()
 
-    @property
+    @cached_property
     def design_in_use(self) -> Design:
-        return self.design.keeping(np.any([equation.coefficients != 0 for equation in self.equations], axis=0))
+        return self.design.keeping(self.rule.used_columns(len(self.design.columns)))
 
     @property
     def needed(self) -> tuple[Predictor, ...]:
@@ -47,46 +54,73 @@ class Model:
         columns = self.design_in_use.formula.columns
         return tuple(predictor for predictor in self.predictors if self.imputer or predictor.name in columns)
 
+    @property
+    def headline(self) -> str:
+        return self.event if self.event in self.targets and self.horizon is None else list(self.targets)[-1]
+
+    def at_horizons(self, horizons: Sequence[float]) -> "FinalModel":
+        if self.horizon is None:
+            raise ClinvalError("it predicts no time to an event, so it takes no horizon.")
+        self.rule.refuse_targets(horizons)
+        return replace(self, targets=name_horizons(tuple(horizons)), horizon=max(horizons))
+
+    @property
+    def namings(self) -> list[Naming]:
+        return self.learner.namings(list(self.targets), self.rule) if self.learner else []
+
+    def own_columns(self, columns: Columns, every: bool = False) -> dict[str, Column]:
+        """Those that it needs, or `every` one of its own that is there. Another model may have had a shared column
+        read as numbers, or as categories."""
+        predictors = [p for p in self.predictors if p.name in columns] if every else self.needed
+        own = {p.name: as_factor(columns[p.name]) if p.levels else columns[p.name] for p in predictors}
+        for predictor in predictors:
+            if not predictor.levels and isinstance(own[predictor.name], Factor):
+                raise ClinvalError(f"it takes `{predictor.name}` as numbers, but that column holds categories here.")
+        return own
+
+    def check_columns(self, columns: Columns) -> None:
+        self.design_in_use.variables(self.own_columns(columns))
+
     def matrix(self, columns: Columns, size: int) -> Matrix:
-        design = self.design_in_use
-        return Patients(design, self.predictors, columns, design.matrix(columns, size)).completed(self.imputer)
+        design, own = self.design_in_use, self.own_columns(columns)
+        return Patients(design, self.predictors, own, design.matrix(own, size)).completed(self.imputer)
 
-    def predict(self, columns: Columns, size: int) -> Prediction:
-        return self.kind.predict(self.equations, self.matrix(columns, size))
+    def predict(self, matrix: Matrix) -> list[Prediction]:
+        return self.rule.predict(matrix, list(self.targets.values()))
 
-    def stored(self) -> ModelFile:
-        def terms(equation: Equation) -> list[model_file.Term]:
-            pairs = zip(self.design.names, equation.coefficients.tolist(), strict=True)
-            return [model_file.Term(term=name, estimate=estimate) for name, estimate in pairs]
+    def stored(self) -> ModelFile | None:
+        def equation(found: Equation) -> model_file.Equation:
+            pairs = zip(self.design.names, found.coefficients.tolist(), strict=True)
+            return model_file.Equation(
+                coefficients=[model_file.Term(term=name, estimate=estimate) for name, estimate in pairs],
+                centre=found.centre,
+                hazard=found.hazard,
+                ancillary=found.ancillary.tolist() or None,
+            )
 
-        risks = self.equations[0].prepared or ()
-        hazards = [[own.pieces[k].tolist() for own in risks] or e.hazard for k, e in enumerate(self.equations)]
+        if self.learner is None:
+            return None
+        is_implied = len(self.targets) == 1 and (self.horizon is not None or "" in self.targets)
         return ModelFile(
             format_version=ModelFile.current_version,
-            outcome_type=self.kind.outcome_type,
-            kind=self.kind.model,
+            outcome_type=self.outcome_type,
+            kind=self.learner.name,
             formula=self.design.formula.source,
             predictors=self.predictors,
             learned=self.design.memory,
             levels=self.design.levels,
-            equations=[
-                model_file.Equation(coefficients=terms(e), centre=e.centre, hazard=hazard)
-                for e, hazard in zip(self.equations, hazards, strict=True)
-            ],
-            incidence=[
-                model_file.Incidence(steps=pieces.steps, correction=table and model_file.Correction(**table._asdict()))
-                for pieces, table in risks
-            ]
-            or None,
+            equations=list(map(equation, self.rule.equations)),
             event=self.event,
             horizon=self.horizon,
+            targets=None if is_implied else self.targets,
             id_column=self.id_column,
             missing_values=self.missing_values or None,
             imputer=self.imputer and model_file.Imputer(means=self.imputer.means, weights=self.imputer.weights),
+            **self.rule.stored(),
         )
 
 
-def load_model(path: Path) -> Model:
+def load_model(path: Path) -> FinalModel:
     stored = ModelFile.read(path)
     with located(str(path)):
         try:
@@ -95,48 +129,43 @@ def load_model(path: Path) -> Model:
             raise ClinvalError(f"it is damaged: its parts do not fit together ({error}).") from None
 
 
-def _in_pieces(first: tuple[float, ...], second: tuple[float, ...], stored: model_file.Incidence) -> CorrectedPieces:
-    pieces, table = Pieces(*np.array([first, second, stored.steps])), stored.correction
-    if pieces.steps.min() < 1 or (table and (table.spacing <= 0 or not np.size(table.factors))):
-        raise ValueError("a piece has no step, or the correction no cell")
-    return CorrectedPieces(pieces, Correction(table.corner, table.spacing, np.array(table.factors)) if table else None)
-
-
-def restore_model(stored: ModelFile) -> Model:
-    kind, formula = KINDS[stored.kind], read_formula(stored.formula)
+def restore_model(stored: ModelFile) -> FinalModel:
+    learner, formula = LEARNERS[stored.kind], read_formula(stored.formula)
     check_calls(formula)
     kinds: dict[str, Column] = {
         p.name: Factor(np.empty(0, np.int64), p.levels) if p.levels else np.empty(0) for p in stored.predictors
     }
-    design = restore_design(formula, kinds, kind.is_timed, stored.learned, stored.levels)
+    design = restore_design(formula, kinds, learner.has_baseline, stored.learned, stored.levels)
+    names = [[term.term for term in equation.coefficients] for equation in stored.equations]
+    require(all(own == design.names for own in names), "the coefficients are not those of the formula")
     equations = tuple(
         Equation(
-            np.array([term.estimate for term in e.coefficients], float),
-            e.centre,
-            np.array([[sum(row)] for row in e.hazard] if stored.incidence else e.hazard, float),
+            coefficients=np.array([term.estimate for term in equation.coefficients], float),
+            centre=equation.centre,
+            hazard=np.array(equation.hazard, float),
+            ancillary=np.array(equation.ancillary or (), float),
         )
-        for e in stored.equations
+        for equation in stored.equations
     )
     imputer = Imputer(np.array(stored.imputer.means), np.array(stored.imputer.weights)) if stored.imputer else None
-    # The compiled kernels trust these sizes.
-    if len(equations) != kind.causes or any([t.term for t in e.coefficients] != design.names for e in stored.equations):
-        raise ValueError("the coefficients are not those of the formula")
-    hazards = np.array([equation.hazard for equation in equations])
-    if kind.is_timed and (hazards.shape[1] != (len(design.strata) or 1) or hazards.min() < 0):
-        raise ValueError("the baseline hazard is negative, or is not that of the strata")
-    if imputer and {*imputer.weights.shape, len(imputer.means)} != {blocks(stored.predictors)[-1].stop}:
-        raise ValueError("the imputer is not that of the predictors")
-    if stored.incidence:
-        rows = zip(*(equation.hazard for equation in stored.equations), stored.incidence, strict=True)
-        equations = (equations[0]._replace(prepared=[_in_pieces(*row) for row in rows]), *equations[1:])
-    return Model(
-        kind,
-        design,
-        stored.predictors,
-        equations if stored.incidence else kind.prepared(equations),
-        imputer,
-        stored.event,
-        stored.horizon,
-        stored.id_column,
-        stored.missing_values or (),
+    if imputer:
+        sizes = {*imputer.weights.shape, len(imputer.means)}
+        require(sizes == {blocks(stored.predictors)[-1].stop}, "the imputer is not that of the predictors")
+    return FinalModel(
+        learner=learner,
+        design=design,
+        predictors=stored.predictors,
+        rule=learner.restored(equations, stored, design),
+        imputer=imputer,
+        outcome_type=stored.outcome_type,
+        targets=stored.targets or (name_horizons((stored.horizon,)) if stored.horizon else {"": 1.0}),
+        event=stored.event,
+        horizon=stored.horizon,
+        id_column=stored.id_column,
+        missing_values=stored.missing_values or (),
     )
+
+
+def prediction_columns(values: dict[str, Floats], headline: str) -> dict[str, Floats]:
+    each = {f"prediction_{name}": own for name, own in values.items()} if len(values) > 1 else {}
+    return {"prediction": values[headline], **each}

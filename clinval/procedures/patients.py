@@ -1,6 +1,7 @@
 """The predictors of a set of patients, ready to be completed by any imputer."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -24,7 +25,7 @@ class Patients:
     def __getitem__(self, rows: Ints | slice) -> "Patients":
         return Patients(self.design, self.predictors, take(self.columns, rows), self.matrix[rows])
 
-    @property
+    @cached_property
     def incomplete(self) -> Ints:
         gaps = np.zeros(len(self), bool)
         for column in self.columns.values():

@@ -1,14 +1,20 @@
 """One regression to solve: a likelihood with its patients' standardised design."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from clinval.arrays import Flags, Floats, Ints
 from clinval.formula.design import Matrix
-from clinval.numerics.algebra import gather, linear_predictor
-from clinval.numerics.likelihood import Fit, Likelihood
-from clinval.outcomes.outcome import Outcome
+from clinval.numerics.algebra import gather
+from clinval.numerics.likelihood import Fit
+
+if TYPE_CHECKING:
+    from clinval.procedures.learners.learner import Regression
+    from clinval.procedures.steps.imputation import Completed
 
 
 @dataclass(frozen=True)
@@ -19,7 +25,7 @@ class Scaling:
     scale: Floats
     has_intercept: bool
     offset_centre: float
-    """A baseline hazard belongs to a typical patient, or it could be too small to compute with."""
+    """A baseline belongs to a typical patient, or it could be too small to compute with."""
 
     @classmethod
     def of(cls, matrix: Matrix, has_intercept: bool, has_baseline: bool) -> "Scaling":
@@ -31,10 +37,6 @@ class Scaling:
                 scale[j] = np.sqrt(np.mean((known - centre[j]) ** 2)) or 1
         return cls(centre, scale, has_intercept, float(np.nanmean(matrix.offset)) if has_baseline else 0.0)
 
-    @property
-    def slopes(self) -> Flags:
-        return np.arange(len(self.scale)) >= self.has_intercept
-
     def to_raw(self, standardised: Floats) -> tuple[Floats, float]:
         """The coefficients in the data's units, and what is left to take from their linear predictor."""
         raw = standardised / self.scale
@@ -43,44 +45,88 @@ class Scaling:
             raw[0] -= shift
         return raw, 0.0 if self.has_intercept else shift + self.offset_centre
 
-    @property
-    def transform(self) -> Floats:
-        """`to_raw` as a matrix."""
-        size = len(self.scale)
-        return np.array([self.to_raw(unit)[0] for unit in np.eye(size)]).reshape(size, size).T
-
 
 class Problem:
     def __init__(
-        self, outcome: Outcome, matrix: Matrix, scaling: Scaling, counts: Floats, units: Ints, cause: int
+        self, learner: "Regression", matrix: Matrix, scaling: Scaling, counts: Floats, units: Ints, part: int
     ) -> None:
         """`units` numbers what is resampled: the patients, or their clusters."""
-        self.outcome, self.matrix, self.scaling = outcome, matrix, scaling
-        self.counts, self.units, self.cause = counts, units, cause
-        self.likelihood: Likelihood = outcome.likelihood(counts, cause)
+        self.learner, self.matrix, self.scaling = learner, matrix, scaling
+        self.counts, self.units, self.part = counts, units, part
+        self.likelihood = learner.likelihood(counts, part)
         self.x = gather(matrix.x, self.likelihood.rows, scaling.centre, scaling.scale)
         self.offset = matrix.offset.take(self.likelihood.rows) - scaling.offset_centre
 
+    @cached_property
+    def column_of(self) -> Ints:
+        return self.likelihood.column_of(len(self.x))
+
+    @property
+    def slopes(self) -> Flags:
+        """The coefficients that are neither intercepts nor ancillary."""
+        return self.column_of >= self.scaling.has_intercept
+
+    @property
+    def origin(self) -> Floats:
+        return self.likelihood.origin(len(self.x))
+
+    def of_columns(self, positions: Ints) -> Flags:
+        return np.isin(self.column_of, positions)
+
+    def columns_with(self, flagged: Flags) -> Flags:
+        return np.isin(np.arange(len(self.x)), self.column_of[flagged])
+
+    def columns_in(self, fit: Fit) -> Flags:
+        return self.columns_with(np.diag(fit.information) > 0)
+
     def recounted(self, counts: Floats) -> "Problem":
-        return Problem(self.outcome, self.matrix, self.scaling, counts, self.units, self.cause)
+        return Problem(self.learner, self.matrix, self.scaling, counts, self.units, self.part)
 
     def fit(self, start: Floats, columns: Flags | None = None) -> Fit:
         if columns is None:
             return self.likelihood.fit(self.x, self.offset, start)
-        return self.likelihood.fit(self.x[columns], self.offset, start[columns]).widened(columns)
+        fitted = self.likelihood.of_columns(columns)
+        return self.likelihood.fit(self.x[columns], self.offset, start[fitted]).widened(fitted)
 
     def predictor(self, coefficients: Floats) -> Floats:
-        return linear_predictor(self.x, coefficients, self.offset)
+        return self.likelihood.predictor(self.x, self.offset, coefficients)
 
     def criterion(self, coefficients: Floats) -> float:
-        return self.likelihood.criterion(self.predictor(coefficients))
+        return self.likelihood.criterion(self.x, self.offset, coefficients)
 
     def with_new_intercept(self, coefficients: Floats) -> Floats:
-        """The same slopes, and the intercept that fits best beside them."""
-        if not self.scaling.has_intercept:
-            return coefficients
-        shift = self.likelihood.fit(self.x[:1], self.predictor(coefficients), np.zeros(1)).coefficients
-        return np.concatenate([coefficients[:1] + shift, coefficients[1:]])
+        """The same slopes, and the intercepts that fit best beside them."""
+        free, found = ~self.slopes, coefficients.copy()
+        if free.any():
+            constant = self.x[: self.scaling.has_intercept]
+            found[free] = self.likelihood.fit(constant, self.predictor(found * ~free), found[free]).coefficients
+        return found
 
     def null_coefficients(self) -> Floats:
-        return self.with_new_intercept(np.zeros(len(self.x)))
+        return self.with_new_intercept(self.origin)
+
+
+class DataSets:
+    """The same problem in each completed data set."""
+
+    def __init__(self, learner: "Regression", completed: "Completed", scaling: Scaling, part: int) -> None:
+        self.learner, self.completed, self.scaling, self.part = learner, completed, scaling, part
+        self.strata = len(completed.patients.design.strata) or 1
+
+    def __len__(self) -> int:
+        return len(self.completed)
+
+    def _problem(self, matrix: Matrix) -> Problem:
+        return Problem(self.learner, matrix, self.scaling, self.completed.counts, self.completed.units, self.part)
+
+    @cached_property
+    def first(self) -> Problem:
+        return self._problem(next(self.completed.matrices()))
+
+    def __iter__(self) -> Iterator[Problem]:
+        return iter([self.first]) if len(self) == 1 else map(self._problem, self.completed.matrices())
+
+    def refitted(self, pooled: Fit, problem: Problem | None = None) -> Fit:
+        """The fit in one data set, by default the first, of the columns that the pooled fit has."""
+        problem = problem or self.first
+        return pooled if len(self) == 1 else problem.fit(pooled.coefficients, problem.columns_in(pooled))

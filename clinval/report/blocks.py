@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, ClassVar, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal, TypeVar
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+T = TypeVar("T")
+ITALIC_P = "\uf8f0"
+"""Stands for a P that each format sets in italics, if it can."""
 Panel = Callable[["Axes"], None]
 
 
@@ -33,8 +36,6 @@ class Passage:
 
 @dataclass
 class Cautions:
-    """Names in backticks are set as code."""
-
     kind: ClassVar[str] = "cautions"
     title: str
     items: Sequence[str]
@@ -66,6 +67,18 @@ class Table:
     label: str = ""
 
 
+def grouped(title: str, rows: Sequence[Row]) -> list[Row]:
+    """Rows under a heading."""
+    indented = [Row(row.cells, "indented") for row in rows]
+    return [Row([title, *[""] * (len(rows[0].cells) - 1)], "group"), *indented] if rows else []
+
+
+def batches(items: Sequence[T], most: int) -> list[Sequence[T]]:
+    """As few as hold `most` each, and about equal."""
+    size = -(-len(items) // -(-len(items) // most)) if items else 1
+    return [items[first : first + size] for first in range(0, len(items), size)]
+
+
 @dataclass
 class KeyFigures:
     """Small tables side by side. Stability and performance never share one."""
@@ -83,6 +96,9 @@ class Figure:
     row_labels: Sequence[str] = ()
     """Makes it a forest plot, whose panels share these rows."""
     label: str = ""
+    height: int | None = None
+    """Of a row of panels, in millimetres, where it is not the usual one."""
+    is_numbered: bool = True
 
 
 @dataclass

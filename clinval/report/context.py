@@ -1,22 +1,25 @@
-"""What every section needs: the record, the labels, the number style and the prose."""
+"""What every section needs: the record, the names, the number style and the prose."""
 
-import re
+from collections.abc import Mapping, Sequence
+from math import log
 from pathlib import Path
 from typing import Any
 
-from clinval.config.rules import TIMED
+from clinval.config.schema import ModelSettings
+from clinval.errors import listing
+from clinval.measures.registry import MEASURES, OVERALL
+from clinval.report.names import Names, level_name
 from clinval.report.numbers import STYLES, decimals_for
+from clinval.report.prose import NEW_PARAGRAPH, Fragment, Prose, paragraphs_of
 from clinval.report.templating import environment, explained
-from clinval.report.vocabulary import C_NAMES, CONTINUOUS_HEADLINES, MEASURES, MODELS, RISK_HEADLINES
-from clinval.storage.findings import Estimate, Measures, Variable
+from clinval.storage.findings import Estimate, Measures, ModelSummary, Sample
 from clinval.storage.record import Record
 
-NEW_PARAGRAPH = "\N{PARAGRAPH SEPARATOR}"
+MOST_NAMED = 14
 
 
-def listing(items: Any, last: str = "and") -> str:
-    *others, final = [str(item) for item in items] or [""]
-    return f"{', '.join(others)} {last} {final}" if others else final
+def _few(names: Sequence[str], noun: str) -> str:
+    return listing(names) if len(names) <= MOST_NAMED else f"{len(names)} {noun}"
 
 
 class Context:
@@ -24,114 +27,155 @@ class Context:
         """`folder` is where the config's paths start."""
         self.record, self.config, self.findings = record, record.config, record.findings
         settings, outcome = record.config.report, record.config.outcome
-        self.style = STYLES[settings.style]
+        self.style, self.names = STYLES[settings.style], Names(record.config, record.provenance.data)
         self.jinja = environment(folder / settings.templates if settings.templates else None)
-        self.jinja.filters |= {"listing": listing, "label": self.label}
-        self.is_risk, self.is_timed = outcome.type != "continuous", outcome.type in TIMED
+        self.jinja.filters |= {
+            "listing": listing,
+            "label": self.label,
+            "prose": self.names.in_prose,
+            "level": level_name,
+        }
+        self.jinja.filters["sentence"] = lambda text: text[:1].upper() + text[1:]
+        self.is_risk, self.is_timed = bool(record.findings.sample.groups), bool(outcome.horizons)
         self.is_given = record.findings.performance is None
-        self.headlines = RISK_HEADLINES if self.is_risk else CONTINUOUS_HEADLINES
-        self.model_name, self.ratio_name = MODELS[record.findings.model.kind] if record.findings.model else ("", None)
         self.cited: list[str] = []
-        self._prose: dict[str, Any] = {}
+        shared: dict[str, object] = {"r": self, "config": self.config, "findings": self.findings, "f": self.style}
+        self._prose = Prose(self.jinja, shared)
+        self.target = self.fragment("targets", outcome.type)
+        self.scheme = self.fragment("schemes", self.config.validation.method or "optimism")
+        self.learner = self.fragment("learners", record.findings.model.kind if record.findings.model else "supplied")
+        shared |= {"cite": self.cite, "new_paragraph": NEW_PARAGRAPH, "target": self.target, "scheme": self.scheme}
+
+    def fragment(self, folder: str, name: str | None) -> Fragment:
+        return Fragment(self._prose, f"{folder}/{name}")
 
     def paragraphs(self, name: str, /, **values: object) -> list[str]:
         """`file` renders templates/prose/file.txt, and `file.macro` one macro of it."""
         file, _, macro = name.partition(".")
+        module = self._prose.module(file)
         with explained(f"prose/{file}.txt"):
-            if file not in self._prose:
-                shared = {
-                    "r": self,
-                    "config": self.config,
-                    "findings": self.findings,
-                    "f": self.style,
-                    "cite": self.cite,
-                }
-                shared["new_paragraph"] = NEW_PARAGRAPH
-                self._prose[file] = self.jinja.get_template(f"prose/{file}.txt").make_module(shared)
-            text = str(getattr(self._prose[file], macro)(**values) if macro else self._prose[file])
-        # Templates put each clause on its own line, so a space before punctuation is layout, not text.
-        tidy = (
-            re.sub(r"[ \n]+([,;.:](?=\s|$))", r"\1", re.sub(r"[ \t\n]+", " ", part))
-            for part in text.split(NEW_PARAGRAPH)
-        )
-        return [paragraph.strip() for paragraph in tidy if paragraph.strip()]
+            return paragraphs_of(str(getattr(module, macro)(**values) if macro else module))
 
     def text(self, name: str, /, **values: object) -> str:
         return " ".join(self.paragraphs(name, **values))
 
-    def cite(self, key: str) -> str:
-        if key not in self.cited:
-            self.cited.append(key)
-        return f"[{self.cited.index(key) + 1}]"
+    def cite(self, *keys: str) -> str:
+        self.cited += [key for key in keys if key not in self.cited]
+        return f"[{','.join(map(str, sorted(self.cited.index(key) + 1 for key in keys)))}]"
 
     def label(self, column: str) -> str:
-        variable = self.config.variables.get(column)
-        return (variable and variable.label) or self.record.provenance.data.labels.get(column) or column
-
-    def unit(self, column: str | None) -> str:
-        variable = self.config.variables.get(column or "")
-        return (variable and variable.unit) or self.record.provenance.data.units.get(column or "", "")
-
-    def titled(self, column: str) -> str:
-        return f"{self.label(column)}, {self.unit(column)}" if self.unit(column) else self.label(column)
-
-    def variable_name(self, variable: Variable, with_unit: bool = True) -> str:
-        """The column's label or, for a calculation, its text with labels in place of names."""
-        if variable.is_plain:
-            return (self.titled if with_unit else self.label)(variable.columns[0])
-
-        def labelled(match: re.Match[str]) -> str:
-            name = match[0].strip("`")
-            if name not in variable.columns:
-                return match[0]
-            return self.label(name) + (f" [{self.unit(name)}]" if with_unit and self.unit(name) else "")
-
-        text = variable.text[2:-1] if variable.text.startswith("I(") else variable.text
-        return re.sub(r"\^2(?![\d.])", "²", re.sub(r'"[^"]*"|`[^`]+`|[\w.]+\(?', labelled, text))
-
-    def term_name(self, term: str, with_unit: bool = False) -> str:
-        assert self.findings.model
-        return " × ".join(self.variable_name(variable, with_unit) for variable in self.findings.model.terms[term])
+        return self.names.label(column)
 
     @property
     def outcome(self) -> str:
-        return self.label(self.config.outcome.column)
+        return self.names.in_prose(self.config.outcome.column)
 
     @property
     def outcome_unit(self) -> str:
-        return "" if self.is_risk else self.unit(self.config.outcome.column)
+        return self.names.unit(self.config.outcome.column) if self.target.has_unit else ""
 
     @property
     def time_unit(self) -> str:
-        return self.config.outcome.time_unit or self.unit(self.config.outcome.time)
+        return self.config.outcome.time_unit or self.names.unit(self.config.outcome.time)
+
+    def time(self, horizon: str | float | None = None) -> str:
+        value = float(horizon or self.config.outcome.horizon or 0)
+        unit = self.time_unit.removesuffix("s") if value == 1 and len(self.time_unit) > 3 else self.time_unit
+        return f"{self.style.short(value, 6)} {unit}" if unit else f"time {self.style.short(value, 6)}"
 
     @property
     def horizon(self) -> str:
-        horizon = self.config.outcome.horizon or 0
-        unit = self.time_unit.removesuffix("s") if horizon == 1 and len(self.time_unit) > 3 else self.time_unit
-        return f"{self.style.short(horizon, 6)} {unit}" if unit else f"time {self.style.short(horizon, 6)}"
+        return self.time()
 
-    def axis(self, lead: str) -> str:
-        """As in "Predicted risk at 5 years", or "Predicted value (g)"."""
-        return (
-            f"{lead} risk{f' at {self.horizon}' if self.is_timed else ''}"
-            if self.is_risk
-            else self.in_units(f"{lead} value")
+    @property
+    def gives_predictions(self) -> bool:
+        """A score, or an index without its baseline, only ranks."""
+        return any(MEASURES[key].family == OVERALL for key in self.main_measures)
+
+    @property
+    def predicted_axis(self) -> str:
+        if self.gives_predictions:
+            return str(self.target.axis("Predicted"))
+        return self.names.variable(self.config.model.score) if self.config.model.score else "Prognostic index"
+
+    @property
+    def patients(self) -> str:
+        """A cluster may be one patient, unless an id tells its rows apart."""
+        dataset = self.config.dataset
+        return "observations" if dataset.cluster and dataset.id in (None, dataset.cluster) else "patients"
+
+    @property
+    def kind(self) -> str:
+        return self.findings.model.kind if self.findings.model else ""
+
+    @property
+    def fits_any(self) -> bool:
+        return not all(model.is_given for model in self.config.models.values())
+
+    @property
+    def has_curve(self) -> bool:
+        found = self.findings.performance or self.findings.external[self.findings.sample.name]
+        return found.curves.calibration is not None
+
+    @property
+    def has_splines(self) -> bool:
+        model = self.findings.model
+        return bool(model and any(variable.knots for term in model.terms.values() for variable in term))
+
+    @property
+    def is_stratified(self) -> bool:
+        stored = self.record.model
+        return bool(stored and any(text.startswith("strata(") and len(own) > 1 for text, own in stored.levels.items()))
+
+    def hazard(self, survival: float) -> float:
+        return -log(max(survival, 1e-300))
+
+    def ideal(self, key: str) -> float | None:
+        return MEASURES[key].ideal
+
+    def misses_ideal(self, key: str, value: Estimate) -> int:
+        """1 if the interval lies above the ideal value, and -1 if below."""
+        if (ideal := self.ideal(key)) is None or value.lower is None or value.upper is None:
+            return 0
+        return (value.lower > ideal) - (value.upper < ideal)
+
+    def step_names(self, settings: ModelSettings) -> list[str]:
+        return [self.fragment("steps", step).name(settings) for step in settings.steps]
+
+    def terms_in_prose(self, terms: Sequence[str]) -> str:
+        return _few(
+            [
+                self.names.in_text(f"`{term}`") if "`" not in term else self.names.term(term, in_prose=True)
+                for term in terms
+            ],
+            "terms",
         )
+
+    def predictors_in_prose(self, model: ModelSummary) -> str:
+        columns = dict.fromkeys(column for term in model.terms.values() for v in term for column in v.columns)
+        return _few(list(map(self.names.in_prose, columns)), "variables")
+
+    def size(self, sample: Sample) -> str:
+        clusters = f" in {self.style.count(sample.clusters)} clusters" if sample.clusters else ""
+        return f"{self.style.count(sample.n)} {self.patients if sample.clusters else 'patients'}{clusters}"
 
     def in_units(self, text: str) -> str:
         return f"{text} ({self.outcome_unit})" if self.outcome_unit else text
 
-    def group_name(self, group: str) -> str:
-        names = {"all": "All", "event": "Event", "no_event": "No event", "competing": "Competing event"}
-        return "Event-free or censored" if group == "no_event" and self.is_timed else names[group]
-
-    def measure_name(self, key: str) -> str:
-        name = C_NAMES.get(self.config.outcome.type or "", MEASURES[key].name) if key == "c" else MEASURES[key].name
+    def measure_name(self, key: str, short: bool = False, with_scope: bool = True) -> str:
+        measure = MEASURES[key]
+        name = self.target.measure_names.get(key) or (short and measure.short_name) or measure.name
+        scope = self.target.scope(key) if with_scope else ""
+        name = f"{name} ({scope})" if scope else name
         return f"{name}, {self.outcome_unit}" if self._has_units(key) and self.outcome_unit else name
 
+    def measure_in_prose(self, key: str) -> str:
+        name = self.measure_name(key, with_scope=False).split(",")[0]
+        is_ordinary = name[1:2].islower() and "’" not in name and not name.startswith(("Brier", "Emax"))
+        return name[0].lower() + name[1:] if is_ordinary else name
+
     def _has_units(self, key: str) -> bool:
-        return MEASURES[key].decimals is None or (key == "calibration_intercept" and not self.is_risk)
+        return MEASURES[key].decimals is None or key in self.target.in_outcome_units
 
     def decimals(self, key: str) -> int:
         if not self._has_units(key):
@@ -143,14 +187,17 @@ class Context:
         performance = self.findings.performance
         return performance.corrected if performance else self.findings.external[self.findings.sample.name].performance
 
+    def headlines(self, measures: Mapping[str, Any]) -> list[str]:
+        return [key for key in self.target.headlines if key in measures]
+
     def measure(self, key: str, value: Estimate, named: str = "") -> str:
         return self.style.estimate(value, self.decimals(key), named)
 
     @property
     def mape_decimals(self) -> int:
-        assert self.findings.stability
-        headline = self.findings.stability.mape_overlap.estimate
-        return max(4, decimals_for(headline, 2)) if self.is_risk else decimals_for(headline, 4)
+        each = [self.findings.stability, *(own.stability for own in (self.findings.comparison or {}).values())]
+        headline = next((own.mape_overlap.estimate for own in each if own), None)
+        return decimals_for(headline, 4) if self.target.has_unit else max(4, decimals_for(headline, 2))
 
     def mape(self, value: float | None) -> str:
         return self.style.fixed(value, self.mape_decimals)

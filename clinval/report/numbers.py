@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from math import floor, log10
 from typing import Protocol
 
+from clinval.report.blocks import ITALIC_P
+
 MINUS, THIN_SPACE, ABSENT = "\N{MINUS SIGN}", "\N{NARROW NO-BREAK SPACE}", "–"
 HIDDEN = "hidden"
 
@@ -75,6 +77,10 @@ class Style:
         text, limits = self.fixed(value.estimate, decimals), self.limits(value, decimals)
         return text if ABSENT in (text, limits) else f"{text} ({named}{limits})"
 
+    def stacked(self, value: Limits, decimals: int = 3) -> str:
+        """With its limits on a line of their own."""
+        return self.estimate(value, decimals).replace(" (", "\n(")
+
     def ratio(self, value: Limits) -> str:
         """With decimals enough to tell its limits from it."""
         ratios = [part for part in (value.estimate, value.lower, value.upper) if part is not None]
@@ -87,21 +93,14 @@ class Style:
         if value is None:
             return ABSENT
         most = -floor(log10(self.smallest_p))
-        # A third decimal shows on which side of 0.05 a value lies.
-        decimals = (
-            min(most, decimals_for(value, 2))
-            if self.p_significant
-            else 3
-            if value < 0.01 or 0.045 <= value < 0.055
-            else 2
-        )
-        text = (
-            f"<{self.smallest_p:.{most}f}"
-            if value < self.smallest_p
-            else ">0.99"
-            if value > 0.99
-            else f"{value:.{decimals}f}"
-        )
+        if value < self.smallest_p:
+            text = f"<{self.smallest_p:.{most}f}"
+        elif value > 0.99:
+            text = ">0.99"
+        elif self.p_significant:
+            text = f"{value:.{min(most, decimals_for(value, 2))}f}"
+        else:  # a third decimal shows on which side of 0.05 a value lies
+            text = f"{value:.{3 if value < 0.01 or 0.045 <= value < 0.055 else 2}f}"
         return self.marked(text if self.p_leading_zero else text.replace("0.", ".", 1))
 
 
@@ -112,6 +111,6 @@ def decimals_for(value: float | None, digits: int) -> int:
 STYLES = {
     "default": Style(),
     "lancet": Style("·", THIN_SPACE, 10_000, "–", smallest_p=0.0001, p_significant=True),
-    "jama": Style(".", THIN_SPACE, 10_000, "-", p_name="P", p_leading_zero=False),
+    "jama": Style(".", THIN_SPACE, 10_000, "-", p_name=ITALIC_P, p_leading_zero=False),
     "bmj": Style(".", THIN_SPACE, 10_000, p_name="P"),
 }

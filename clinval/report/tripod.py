@@ -1,9 +1,12 @@
 """The items of TRIPOD+AI (2024) in short, each with the parts of a report that can address it."""
 
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from clinval.config.schema import Config
 from clinval.errors import ClinvalError, quoted
+from clinval.report.blocks import Document, Row, Table
+from clinval.report.context import Context
 
 
 class Item(NamedTuple):
@@ -12,8 +15,19 @@ class Item(NamedTuple):
     """Keys of sections, tables and figures."""
     left: str = ""
     """What only the authors can add, where the report answers in part."""
-    needs: str = ""
-    """The section without which the item does not arise here."""
+    needs: Callable[[Context], object] = lambda r: True
+    """What must hold for the report to address it."""
+
+
+class Answer(NamedTuple):
+    number: str
+    topic: str
+    place: str
+    left: str
+
+
+def _is_updated(r: Context) -> bool:
+    return any(found.recalibration for found in r.findings.external.values())
 
 
 ITEMS = {
@@ -36,17 +50,26 @@ ITEMS = {
     "9b": Item("Definition of the predictors", ("characteristics",), "how and when they were measured"),
     "9c": Item("Who assessed the predictors"),
     "10": Item("Study size", ("flow", "sample-size"), "how it was arrived at"),
-    "11": Item("Missing data", ("methods", "flow", "missing"), "why data are missing"),
+    "11": Item("Missing data", ("methods", "flow", "missing"), "the reasons for omitting any data"),
     "12a": Item("How the data were used", ("methods",)),
     "12b": Item("Handling of predictors", ("coefficients", "model")),
     "12c": Item(
-        "Model type, building steps and internal validation", ("methods",), "why this type of model", "performance"
+        "Model type, building steps and internal validation",
+        ("methods",),
+        "why this type of model",
+        lambda r: not r.is_given,
     ),
-    "12d": Item("Handling of heterogeneity between clusters", ("methods", "centres"), needs="centres"),
-    "12e": Item("Measures and plots of performance", ("methods",)),
-    "12f": Item("Methods of model updating", ("external",), needs="external"),
-    "12g": Item("How predictions were calculated for evaluation", ("methods", "external"), needs="external"),
-    "13": Item("Class imbalance", ("methods",)),
+    "12d": Item(
+        "Handling of heterogeneity between clusters", ("methods", "centres"), needs=lambda r: r.findings.centres
+    ),
+    "12e": Item("Measures and plots of performance", ("methods",), "why these were chosen"),
+    "12f": Item("Methods of model updating", ("external",), "why it was done", _is_updated),
+    "12g": Item(
+        "How predictions were calculated for evaluation",
+        ("methods", "external"),
+        needs=lambda r: r.findings.external and r.findings.model,
+    ),
+    "13": Item("Class imbalance", ("methods",), needs=lambda r: r.is_risk and not r.is_given),
     "14": Item("Approaches to fairness"),
     "15": Item(
         "Model output and thresholds", ("model", "thresholds", "external-thresholds"), "why any threshold was chosen"
@@ -64,12 +87,20 @@ ITEMS = {
     "20b": Item(
         "Characteristics of participants", ("characteristics",), "key dates, treatments and other demographics"
     ),
-    "20c": Item("Evaluation data beside development data", ("characteristics", "case-mix"), needs="both"),
+    "20c": Item(
+        "Evaluation data beside development data",
+        ("characteristics", "case-mix"),
+        needs=lambda r: r.findings.external and not r.is_given,
+    ),
     "21": Item("Participants and events in each analysis", ("flow",)),
-    "22": Item("The full model", ("model",)),
-    "23a": Item("Performance with intervals, also in subgroups", ("performance", "external", "subgroups")),
-    "23b": Item("Heterogeneity of performance between clusters", ("centres",), needs="centres"),
-    "24": Item("Results of model updating", ("external",), needs="external"),
+    "22": Item("The full model", ("model",), "where its files are available", lambda r: r.learner.has_equation),
+    "23a": Item(
+        "Performance with intervals, also in subgroups",
+        ("performance", "external", "subgroups"),
+        needs=lambda r: r.config.subgroups,
+    ),
+    "23b": Item("Heterogeneity of performance between clusters", ("centres",)),
+    "24": Item("Results of model updating", ("external",), "the updated model’s performance", _is_updated),
     "25": Item("Interpretation"),
     "26": Item("Limitations"),
     "27a": Item("Poor or missing input in practice"),
@@ -83,3 +114,27 @@ def check_answers(config: Config) -> None:
         raise ClinvalError(
             f"`report.tripod`: there is no item {quoted(unknown)}. The items are {quoted(ITEMS, len(ITEMS))}."
         )
+
+
+def addressed(r: Context, document: Document) -> Iterator[Answer]:
+    """Every item. One that the report does not address has no place."""
+    places = {block.key: block.label for block in reversed(document.blocks) if isinstance(block, Table)}
+    places |= {section.key: f"Section {section.number}" for section in document.sections}
+    for number, item in ITEMS.items():
+        if number == "23a" and not item.needs(r):
+            item = Item(item.topic, item.places, "performance in key subgroups")
+        found = dict.fromkeys(places[key] for key in item.places if key in places and item.needs(r))
+        yield Answer(
+            number, item.topic, ", ".join(place.replace(" ", "\N{NO-BREAK SPACE}") for place in found), item.left
+        )
+
+
+def checklist(r: Context, document: Document) -> Document:
+    """The whole list, for the authors to complete."""
+    rows = []
+    for own in addressed(r, document):
+        to_add = f"To add: {own.left}." if own.place and own.left else ""
+        rows.append(Row([own.number, own.topic, own.place, r.config.report.tripod.get(own.number, to_add)]))
+    header = ["Item", "Topic", "In the appendix", "In the manuscript (page, or answer)"]
+    table = Table("tripod", r.text("checks.checklist"), header, rows, text_columns=4)
+    return Document(document.title, "TRIPOD+AI checklist", document.authors, document.footer, [table])

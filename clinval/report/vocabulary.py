@@ -1,47 +1,5 @@
-"""The report's names for measures and models."""
+"""The references, and a few of the report's fixed words."""
 
-from typing import NamedTuple
-
-
-class Measure(NamedTuple):
-    name: str
-    family: str
-    decimals: int | None = 3
-    """None for a measure in the outcome's units."""
-    ideal: float | None = None
-
-
-MEASURES = {
-    "c": Measure("C statistic", "Discrimination"),
-    "c_uno": Measure("Uno’s C", "Discrimination"),
-    "auc": Measure("Time-dependent AUC", "Discrimination"),
-    "calibration_intercept": Measure("Calibration intercept", "Calibration", ideal=0),
-    "calibration_slope": Measure("Calibration slope", "Calibration", ideal=1),
-    "oe_ratio": Measure("O/E ratio", "Calibration", ideal=1),
-    "ici": Measure("ICI", "Calibration"),
-    "e50": Measure("E50", "Calibration"),
-    "e90": Measure("E90", "Calibration"),
-    "emax": Measure("Emax", "Calibration"),
-    "brier": Measure("Brier score", "Overall", 4),
-    "brier_scaled": Measure("Scaled Brier score", "Overall"),
-    "r2_nagelkerke": Measure("Nagelkerke’s R²", "Overall"),
-    "r2": Measure("R²", "Overall"),
-    "rmse": Measure("Root mean squared error", "Overall", None),
-    "mae": Measure("Mean absolute error", "Overall", None),
-    "mdape": Measure("Median absolute percentage error (MdAPE), %", "Percentage error", 1),
-    "mean_ape": Measure("Mean absolute percentage error, %", "Percentage error", 1),
-}
-C_NAMES = {"survival": "Harrell’s C", "competing_risks": "Wolbers’ C"}
-RISK_HEADLINES = ("c", "calibration_slope", "oe_ratio")
-CONTINUOUS_HEADLINES = ("r2", "calibration_slope", "rmse")
-
-MODELS = {
-    "logistic": ("logistic regression", "Odds ratio"),
-    "linear": ("linear regression", None),
-    "cox": ("Cox regression", "Hazard ratio"),
-    "cause_specific": ("cause-specific Cox regression", "Hazard ratio"),
-    "fine_gray": ("Fine–Gray regression", "Subdistribution hazard ratio"),
-}
 SKIPPED = {"empty": "skipped as empty", "skip_rows": "skipped by number", "where": "skipped as not of the chosen kind"}
 CAUSES = {"event": "Event of interest", "competing": "Competing event"}
 
@@ -101,8 +59,52 @@ REFERENCES = {
         "Grambsch PM, Therneau TM. Proportional hazards tests and diagnostics based on weighted residuals. "
         "Biometrika 1994;81:515–26."
     ),
+    "632plus": (
+        "Efron B, Tibshirani R. Improvements on cross-validation: the .632+ bootstrap method. J Am Stat Assoc "
+        "1997;92:548–60."
+    ),
+    "intervals": (
+        "Noma H, Shinozaki T, Iba K, Teramukai S, Furukawa TA. Confidence intervals of prediction accuracy measures "
+        "for multivariable prediction models based on the bootstrap-based optimism correction methods. Stat Med "
+        "2021;40:5691–701."
+    ),
+    "measures": (
+        "Van Calster B, Collins GS, Vickers AJ, et al. Evaluation of performance measures in predictive artificial "
+        "intelligence models to support medical decisions: overview and guidance. Lancet Digit Health 2025;7:100916."
+    ),
+    "censored_benefit": (
+        "Vickers AJ, Cronin AM, Elkin EB, Gonen M. Extensions to decision curve analysis, a novel method for "
+        "evaluating diagnostic tests, prediction models and molecular markers. BMC Med Inform Decis Mak 2008;8:53."
+    ),
+    "penalised_cox": (
+        "Simon N, Friedman J, Hastie T, Tibshirani R. Regularization paths for Cox’s proportional hazards model via "
+        "coordinate descent. J Stat Softw 2011;39(5):1–13."
+    ),
     "tripod": (
         "Collins GS, Moons KGM, Dhiman P, et al. TRIPOD+AI statement: updated guidance for reporting clinical "
         "prediction models that use regression or machine learning methods. BMJ 2024;385:e078378."
     ),
+}
+DOIS = {
+    "stability": "10.1002/bimj.202200302",
+    "optimism": "10.1002/(SICI)1097-0258(19960229)15:4<361::AID-SIM168>3.0.CO;2-4",
+    "splines": "10.1007/978-3-319-19425-7",
+    "ici": "10.1002/sim.8281",
+    "survival": "10.7326/M22-0844",
+    "competing": "10.1136/bmj-2021-069249",
+    "benefit": "10.1177/0272989X06295361",
+    "fine_gray": "10.1080/01621459.1999.10474144",
+    "firth": "10.1002/sim.7273",
+    "penalty": "10.18637/jss.v033.i01",
+    "shrinkage": "10.1002/sim.4780091109",
+    "imputation": "10.1002/sim.4067",
+    "sample_size": "10.1136/bmj.m441",
+    "centres": "10.1016/j.jclinepi.2015.04.005",
+    "hazards": "10.1093/biomet/81.3.515",
+    "632plus": "10.1080/01621459.1997.10474007",
+    "intervals": "10.1002/sim.9148",
+    "measures": "10.1016/j.landig.2025.100916",
+    "censored_benefit": "10.1186/1472-6947-8-53",
+    "penalised_cox": "10.18637/jss.v039.i05",
+    "tripod": "10.1136/bmj-2023-078378",
 }

@@ -1,93 +1,81 @@
-"""The bootstrap loop. One set of refits serves both stability and optimism."""
+"""The one loop: for each split of the patients, build every model again, and let the scheme look at it."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from clinval.arrays import Floats, Ints
-from clinval.errors import ClinvalError
-from clinval.measures.instability import disagreement
-from clinval.measures.ranking import Prediction
 from clinval.numerics.likelihood import Unfittable
-from clinval.numerics.random_streams import RandomStreams, r_counts
-from clinval.procedures.procedure import Developed, Procedure
-from clinval.resampling.scoring import Grid, Scorer
+from clinval.numerics.random_streams import RandomStreams
+from clinval.procedures.fitted import Fitted
+from clinval.procedures.procedure import Procedure, Training
+from clinval.resampling.scoring import Predicted
 from clinval.resampling.workers import Workers
 
-
-class Comparison(NamedTuple):
-    """A refit within one set of patients. Over all refits, each field gains a row for each."""
-
-    train: Floats
-    """Scored on its resample."""
-    test: Floats
-    """Scored on the original patients."""
-    disagreement: Floats
-    """With the final model."""
+Seen = TypeVar("Seen")
 
 
-@dataclass(frozen=True)
-class View:
-    """The patients among whom refits are compared: all of them, or a subgroup."""
+class Candidate(NamedTuple):
+    """A model that can be built again."""
 
-    rows: Ints
-    units: Ints
-    """Each one's patient or cluster in the draw."""
-    scorer: Scorer
-    final: Floats
-    thresholds: Floats
-
-    @classmethod
-    def of(cls, procedure: Procedure, final: Prediction, rows: Ints, grid: Grid, thresholds: Floats) -> "View":
-        rows = rows[procedure.outcome.take(rows).scoring_order(final.take(rows))]
-        return cls(
-            rows, procedure.units[rows], Scorer(procedure.outcome.take(rows), grid), final.value[rows], thresholds
-        )
-
-    def compare(self, prediction: Prediction, drawn: Ints) -> Comparison:
-        prediction, counts = prediction.take(self.rows), drawn.take(self.units).astype(float)
-        ranked = self.scorer.outcome.rank(prediction)
-        return Comparison(
-            self.scorer(ranked, counts),
-            self.scorer(ranked, np.ones(len(counts))),
-            disagreement(self.final, prediction.value, counts, self.thresholds),
-        )
-
-
-class Replicate(NamedTuple):
-    model: Developed
-    lacks_stratum: bool
-    comparisons: list[Comparison]
-
-
-@dataclass(frozen=True)
-class Loop:
     procedure: Procedure
-    final: Developed
-    views: list[View]
+    final: Fitted
+    predicted: Predicted
+
+
+class Split(NamedTuple):
+    counts: Ints
+    """How often each patient is among those that a model is built on."""
+    stream: tuple[int, ...]
+
+
+class Combined(NamedTuple):
+    """A scheme's estimate of each score in new patients."""
+
+    estimate: Floats
+    mc_se: Floats
+    used: Ints
+
+
+@dataclass(frozen=True)
+class Scheme(ABC, Generic[Seen]):
+    candidates: Sequence[Candidate]
     seed: int
 
-    def replicate(self, resample: tuple[int, Ints]) -> Replicate | None:
-        number, drawn = resample
-        procedure, counts = self.procedure, drawn.take(self.procedure.units).astype(float)
-        try:
-            model = procedure.develop(counts, RandomStreams(self.seed, (number + 1,)), like=self.final)
-        except Unfittable:
-            return None
-        prediction = procedure.predict(model)
-        lacks_stratum = procedure.lacks_stratum(counts)
-        return Replicate(model.lightened(), lacks_stratum, [view.compare(prediction, drawn) for view in self.views])
+    @abstractmethod
+    def splits(self) -> Iterator[Split]: ...
 
-    def run(self, replicates: int, workers: Workers) -> list[Replicate]:
-        """The replicates that could be fitted. None is drawn again."""
-        resamples = enumerate(r_counts(self.seed, int(self.procedure.units.max()) + 1, replicates))
-        done = workers.map("Bootstrap", Loop.replicate, self, resamples, replicates, len(self.procedure.outcome))
-        fitted = [replicate for replicate in done if replicate]
-        if len(fitted) < 2:
-            raise ClinvalError(f"The model could be fitted in {len(fitted)} of {replicates} resamples: too few events.")
-        return fitted
+    @abstractmethod
+    def observe(self, candidate: Candidate, refit: Fitted, training: Training) -> Seen:
+        """What is kept of a refit."""
+
+    def refit(self, split: Split) -> list[Seen | None]:
+        training, seen = (
+            Training(split.counts.astype(float), RandomStreams(self.seed, split.stream)),
+            list[Seen | None](),
+        )
+        for candidate in self.candidates:
+            try:
+                refit = candidate.procedure.fit(training, like=candidate.final)
+            except Unfittable:
+                seen.append(None)
+            else:
+                seen.append(self.observe(candidate, refit, training))
+        return seen
+
+    def loop(self, task: str, splits: int, workers: Workers) -> Iterator[list[Seen | None]]:
+        """In order. A model that cannot be fitted keeps its place, and nothing is drawn again."""
+        patients = len(self.candidates[0].procedure.patients)
+        return workers.map(task, Scheme.refit, self, self.splits(), splits, patients)
 
 
-def comparisons(replicates: list[Replicate], view: int) -> Comparison:
-    return Comparison(*map(np.array, zip(*(replicate.comparisons[view] for replicate in replicates), strict=True)))
+def mean_of_defined(draws: Floats) -> Combined:
+    """Over the first axis, with its Monte Carlo error."""
+    defined = np.isfinite(draws)
+    used, values = defined.sum(axis=0), np.where(defined, draws, 0)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        mean = values.sum(axis=0) / used
+        return Combined(mean, np.sqrt((((values - mean) * defined) ** 2).sum(axis=0) / (used - 1) / used), used)

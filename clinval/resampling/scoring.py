@@ -1,76 +1,52 @@
-"""Scores predictions into one flat vector, so that resampling can treat every figure alike."""
+"""Scores predictions into flat vectors, so that resampling can treat every figure alike."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
 
 import numpy as np
 
-from clinval.arrays import Flags, Floats
+from clinval.arrays import EMPTY, Floats, Ints, members
+from clinval.data.cohort import Cohort
 from clinval.measures.benefit import ACCURACY, accuracy
-from clinval.measures.binning import Limits, round_edges, round_limits, rounded_inwards, safe_cuts
-from clinval.measures.ranking import Prediction, Ranked
-from clinval.outcomes.outcome import NOTHING, Outcome
+from clinval.measures.binning import round_edges, rounded_inwards, safe_cuts
+from clinval.measures.ranking import TIE, Prediction, Ranked
+from clinval.targets.target import Grid, Scores, Shared, Target
 
-CURVE_POINTS, THRESHOLD_STEPS = 50, 50
+CURVE_POINTS, CUTS = 50, 50
 FEWEST_FOR_A_CURVE = 11
 
 
-class Grid(NamedTuple):
-    """Where curves are evaluated."""
-
-    limits: Limits = (0.0, 1.0)
-    points: Floats = NOTHING
-    """Predictions at which the calibration curve is read."""
-    thresholds: Floats = NOTHING
-    """Of the decision curve."""
-    decisions: Floats = NOTHING
-    """The user's thresholds."""
-    cuts: Floats = NOTHING
-    """Predictions at which patients may be counted, under `min_cell`."""
-    least: int = 1
+def choose_grid(target: Target, prediction: Prediction, decisions: Floats, least: int, steps: Floats = EMPTY) -> Grid:
+    """`steps` are the thresholds of a decision curve beside which this one will be drawn."""
+    values, is_absolute = prediction.value, target.output == "absolute"
+    wanted = np.sort(decisions) if is_absolute else EMPTY
+    limits, own_steps = target.axes(values, wanted)
+    steps = steps if len(steps) and len(own_steps) else own_steps
+    is_varied = is_absolute and target.rank(prediction).distinct >= FEWEST_FOR_A_CURVE
+    points = np.linspace(*rounded_inwards(*np.quantile(values, [0.01, 0.99])), CURVE_POINTS) if is_varied else EMPTY
+    classes = list(target.outcome_groups().values()) or [np.ones(len(values), bool)]
+    cuts = safe_cuts(values, classes, np.r_[steps, round_edges(*limits, CUTS)[1:-1]], least, first=wanted)
+    return Grid(limits, points, np.intersect1d(np.r_[steps, wanted], cuts), np.intersect1d(wanted, cuts), cuts, least)
 
 
-def outcome_groups(outcome: Outcome) -> dict[str, Flags]:
-    if not outcome.is_risk:
-        return {}
-    status = np.where(outcome.time <= outcome.horizon, outcome.y, 0) if outcome.is_timed else outcome.y
-    groups = {"no_event": status == 0, "event": status == 1}
-    return groups | {"competing": status == 2} if outcome.outcome_type == "competing_risks" else groups
-
-
-def choose_grid(outcome: Outcome, prediction: Prediction, decisions: tuple[float, ...], least: int) -> Grid:
-    values, wanted = prediction.value, np.sort(np.array(decisions, float))
-    lowest, low, usual, high, highest = np.quantile(values, [0.001, 0.01, 0.975, 0.99, 0.999])
-    varied = outcome.rank(prediction).distinct >= FEWEST_FOR_A_CURVE
-    points = np.linspace(*rounded_inwards(low, high), CURVE_POINTS) if varied else NOTHING
-    if outcome.is_risk:
-        limits = round_limits(0, min(1, max([1.2 * highest, *(1.2 * wanted)])))
-        steps = round_edges(0, min(0.99, max([1.1 * usual, *(1.5 * wanted)])), THRESHOLD_STEPS)[1:]
-    else:
-        margin = 0.15 * (highest - lowest) or outcome.unit
-        limits, steps = round_limits(lowest - margin, highest + margin), NOTHING
-    steps = steps[steps < 1]
-    classes = list(outcome_groups(outcome).values()) or [np.ones(len(values), bool)]
-    cuts = safe_cuts(values, classes, np.r_[steps, round_edges(*limits, THRESHOLD_STEPS)[1:-1]], least, first=wanted)
-    thresholds = np.intersect1d(np.r_[steps, wanted], cuts)
-    return Grid(limits, points, thresholds, np.intersect1d(wanted, cuts), cuts, least)
-
-
-@dataclass
 class Scorer:
-    outcome: Outcome
-    grid: Grid
+    """Lays one target's scores out: its measures, its calibration curve, its decision curve, and its accuracy."""
 
-    def __post_init__(self) -> None:
-        sizes = [len(self.outcome.measures), len(self.grid.points), len(self.grid.thresholds)]
-        ends = np.cumsum([0, *sizes, len(ACCURACY) * len(self.grid.decisions)]).tolist()
+    def __init__(self, target: Target, grid: Grid) -> None:
+        self.target, self.grid, self.links = target, grid, target.link(grid.points)
+        parts = [
+            target.measures,
+            (target.curve_measure,) * len(grid.points),
+            ("net_benefit",) * len(grid.thresholds),
+            ACCURACY * len(grid.decisions),
+        ]
+        self.keys = [key for part in parts for key in part]
+        ends = np.cumsum([0, *map(len, parts)]).tolist()
         self.measures, self.curve, self.benefit, self.accuracy = map(slice, ends[:-1], ends[1:])
-        self.links = self.outcome.link(self.grid.points)
 
-    def __call__(self, ranked: Ranked, counts: Floats) -> Floats:
-        scores = self.outcome.score(ranked, counts, self.grid.thresholds)
-        vector = np.full(self.accuracy.stop, np.nan)
-        vector[self.measures] = [scores.measures.get(key, np.nan) for key in self.outcome.measures]
+    def write(self, scores: Scores, vector: Floats) -> Floats:
+        vector[self.measures] = [scores.measures.get(key, np.nan) for key in self.target.measures]
         if scores.curve and len(self.links):
             vector[self.curve] = scores.curve(self.links)
         if scores.benefit is not None:
@@ -79,8 +55,99 @@ class Scorer:
             vector[self.accuracy] = accuracy(scores.groups, self.grid.decisions)
         return vector
 
+    def uninformed(self, ranked: Ranked) -> Floats:
+        return self.write(self.target.uninformed(ranked, self.grid.thresholds), np.full(len(self.keys), np.nan))
+
     def positions_at(self, threshold: float) -> dict[str, int]:
         """Where the vector holds the measures at one of the user's thresholds."""
         first = self.accuracy.start + len(ACCURACY) * int(np.searchsorted(self.grid.decisions, threshold))
         benefit = self.benefit.start + int(np.searchsorted(self.grid.thresholds, threshold))
         return {**{key: first + k for k, key in enumerate(ACCURACY)}, "net_benefit": benefit}
+
+
+@dataclass(frozen=True)
+class View:
+    """The patients among whom a model is scored, in scoring order: all of them, a subgroup or a centre."""
+
+    rows: Ints
+    units: Ints
+    """Each one's patient or cluster in a resample of these patients alone."""
+    is_clustered: bool
+    scorers: dict[int, Scorer]
+    """By the target's number."""
+
+    @classmethod
+    def of(
+        cls, rows: Ints, clusters: Ints | None, targets: dict[int, tuple[Target, Grid]], prediction: Prediction
+    ) -> "View":
+        first = next(iter(targets.values()))[0]
+        order = first.take(rows).scoring_order(prediction.take(rows))
+        units = order if clusters is None else np.unique(clusters[rows], return_inverse=True)[1][order]
+        scorers = {number: Scorer(target.take(rows[order]), grid) for number, (target, grid) in targets.items()}
+        return cls(rows[order], units, clusters is not None, scorers)
+
+    @cached_property
+    def width(self) -> int:
+        return max(len(scorer.keys) for scorer in self.scorers.values())
+
+    @cached_property
+    def everyone(self) -> Floats:
+        return np.ones(len(self.rows))
+
+    @cached_property
+    def weights(self) -> Floats:
+        return next(iter(self.scorers.values())).target.response.weighted(self.everyone)
+
+    def rank(self, predictions: Sequence[Prediction]) -> list[Ranked]:
+        """Predictions that differ from the first by a constant, as at several horizons, share its order."""
+        ranked: list[Ranked] = []
+        for number, scorer in self.scorers.items():
+            own = predictions[number].take(self.rows)
+            is_parallel = ranked and np.ptp(own.link - ranked[0].prediction.link) < TIE / 100
+            ranked.append(ranked[0]._replace(prediction=own) if is_parallel else scorer.target.rank(own))
+        return ranked
+
+    def score(self, ranked: Sequence[Ranked], counts: Floats) -> Floats:
+        """A row for each target."""
+        scorers, shared = list(self.scorers.values()), Shared()
+        each = [
+            scorer.target.score(own, counts, scorer.grid.thresholds, shared if own.order is ranked[0].order else {})
+            for scorer, own in zip(scorers, ranked, strict=True)
+        ]
+        vectors, overall = np.full((len(each), self.width), np.nan), scorers[0].target.overall(each)
+        for scorer, scores, vector in zip(scorers, each, vectors, strict=True):
+            scores.measures.update(overall)
+            scorer.write(scores, vector)
+        return vectors
+
+
+@dataclass(frozen=True)
+class Predicted:
+    """A final model's predictions for a set of patients."""
+
+    targets: list[Target]
+    headline: int
+    predictions: list[Prediction]
+    views: list[View]
+    """Everyone at every target, and then each subgroup at the headline."""
+
+    @classmethod
+    def of(
+        cls, cohort: Cohort, targets: list[Target], headline: int, predictions: list[Prediction], grids: list[Grid]
+    ) -> "Predicted":
+        main, alone = predictions[headline], {headline: (targets[headline], Grid())}
+        everyone = View.of(
+            np.arange(len(cohort)), cohort.clusters, dict(enumerate(zip(targets, grids, strict=True))), main
+        )
+        groups = (rows for column in cohort.subgroups.values() for rows in members(column).values())
+        return cls(
+            targets,
+            headline,
+            predictions,
+            [everyone, *(View.of(rows, cohort.clusters, alone, main) for rows in groups)],
+        )
+
+    @cached_property
+    def values(self) -> list[list[Floats]]:
+        """By view and target, in scoring order."""
+        return [[self.predictions[number].value.take(view.rows) for number in view.scorers] for view in self.views]

@@ -1,6 +1,6 @@
 """The layout of results.json."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from clinval.storage.displays import Band, Curves, Density, Histogram, Spread
 from clinval.storage.stored import Count, Number, Stored, StoredFile, Values
@@ -8,6 +8,8 @@ from clinval.storage.stored import Count, Number, Stored, StoredFile, Values
 Cause = Literal["event", "competing"]
 EXACT = "perfect by construction"
 """The reason of an apparent value that has no interval."""
+GLOBAL = "GLOBAL"
+"""The `term` of a test of all terms."""
 
 
 class Estimate(Stored):
@@ -75,6 +77,10 @@ class Coefficient(Stored):
     of_term: str | None = None
     """The formula's term to which it belongs."""
     cause: Cause | None = None
+    level: str | None = None
+    """Of the outcome, where each has an equation."""
+    is_ancillary: bool = False
+    """It belongs to the baseline, and to no column."""
     ratio: Estimate | None = None
     """The odds or hazard ratio."""
     bootstrap: Estimate | None = None
@@ -98,6 +104,12 @@ class Test(Stored):
     p: Number
     cause: Cause | None = None
 
+    @classmethod
+    def of(cls, term: str, chi_squared: float, df: int, cause: Cause | None = None) -> "Test":
+        from scipy.special import chdtrc
+
+        return cls(term=term, statistic=chi_squared, df=df, p=chdtrc(df, max(chi_squared, 0)), cause=cause)
+
 
 class Example(Stored):
     """A made-up patient."""
@@ -108,6 +120,8 @@ class Example(Stored):
     linear_predictors: Values
     prediction: float
     stratum: str | None = None
+    targets: dict[str, float] | None = None
+    """The prediction of each of several."""
 
 
 class Baseline(Stored):
@@ -115,6 +129,8 @@ class Baseline(Stored):
     survival: dict[str, float]
     """At the horizon, where the centred linear predictor is zero, by stratum."""
     cause: Cause | None = None
+    targets: dict[str, dict[str, float]] | None = None
+    """The same at each of several horizons."""
 
 
 class Tuning(Stored):
@@ -123,7 +139,7 @@ class Tuning(Stored):
     cause: Cause | None = None
 
 
-class Model(Stored):
+class ModelSummary(Stored):
     kind: str
     formula: str
     coefficients: tuple[Coefficient, ...]
@@ -131,7 +147,7 @@ class Model(Stored):
     definitions: dict[str, str]
     offsets: tuple[str, ...]
     digits: int
-    """Significant digits with which the equation reproduces every linear predictor to 1e-5 of its scale."""
+    """Significant digits with which the equation reproduces every prediction to 1e-4 of its scale."""
     parameters: int
     """Candidate parameters, without the intercept."""
     baselines: tuple[Baseline, ...]
@@ -205,7 +221,7 @@ class Performance(Stored):
     corrected_calibration: Band | None
     corrected_net_benefit: Band | None
     thresholds: tuple[AtThreshold, ...]
-    """Corrected for optimism."""
+    """Corrected, like the two curves, by the run's method of validation."""
 
 
 class CommonModel(Stored):
@@ -229,6 +245,8 @@ class Group(Stored):
     apparent: Measures | None = None
     mape_overlap: Estimate | None = None
     mape_all: Estimate | None = None
+    difference: Measures | None = None
+    """Under a compared model: the main model's values minus these."""
 
 
 class Pooled(Estimate):
@@ -245,14 +263,53 @@ class Centres(Stored):
 Subgroups = dict[str, dict[str, Group]]
 
 
-class External(Stored):
-    sample: Sample
+class Paired(Stored):
+    """Under a compared model: the main model's validated values minus this one's."""
+
+    difference: Measures | None = None
+    difference_at_thresholds: tuple[AtThreshold, ...] | None = None
+
+
+class InternalAtTarget(Paired):
+    performance: Performance
+    stability: Stability | None = None
+    """A given model has none."""
+    groups: dict[str, Count] | None = None
+    """Patients by outcome."""
+
+
+class Compared(InternalAtTarget):
+    model: ModelSummary | None = None
+    bootstrap: Bootstrap | None = None
+    selection: Selection | None = None
+    likelihood_ratio: Test | None = None
+    """Where one of this and the main model is nested in the other. Its `term` names the larger."""
+    subgroups: Subgroups | None = None
+    targets: dict[str, InternalAtTarget] | None = None
+
+
+class ExternalAtTarget(Paired):
     performance: Measures
     curves: Curves
     thresholds: tuple[AtThreshold, ...]
     recalibration: dict[str, Number]
+    groups: dict[str, Count] | None = None
+
+
+class ExternalOfModel(ExternalAtTarget):
     subgroups: Subgroups
+    targets: dict[str, ExternalAtTarget] | None = None
+
+
+class External(ExternalOfModel):
+    sample: Sample
     resamples: int
+    comparison: dict[str, ExternalOfModel] | None = None
+
+
+class CrossValidation(Stored):
+    refits: int
+    failed: int
 
 
 class SampleSize(Stored):
@@ -268,6 +325,8 @@ class Diagnostics(Stored):
     proportional_hazards: tuple[Test, ...]
     partial_effects: dict[str, Band]
     not_computed: dict[str, str]
+    effects_over_time: dict[str, Band] | None = None
+    """For each term whose hazards are not proportional: its effect, as a multiple of its average."""
     residuals: Density | None = None
     normal_quantiles: Band | None = None
 
@@ -297,13 +356,18 @@ class Findings(StoredFile):
     description = "a results.json of clinval"
 
     sample: Sample
-    model: Model | None
+    model: ModelSummary | None
     """Null where only a column of predictions was given."""
     external: dict[str, External]
     warnings: tuple[str, ...]
+    limitations: tuple[str, ...] = ()
+    """Those of the warnings that a reader of the report needs."""
     bootstrap: Bootstrap | None = None
     stability: Stability | None = None
     performance: Performance | None = None
+    targets: dict[str, InternalAtTarget] | None = None
+    comparison: dict[str, Compared] | None = None
+    cross_validation: CrossValidation | None = None
     selection: Selection | None = None
     subgroups: Subgroups | None = None
     centres: Centres | None = None
@@ -311,3 +375,7 @@ class Findings(StoredFile):
     diagnostics: Diagnostics | None = None
     protocol: Protocol | None = None
     claims: tuple[Claim, ...] | None = None
+
+    @classmethod
+    def upgraded(cls, content: dict[str, Any]) -> dict[str, Any]:
+        return content | {"limitations": content["warnings"]}

@@ -38,6 +38,8 @@ class Equation(Stored):
     coefficients: tuple[Term, ...]
     centre: float
     hazard: Rows
+    """The baseline cumulative hazard: a row for each stratum, and a column for each horizon."""
+    ancillary: Values | None = None
 
 
 class Correction(Stored):
@@ -46,11 +48,16 @@ class Correction(Stored):
     factors: Rows
 
 
-class Incidence(Stored):
-    """How the pieces of one stratum's two hazards give a risk."""
+class BaselineCurve(Stored):
+    """One stratum's baseline over its follow-up, in pieces of several events."""
 
-    steps: Values
-    correction: Correction | None = None
+    times: Values | None
+    """Where each piece ends. Null where only the last is known, which is the horizon."""
+    rises: Rows
+    """Of the cumulative hazard in each piece: a row for each cause."""
+    steps: Values | None = None
+    corrections: tuple[Correction | None, ...] | None = None
+    """One for each of the model's horizons."""
 
 
 class ModelFile(StoredFile):
@@ -63,15 +70,21 @@ class ModelFile(StoredFile):
     learned: dict[str, dict[str, list[float]]]
     levels: dict[str, tuple[str, ...]]
     equations: tuple[Equation, ...]
-    incidence: tuple[Incidence, ...] | None = None
+    curves: tuple[BaselineCurve, ...] | None = None
     event: str | None = None
     horizon: float | None = None
+    targets: dict[str, float] | None = None
+    """Where there are several: each horizon, or each level's number."""
     imputer: Imputer | None = None
     id_column: str | None = None
     missing_values: tuple[str, ...] | None = None
     """Codes that meant missing in the development data, and so do in new data."""
 
     @property
+    def at(self) -> list[float]:
+        return list(self.targets.values()) if self.targets else [self.horizon or 1.0]
+
+    @property
     def holds_steps(self) -> bool:
         """Version 1 stored a cause-specific hazard at every event time, from which patients can be rebuilt."""
-        return len(self.equations) > 1 and self.incidence is None
+        return self.kind == "cause_specific" and self.curves is None

@@ -1,12 +1,14 @@
 """Everything that a run stores, and that a report is made from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from clinval.config.schema import Config
 from clinval.storage.findings import Findings
 from clinval.storage.model_file import ModelFile
 from clinval.storage.stored import Count, Stored, StoredFile
+
+MODEL = "model.json"
 
 
 class Source(Stored):
@@ -62,3 +64,14 @@ class Record:
     provenance: Provenance
     lock: str | None = None
     """The text of the protocol's lock file."""
+    compared: dict[str, ModelFile] = field(default_factory=dict)
+    """The compared models that have a stored form, by name."""
+
+    def model_files(self) -> dict[str, ModelFile]:
+        each = [self.model, *map(self.compared.get, self.config.compare)]
+        return {name: model for name, model in zip(model_names(self.config), each, strict=True) if model}
+
+
+def model_names(config: Config) -> list[str]:
+    """Of the file for each model. A compared one goes by its number, since its name may be any text."""
+    return [MODEL, *(f"compared-{number + 1}.json" for number in range(len(config.compare)))]

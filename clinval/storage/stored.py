@@ -2,12 +2,16 @@
 
 import json
 import math
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self, TypeVar, cast
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from clinval.errors import ClinvalError, located, shortened
+
+T = TypeVar("T")
+Part = TypeVar("Part")
 
 
 def _defined(value: Any) -> Any:
@@ -37,6 +41,21 @@ class Stored(BaseModel):
 
     def content(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude_defaults=True)
+
+    def fields(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in type(self).model_fields}
+
+
+def with_each(value: T, kind: type[Part], change: Callable[[Part], Part]) -> T:
+    """A stored structure with every part of one kind changed, wherever it lies."""
+    found: Any = value
+    if isinstance(value, Stored):
+        found = value.replace(**{name: with_each(part, kind, change) for name, part in value.fields().items()})
+    elif isinstance(value, dict):
+        found = {key: with_each(part, kind, change) for key, part in value.items()}
+    elif isinstance(value, tuple) and value and isinstance(value[0], Stored):
+        found = tuple(with_each(part, kind, change) for part in value)
+    return cast(T, change(found) if isinstance(found, kind) else found)
 
 
 class StoredFile(Stored):

@@ -8,18 +8,13 @@ import pyarrow.compute as pc
 from clinval.arrays import Column, Columns, Factor, Floats, is_missing
 from clinval.data.identifiers import looks_like_identifier
 from clinval.data.missing_codes import NOT_KNOWN
-from clinval.errors import counted, quoted
+from clinval.errors import Advice, quoted, some
 from clinval.storage.model_file import Predictor
 from clinval.study.datasets import DataSet
 from clinval.study.prepare import Study
 
 MISSING_CODES = (-9999, -999, -99, -88, -9, 99, 888, 999, 9999, 99999)
-MANY_EXCLUDED, NEARLY_CONSTANT, FEW_CLUSTERS, FEW_AT_HORIZON, FEW_EXTERNAL_EVENTS = 0.05, 0.99, 30, 20, 100
-
-
-def some(count: int, noun: str, min_cell: int | None) -> str:
-    """A count for a warning. Under `min_cell` none is exact, since it could be set against the tables."""
-    return f"some {noun}s" if min_cell else counted(count, noun)
+MANY_EXCLUDED, NEARLY_CONSTANT, FEW_CLUSTERS, FEW_EXTERNAL_EVENTS = 0.05, 0.99, 30, 100
 
 
 def check_data(study: Study) -> list[str]:
@@ -30,15 +25,17 @@ def check_data(study: Study) -> list[str]:
     elif config.missing.method != "complete_case" and not any(
         is_missing(c).any() for c in study.data.cohort.predictors.values()
     ):
-        found.append("No predictor is missing in these data, so nothing was imputed.")
+        found.append(Advice("No predictor is missing in these data, so nothing was imputed."))
     for data in study.external:
-        found += [f"{data.name}: {text}" for text in (*_of_data(study, data), *_of_other_patients(study, data))]
+        found += [
+            type(text)(f"{data.name}: {text}") for text in (*_of_data(study, data), *_of_other_patients(study, data))
+        ]
     return found
 
 
 def _of_data(study: Study, data: DataSet) -> Iterator[str]:
     cohort, outcome, min_cell = data.cohort, study.config.outcome, study.config.report.min_cell
-    yield from data.notes
+    yield from map(Advice, data.notes)
     if (lost := cohort.flow.rows_read - len(cohort)) > MANY_EXCLUDED * cohort.flow.rows_read:
         share = (
             f"More than {MANY_EXCLUDED:.0%} of the"
@@ -46,33 +43,22 @@ def _of_data(study: Study, data: DataSet) -> Iterator[str]:
             else f"{lost:,} ({lost / cohort.flow.rows_read:.0%}) of {cohort.flow.rows_read:,}"
         )
         yield f"{share} rows were left out for missing values. The results describe those that remain."
-    numeric = cohort.predictors | ({outcome.column: cohort.y} if outcome.type == "continuous" else {})
-    for name, column in (
-        numeric | ({outcome.time: cohort.time} if outcome.time and cohort.time is not None else {})
-    ).items():
-        yield from _of_column(name, column, min_cell)
-        if (variable := study.config.variables.get(name)) is None or (variable.missing_values, variable.levels) == (
-            None,
-            None,
-        ):
-            yield from _possible_codes(name, column, study.config.dataset.real_values, min_cell)
+    for name, column in (cohort.predictors | cohort.response.measurements(outcome)).items():
+        yield from map(Advice, _of_column(name, column))
+        variable = study.config.variables.get(name)
+        if variable is None or (variable.missing_values is None and variable.levels is None):
+            yield from map(Advice, _possible_codes(name, column, study.config.dataset.real_values, min_cell))
     if cohort.clusters is not None and (clusters := cohort.clusters.max() + 1) < FEW_CLUSTERS:
         yield f"There are only {clusters} clusters. With fewer than {FEW_CLUSTERS}, intervals tend to be too narrow."
-    if cohort.time is not None and (followed := int((cohort.time >= (outcome.horizon or 0)).sum())) < FEW_AT_HORIZON:
-        yield (
-            f"Only {some(followed, 'patient', min_cell).replace('some', 'a few')} reached the horizon, so the "
-            "measures at that time are imprecise."
-        )
+    yield from cohort.response.doubts(outcome, bool(min_cell))
     if cohort.centres is not None and (unknown := int(is_missing(cohort.centres).sum())):
         yield (
             f"The centre is missing for {some(unknown, 'patient', min_cell)}. They help to build every model, and "
             "are never scored."
         )
-    if outcome.type == "continuous" and cohort.y.all() and np.abs(cohort.y).min() < 0.05 * np.median(np.abs(cohort.y)):
-        yield "Some outcomes are near zero, which inflates the percentage errors, the mean above all."
 
 
-def _of_column(name: str, column: Column, min_cell: int | None) -> Iterator[str]:
+def _of_column(name: str, column: Column) -> Iterator[str]:
     if isinstance(column, Factor):
         commonest, size = column.counts().max(), column.counts().sum()
     else:
@@ -133,10 +119,12 @@ def _of_other_patients(study: Study, data: DataSet) -> Iterator[str]:
     yield from extrapolation(study.predictors, cohort.predictors, min_cell)
     if absent := [name for name in config.subgroups if name not in cohort.subgroups]:
         yield f"There is no column {quoted(absent)}, so those subgroups were not assessed."
-    if config.outcome.type != "continuous" and (cohort.y == 1).sum() < FEW_EXTERNAL_EVENTS:
+    if (events := cohort.response.events) is None:
+        return
+    if events < FEW_EXTERNAL_EVENTS:
         yield f"With fewer than {FEW_EXTERNAL_EVENTS} events, this validation is imprecise."
-    given = config.model.predictions if config.outcome.type != "continuous" else None
-    if given and (certain := int(np.isin(np.asarray(cohort.predictors[given]), (0, 1)).sum())):
+    given = [np.isin(np.asarray(cohort.predictors[name]), (0, 1)) for name in config.model.predictions]
+    if certain := int(np.any(given, axis=0).sum()):
         yield (
             f"The risk is exactly 0 or 1 for {some(certain, 'patient', min_cell)}. The calibration regressions take "
             "it as 1e-8 inside."

@@ -85,8 +85,8 @@ def read_dataset(file: DataFile, reader: ColumnReader, needs: Needs) -> DataSet:
     commas, dialect = reader.number_reader.used_commas, dict(table.dialect)
     if commas:
         dialect["decimal"] = ","
-    if cohort.date_layout:
-        dialect["dates"] = cohort.date_layout
+    if layout := cohort.response.date_layout:
+        dialect["dates"] = layout
     source = Source(
         file=PurePosixPath(file.path).name if file.path else None,
         reading=(*table.reading, *(["decimal commas"] if commas else [])),
@@ -103,21 +103,12 @@ def read_dataset(file: DataFile, reader: ColumnReader, needs: Needs) -> DataSet:
     return DataSet(file.name or "data", cohort, source, reader.codes, list(reader.doubts.notes()))
 
 
-def _known(config: Config, predictors: Sequence[Predictor]) -> dict[str, Known]:
+def known_from_both(config: Config, predictors: Sequence[Predictor]) -> dict[str, Known]:
     known = known_from_config(config, [predictor.name for predictor in predictors])
     for name, own in known_from_model(predictors).items():
         listed = known[name].missing_values
         known[name] = own if listed is None else replace(own, missing_values=listed)
     return known
-
-
-def read_for_model(
-    table: Table, config: Config, predictors: Sequence[Predictor], imputed: frozenset[str], codes: tuple[str, ...]
-) -> DataSet:
-    """The config's `dataset`, for a given model whose development data had these `codes` for missing."""
-    reader = reader_of_other_data(table, config.dataset, _known(config, predictors), codes)
-    names = [predictor.name for predictor in predictors]
-    return read_dataset(config.dataset, reader, Needs(names, config.outcome, config.dataset, config.subgroups, imputed))
 
 
 def read_external(
@@ -130,7 +121,7 @@ def read_external(
     codes: tuple[str, ...],
 ) -> DataSet:
     """Other patients than the `first`. The file may lack the id, the cluster and the subgroups."""
-    names, known = [predictor.name for predictor in predictors], _known(config, predictors)
+    names, known = [predictor.name for predictor in predictors], known_from_both(config, predictors)
     with located("`columns`"):
         table = table.renamed({name: own for name, own in file.columns.items() if name in known or table.matches(own)})
     for name in outcome_columns(config.outcome):
@@ -146,5 +137,7 @@ def read_external(
     data = read_dataset(file, reader, Needs(names, outcome, Dataset(**roles), subgroups, imputed, in_external=True))
     if data.cohort.status and first.cohort.status and not file.event:
         with located(f"column `{outcome.column}`"):
-            refuse_other_coding(data.cohort.status, data.cohort.coding, first.cohort.status, first.cohort.coding)
+            refuse_other_coding(
+                data.cohort.status, data.cohort.response.coding, first.cohort.status, first.cohort.response.coding
+            )
     return data

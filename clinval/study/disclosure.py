@@ -1,18 +1,40 @@
 """Under `min_cell`: hides small counts of patients, and enough others that no subtraction gives them back.
 
-The figures' bins were chosen with the same minimum when they were made (validation/binning.py).
+The figures' bins were chosen with the same minimum when they were made (measures/binning.py).
 """
+
+from itertools import pairwise
+from typing import TypeVar
 
 import numpy as np
 
 from clinval.arrays import Flags, Ints
 from clinval.errors import ClinvalError, quoted
-from clinval.storage.findings import Centres, Estimate, Findings, Group, Sample, SampleSize, Subgroups, Summary
-from clinval.storage.stored import Count
-from clinval.study.privacy import rounded, without_single_patients
+from clinval.storage.findings import (
+    Centres,
+    Compared,
+    Diagnostics,
+    Estimate,
+    Findings,
+    Group,
+    ModelSummary,
+    Sample,
+    SampleSize,
+    Subgroups,
+    Summary,
+)
+from clinval.storage.stored import Count, with_each
+from clinval.study.prepare import Study
+from clinval.study.privacy import rounded, with_subgroups, without_single_patients
+from clinval.targets import targets_of
 
 HIDDEN = "hidden, since it would reveal a small count"
 FEW_PREDICTORS = 2
+MEASURED = (
+    "performance", "stability", "targets", "subgroups", "centres", "sample_size", "difference",
+    "difference_at_thresholds", "likelihood_ratio",
+)  # fmt: skip
+OfModel = TypeVar("OfModel", Findings, Compared)
 
 
 def _small(counts: Ints | int, least: int) -> Flags:
@@ -29,12 +51,19 @@ def rows_to_hide(table: Ints, least: int) -> Flags:
     return hidden
 
 
-def refuse_small_totals(name: str, size: int, groups: dict[str, Flags], least: int) -> None:
-    if size < least or any(_small(int(members.sum()), least) for members in groups.values()):
-        raise ClinvalError(
-            f"`report.min_cell` is {least}, but fewer patients than that in `{name}` have one of the outcomes. The "
-            "measures would reveal that count, so no results can be released."
-        )
+def refuse_small_totals(study: Study) -> None:
+    """At each target, and between one horizon or level and the next."""
+    least = study.config.report.min_cell or 0
+    for data in (study.data, *study.external) if least else ():
+        each = [target.outcome_groups() for target in targets_of(data.cohort.response, study.config.outcome)]
+        between = [{name: a[name] ^ b[name] for name in a} for a, b in pairwise(each)]
+        counts = np.array([len(data.cohort), *(m.sum() for groups in (*each, *between) for m in groups.values())])
+        if _small(counts, least).any():
+            where = " at one horizon or level, or between two" if between else ""
+            raise ClinvalError(
+                f"`report.min_cell` is {least}, but fewer patients than that in `{data.name}` have one of the "
+                f"outcomes{where}. The measures would reveal that count, so no results can be released."
+            )
 
 
 def releasable(findings: Findings, least: int | None) -> Findings:
@@ -42,23 +71,40 @@ def releasable(findings: Findings, least: int | None) -> Findings:
 
 
 def hide_rare_levels(findings: Findings, least: int) -> Findings:
-    """A level's standard error, and the number of resamples that lack it, tell how many patients have it."""
-    model, loop, diagnostics, sample = findings.model, findings.bootstrap, findings.diagnostics, findings.sample
-    assert model and loop and diagnostics
+    others = {name: _hide_rare_levels(own, findings.sample, least) for name, own in (findings.comparison or {}).items()}
+    return _hide_rare_levels(findings, findings.sample, least).replace(comparison=others or None)
+
+
+def _rare_terms(model: ModelSummary, sample: Sample, least: int) -> tuple[list[str], bool]:
+    """Those with a level that few patients have. Also whether the model is no more than a small table of counts."""
     columns = {column for variables in model.terms.values() for variable in variables for column in variable.columns}
+    cut = {v.text for variables in model.terms.values() for v in variables if v.text in sample.characteristics}
+    only_counts = all(sample.characteristics[name]["all"].counts for name in columns) and len(columns) <= FEW_PREDICTORS
+    columns |= cut
     tables = {name: _table(sample.characteristics[name], _sizes(sample)) for name in columns}
     categorical = [name for name in columns if sample.characteristics[name]["all"].counts]
     rare = [name for name in categorical if _small(tables[name][:-1], least).any()]
-    only_counts = len(categorical) == len(columns) <= FEW_PREDICTORS
     if rare and only_counts and model.kind == "logistic":
         raise ClinvalError(
             f"`report.min_cell` is {least}, but a model of {quoted(sorted(columns))} alone is their table against the "
             "outcome, and its coefficients would give the small counts in it. Merge the rare levels."
         )
     rare = [name for name in rare if _small(tables[name][:-1, 0], least).any()]
-    terms = [term for term, variables in model.terms.items() if any(set(v.columns) & set(rare) for v in variables)]
+    named = {
+        term: {name for v in variables for name in (v.text, *v.columns)} for term, variables in model.terms.items()
+    }
+    return [term for term in named if named[term] & set(rare)], only_counts
+
+
+def _hide_rare_levels(found: OfModel, sample: Sample, least: int) -> OfModel:
+    """A level's standard error, and the number of resamples that lack it, tell how many patients have it."""
+    model, loop = found.model, found.bootstrap
+    if not (model and loop):
+        return found
+    terms: list[str]
+    terms, only_counts = _rare_terms(model, sample, least)
     if not terms:
-        return findings
+        return found
     # Where the reference is the rare level, the intercept's error tells as much.
     hidden = {c.term for c in model.coefficients if c.of_term in (*terms, None)}
     blank = dict.fromkeys(("se", "lower", "upper", "p", "bootstrap")) | {"reason": HIDDEN}
@@ -66,7 +112,7 @@ def hide_rare_levels(findings: Findings, least: int) -> Findings:
         c.replace(**blank, ratio=c.ratio and c.ratio.replace(lower=None, upper=None)) if c.term in hidden else c
         for c in model.coefficients
     )
-    findings = findings.replace(
+    found = found.replace(
         model=model.replace(coefficients=coefficients),
         bootstrap=loop.replace(
             separated=None,
@@ -74,34 +120,26 @@ def hide_rare_levels(findings: Findings, least: int) -> Findings:
             deficient=None,
             deficient_terms=dict.fromkeys(loop.deficient_terms),
         ),
-        diagnostics=diagnostics.replace(term_tests=tuple(t for t in diagnostics.term_tests if t.term not in terms)),
+    )
+    found = with_each(
+        found, Diagnostics, lambda d: d.replace(term_tests=tuple(t for t in d.term_tests if t.term not in terms))
     )
     if not only_counts:
-        return findings
+        return found
     # With so few distinct predictions, every measure is a sum over the same few counts.
-    parts = ("performance", "stability", "subgroups", "centres", "sample_size")
-    return findings.replace(**{part: rounded(getattr(findings, part), lambda x: float(f"{x:.2g}")) for part in parts})
+    return found.replace(
+        **{key: rounded(part, lambda x: float(f"{x:.2g}")) for key, part in found.fields().items() if key in MEASURED}
+    )
 
 
 def hide_small_counts(findings: Findings, least: int) -> Findings:
-    external = {
-        name: found.replace(
-            sample=_sample(found.sample, least), subgroups=_subgroups(found.subgroups, found.sample, least)
-        )
-        for name, found in findings.external.items()
-    }
-    sample, size = _sample(findings.sample, least), findings.sample_size
-    hides_events = sample.events != findings.sample.events
-    return findings.replace(
-        sample=sample,
-        external=external,
-        # The criteria are a function of the number of events, and can be solved for it.
-        sample_size=SampleSize(source=size.source, r2=None, criteria={}, required=None, reason=HIDDEN)
-        if size and hides_events
-        else size,
-        subgroups=findings.subgroups and _subgroups(findings.subgroups, findings.sample, least),
-        centres=findings.centres and _centres(findings.centres, findings.sample, least),
-    )
+    findings = with_subgroups(findings, lambda subgroups, sample: _subgroups(subgroups, sample, least))
+    whole, size = findings.sample, findings.sample_size
+    findings = with_each(findings, Sample, lambda sample: _sample(sample, least))
+    # The criteria are a function of the number of events, and can be solved for it.
+    if size and findings.sample.events != whole.events:
+        size = SampleSize(source=size.source, r2=None, criteria={}, required=None, reason=HIDDEN)
+    return findings.replace(sample_size=size, centres=findings.centres and _centres(findings.centres, whole, least))
 
 
 def _table(by_group: dict[str, Summary], sizes: dict[str, int]) -> Ints:
@@ -163,7 +201,9 @@ def _hidden_group(group: Group, n: Count) -> Group:
     """The width of an interval tells the number of events, so the measures go too."""
     measures = dict.fromkeys(group.performance, Estimate.undefined(HIDDEN))
     stability = {} if n else {"mape_overlap": None, "mape_all": None}
-    return group.replace(n=n, events=None, performance=measures, apparent=group.apparent and measures, **stability)
+    return group.replace(
+        n=n, events=None, performance=measures, apparent=group.apparent and measures, difference=None, **stability
+    )
 
 
 def _subgroups(subgroups: Subgroups, sample: Sample, least: int) -> Subgroups:

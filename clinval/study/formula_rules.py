@@ -3,14 +3,15 @@
 import numpy as np
 
 from clinval.arrays import find_level
-from clinval.config.rules import TIMED
 from clinval.config.schema import Config, Outcome
-from clinval.errors import ClinvalError, Problems, quoted
+from clinval.errors import ClinvalError, Problems, listing, quoted
 from clinval.formula.design import Design, Matrix
 from clinval.formula.evaluation import check_calls
 from clinval.formula.operators import labels
 from clinval.formula.syntax import Node, name_text
 from clinval.formula.terms import Formula
+from clinval.procedures.learners import LEARNERS
+from clinval.procedures.learners.learner import Learner
 
 DETERMINED = 2e-10  # the share of a column's variance that the earlier columns leave unexplained
 
@@ -19,7 +20,7 @@ def outcome_columns(outcome: Outcome) -> list[str]:
     return [name for name in (outcome.column, outcome.time, outcome.start_date, outcome.end_date) if name]
 
 
-def check_formula(formula: Formula, config: Config) -> None:
+def check_formula(formula: Formula, learner: type[Learner], config: Config) -> None:
     problems, outcome = Problems(), config.outcome
     with problems.collect():
         check_calls(formula)
@@ -33,10 +34,10 @@ def check_formula(formula: Formula, config: Config) -> None:
     reserved = {name.casefold() for name in outcome_columns(outcome)}
     if leaked := [name for name in formula.columns if name.casefold() in reserved]:
         problems.add(f"{quoted(leaked)} is part of the outcome, so it cannot be a predictor.")
-    if not any(not node.calls("strata") for node in formula.variables):
-        problems.add("it has no predictor.")
-    if formula.strata and (outcome.type not in TIMED or config.model.competing == "fine_gray"):
-        problems.add("`strata()` applies only to Cox models.")
+    for function in dict.fromkeys(name for kind in LEARNERS.values() for name in kind.functions):
+        if formula.columns_inside(function) and function not in learner.functions:
+            suited = listing((kind.noun for kind in LEARNERS.values() if function in kind.functions), "or")
+            problems.add(f"`{function}()` applies only to {suited}.")
     if len(formula.strata) > 1:
         problems.add("put all stratifying columns into one call, as in `strata(a, b)`.")
     if config.dataset.centre in formula.columns:
@@ -46,19 +47,31 @@ def check_formula(formula: Formula, config: Config) -> None:
     problems.refuse_any()
 
 
+def event_named_by(response: Node | None) -> str | None:
+    """As in `Surv(time, status == 2)`."""
+    status = response.children[-1] if response and response.calls("Surv") and response.children else response
+    if (
+        status
+        and status.kind == "chain"
+        and status.value == ("==",)
+        and status.children[1].kind in ("number", "string")
+    ):
+        return labels((status.children[1].value,))[0]
+    return None
+
+
 def _check_response(response: Node, outcome: Outcome) -> None:
     def names(node: Node, column: str | None) -> bool:
         return node.kind == "name" and column is not None and node.value.casefold() == column.casefold()
 
     def is_status(node: Node) -> bool:
-        if node.kind == "chain" and node.value == ("==",) and node.children[1].kind in ("number", "string"):
-            event = labels((node.children[1].value,))
-            return names(node.children[0], outcome.column) and bool(find_level(outcome.event or "", event))
+        if event := event_named_by(node):
+            return names(node.children[0], outcome.column) and bool(find_level(outcome.event or "", (event,)))
         return names(node, outcome.column)
 
     expected = name_text(outcome.column)
-    if outcome.type not in TIMED:
-        agrees = is_status(response)
+    if not outcome.horizons:
+        agrees = is_status(response) and not response.calls("Surv")
     elif response.calls("Surv") and len(response.children) > 2:
         raise ClinvalError(
             "`Surv(start, stop, event)` is not supported: each patient needs one follow-up time, from zero."

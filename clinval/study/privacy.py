@@ -7,12 +7,24 @@ is not much less.
 from collections.abc import Callable
 from functools import partial
 from math import floor, log10
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from clinval.limits import FEWEST_PATIENTS
 from clinval.storage.displays import Curves
-from clinval.storage.findings import Estimate, Findings, Group, Measures, Sample, Subgroups, Summary
-from clinval.storage.stored import Stored
+from clinval.storage.findings import (
+    Diagnostics,
+    Estimate,
+    ExternalAtTarget,
+    Findings,
+    Group,
+    Measures,
+    Performance,
+    Sample,
+    Stability,
+    Subgroups,
+    Summary,
+)
+from clinval.storage.stored import Stored, with_each
 
 T = TypeVar("T")
 TOO_FEW = f"too small: it would describe fewer than {FEWEST_PATIENTS} patients"
@@ -35,41 +47,57 @@ def rounded(value: T, rounding: Callable[[float], float]) -> T:
     return result  # type: ignore[no-any-return]
 
 
-def without_single_patients(findings: Findings) -> Findings:
-    has_model = findings.model is not None
-    external = {
-        name: found.replace(
-            sample=_sample(found.sample),
-            curves=_curves(found.curves),
-            performance=_without_exact_median(found.performance, found.performance) if has_model else found.performance,
-            subgroups=_subgroups(found.subgroups, found.sample.n, "performance"),
+def with_subgroups(findings: Findings, change: Callable[[Subgroups, Sample], Subgroups]) -> Findings:
+    """Those of every model, in every data set."""
+
+    def changed(own: Any, sample: Sample) -> Any:
+        own = own.replace(subgroups=own.subgroups and change(own.subgroups, sample))
+        others = getattr(own, "comparison", None)
+        return (
+            own.replace(comparison={name: changed(other, sample) for name, other in others.items()}) if others else own
         )
-        for name, found in findings.external.items()
+
+    external = {name: changed(own, own.sample) for name, own in findings.external.items()}
+    return cast(Findings, changed(findings.replace(external=external), findings.sample))
+
+
+def without_single_patients(findings: Findings) -> Findings:
+    findings = with_subgroups(findings, _subgroups)
+    changes: dict[type[Stored], Callable[[Any], Any]] = {
+        Sample: _sample,
+        Group: _group,
+        Curves: _curves,
+        Performance: _performance,
+        Stability: _stability,
+        Diagnostics: lambda own: own.replace(normal_quantiles=_as_drawn(own.normal_quantiles, (-5, 5))),
     }
-    findings = findings.replace(sample=_sample(findings.sample), external=external)
-    performance, stability, diagnostics = findings.performance, findings.stability, findings.diagnostics
-    if not (performance and stability and diagnostics):
-        return findings
-    limits = performance.curves.limits
-    return findings.replace(
-        performance=performance.replace(
-            apparent=_without_exact_median(performance.apparent, performance.apparent),
-            optimism=_without_exact_median(performance.optimism, performance.apparent),
-            curves=_curves(performance.curves),
-            corrected_calibration=_as_drawn(performance.corrected_calibration, limits),
+    if findings.model or findings.comparison:  # an error says nothing of a patient whose prediction stays unknown
+        changes[ExternalAtTarget] = lambda e: e.replace(performance=_without_exact_median(e.performance, e.performance))
+    for kind, change in changes.items():
+        findings = with_each(findings, kind, change)
+    return findings
+
+
+def _performance(performance: Performance) -> Performance:
+    apparent, is_given = performance.apparent, performance.corrected == performance.apparent
+    return performance.replace(
+        apparent=_without_exact_median(apparent, apparent),
+        optimism=_without_exact_median(performance.optimism, apparent),
+        corrected=_without_exact_median(apparent, apparent) if is_given else performance.corrected,
+        corrected_calibration=_as_drawn(performance.corrected_calibration, performance.curves.limits),
+    )
+
+
+def _stability(stability: Stability) -> Stability:
+    limits = stability.prediction_density.x_limits
+    return stability.replace(
+        prediction_band=_as_drawn(stability.prediction_band, limits),
+        instability_band=_as_drawn(stability.instability_band, limits).replace(
+            middle=_as_drawn(stability.instability_band.middle, stability.instability_density.y_limits)
         ),
-        stability=stability.replace(
-            prediction_band=_as_drawn(stability.prediction_band, limits),
-            instability_band=_as_drawn(stability.instability_band, limits),
-            classification=tuple(
-                found.replace(by_prediction=_as_drawn(found.by_prediction, limits))
-                for found in stability.classification
-            ),
+        classification=tuple(
+            found.replace(by_prediction=_as_drawn(found.by_prediction, limits)) for found in stability.classification
         ),
-        diagnostics=diagnostics.replace(normal_quantiles=_as_drawn(diagnostics.normal_quantiles, (-5, 5))),
-        subgroups=findings.subgroups and _subgroups(findings.subgroups, findings.sample.n, "apparent"),
-        centres=findings.centres
-        and findings.centres.replace(each={name: _group(group) for name, group in findings.centres.each.items()}),
     )
 
 
@@ -125,20 +153,25 @@ def _group(group: Group) -> Group:
     if group.n is None or group.n >= FEWEST_PATIENTS:
         return group
     measures = dict.fromkeys(group.performance, Estimate.undefined(TOO_FEW))
-    return group.replace(performance=measures, apparent=group.apparent and measures, mape_overlap=None, mape_all=None)
+    return group.replace(
+        performance=measures, apparent=group.apparent and measures, mape_overlap=None, mape_all=None, difference=None
+    )
 
 
-def _subgroups(subgroups: Subgroups, size: int, of_final_model: str) -> Subgroups:
+def _subgroups(subgroups: Subgroups, sample: Sample) -> Subgroups:
     """Sums over the groups add up to that over everyone, so one small group needs all of them rounded."""
-    safe = {}
+
+    def roughly(group: Group) -> Group:
+        of_final_model = "apparent" if group.apparent else "performance"
+        return group.replace(
+            **{key: rounded(getattr(group, key), _three_digits) for key in (of_final_model, "difference")}
+        )
+
+    safe = dict(subgroups)
     for column, groups in subgroups.items():
         sizes = [group.n for group in groups.values() if group.n]
-        safe[column] = {level: _group(group) for level, group in groups.items()}
-        if min([*sizes, size - sum(sizes) or size]) < SEARCHABLE:
-            safe[column] = {
-                level: group.replace(**{of_final_model: rounded(getattr(group, of_final_model), _three_digits)})
-                for level, group in safe[column].items()
-            }
+        if min([*sizes, sample.n - sum(sizes) or sample.n]) < SEARCHABLE:
+            safe[column] = {level: roughly(group) for level, group in groups.items()}
     return safe
 
 

@@ -10,18 +10,19 @@ from pathlib import Path
 
 from filelock import SoftFileLock, Timeout
 
-from clinval.config.loading import config_content, load_config
-from clinval.config.rules import implied_type, settle
+from clinval.config.loading import config_content, load_config, model_sections
 from clinval.config.yaml_io import yaml_text
+from clinval.data.responses import implied_type
 from clinval.errors import ClinvalError, quoted
 from clinval.interrupts import stoppable, uninterrupted
 from clinval.report.writers.files import report_files
 from clinval.storage.findings import Findings
 from clinval.storage.model_file import ModelFile
-from clinval.storage.record import Provenance, Record
+from clinval.storage.record import MODEL, Provenance, Record, model_names
+from clinval.study.settings import settle
 from clinval.workflows.plan import digest, model_digest
 
-RESULTS, MODEL, CONFIG, PROVENANCE = "results.json", "model.json", "config.yaml", "provenance.json"
+RESULTS, CONFIG, PROVENANCE = "results.json", "config.yaml", "provenance.json"
 LOCK, SCRIPT, UNFINISHED = "protocol.lock.yaml", "replicate.R", "unfinished"
 REPORTS = ("report.pdf", "report.html", "report.docx")
 WRITING, LOCK_SECONDS = ".clinval.lock", 120
@@ -112,10 +113,13 @@ def _config_file(record: Record, folder: Path, directory: Path) -> tuple[bytes, 
     ):
         if key in section:
             section[key] = path_from(directory, folder / Path(section[key]).expanduser())
-    if record.config.model.file:
-        given = folder / record.config.model.file
-        is_copied = record.model and record.provenance.plan["model.file"] == model_digest(record.model)
-        content["model"]["file"] = MODEL if is_copied else path_from(directory, given)
+    stored = record.model_files()
+    for (key, model), name, own in zip(
+        record.config.models.items(), model_names(record.config), model_sections(content), strict=True
+    ):
+        if model.file:
+            is_copied = name in stored and record.provenance.plan[f"{key}.file"] == model_digest(stored[name])
+            own["file"] = name if is_copied else path_from(directory, folder / model.file)
     if record.config.protocol:
         content["protocol"]["lock"] = LOCK
     return yaml_text(content).encode(), content["dataset"].get("path")
@@ -125,7 +129,8 @@ def _result_files(record: Record, folder: Path, directory: Path) -> dict[str, by
     from clinval.workflows.r_script import r_script
 
     config, data_path = _config_file(record, folder, directory)
-    texts = {RESULTS: record.findings.to_json(), MODEL: record.model and record.model.to_json(), LOCK: record.lock}
+    texts = {RESULTS: record.findings.to_json(), LOCK: record.lock}
+    texts |= {name: model.to_json() for name, model in record.model_files().items()}
     return {name: text.encode() for name, text in texts.items() if text} | {
         CONFIG: config,
         SCRIPT: r_script(record, data_path),
@@ -251,4 +256,7 @@ def read_run(directory: Path) -> Record:
     findings, provenance = Findings.read(directory / RESULTS), Provenance.read(directory / PROVENANCE)
     config = load_config(directory / CONFIG)
     model = ModelFile.read(directory / MODEL) if findings.model else None
-    return Record(settle(config, implied_type(config) or "binary"), findings, model, provenance)
+    files = dict(zip(config.compare, model_names(config)[1:], strict=True))
+    others = (name for name, own in (findings.comparison or {}).items() if own.model and name in files)
+    compared = {name: ModelFile.read(directory / files[name]) for name in others}
+    return Record(settle(config, implied_type(config) or "binary"), findings, model, provenance, compared=compared)

@@ -2,14 +2,16 @@
 
 from pathlib import Path
 
-from clinval.config.rules import implied_type, settle
 from clinval.config.schema import Config
 from clinval.config.yaml_io import read_yaml, yaml_text
-from clinval.errors import ClinvalError, located, quoted
+from clinval.data.responses import implied_type
+from clinval.errors import ClinvalError, about_model, located, quoted
 from clinval.formula.terms import read_formula
+from clinval.procedures.learners import learner_of
 from clinval.storage.findings import Deviation, Protocol
 from clinval.storage.stored import StoredFile
 from clinval.study.formula_rules import check_formula
+from clinval.study.settings import settle
 from clinval.workflows.plan import MIN_CELL, Plan, differences, fingerprint, plan_of
 
 HEADING = "# A locked clinval analysis plan. Cite its fingerprint in the protocol. An edited plan is refused.\n"
@@ -35,9 +37,11 @@ def make_lock(config: Config, folder: Path) -> Lock:
     if (outcome_type := implied_type(config)) is None:
         raise ClinvalError("`outcome.type` is required in a plan, since there is no data to tell it from.")
     config = settle(config, outcome_type)
-    if config.model.formula:
-        with located("`model.formula`"):
-            check_formula(read_formula(config.model.formula, dot=["all other columns"]), config)
+    for key, model in config.models.items():
+        if model.formula:
+            with about_model(key), located("`model.formula`"):
+                formula = read_formula(model.formula, dot=["all other columns"])
+                check_formula(formula, learner_of(model, outcome_type), config)
     plan = _locked_part(plan_of(config, folder))
     return Lock(format_version=Lock.current_version, fingerprint=fingerprint(plan), plan=plan)
 

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from clinval.arrays import number_text
-from clinval.config.loading import config_content
-from clinval.config.schema import Config
-from clinval.errors import ClinvalError, located
+from clinval.config.loading import config_content, model_sections
+from clinval.config.schema import ALL_OTHERS, Config
+from clinval.errors import ClinvalError, about_model, located
 from clinval.formula.syntax import parse
 from clinval.formula.terms import read_formula, texts
 from clinval.storage.model_file import ModelFile
@@ -48,17 +48,28 @@ def plan_of(config: Config, folder: Path) -> Plan:
         {key: value for key, value in file.items() if key not in ABOUT_A_FILE} for file in files
     )
     content["external"] = {str(number + 1): file for number, file in enumerate(external)}
-    if config.outcome.type == "binary" and (config.outcome.event or "").casefold() in ("1", "yes", "true"):
-        del content["outcome"]["event"]  # the default, spelled out
-    if config.model.formula:
-        with located("`model.formula`"):
-            content["model"]["formula"] = parse(config.model.formula)[1].text
-    if config.model.file:
-        content["model"]["file"] = model_digest(ModelFile.read(folder / config.model.file))
+    _drop_defaults(content, config)
+    for (key, model), own in zip(config.models.items(), model_sections(content), strict=True):
+        if model.formula:
+            with about_model(key), located("`model.formula`"):
+                own["formula"] = parse(model.formula)[1].text
+        if model.file:
+            own["file"] = model_digest(ModelFile.read(folder / model.file))
     plan = _flattened(content, "")
     if external:
         plan["external"] = f"{len(external)} data set{'s' if len(external) > 1 else ''}"
     return dict(sorted(plan.items()))
+
+
+def _drop_defaults(content: dict[str, Any], config: Config) -> None:
+    """Those that mean the same whether they are spelled out or not."""
+    outcome = content["outcome"]
+    if not config.outcome.horizons and outcome.get("event", "").casefold() in ("1", "yes", "true"):
+        del outcome["event"]
+    if config.outcome.censored == (ALL_OTHERS,):
+        del outcome["censored"]
+    if config.validation.method == "optimism":
+        del content["validation"]
 
 
 def _flattened(content: dict[str, Any], prefix: str) -> Plan:
@@ -101,7 +112,7 @@ def differences(planned: Plan, done: Plan) -> dict[str, tuple[str, str]]:
 
 
 def _mean_the_same(key: str, a: str, b: str) -> bool:
-    return _same_terms(a, b) if key == "model.formula" else key in COLUMN_NAMES and a.casefold() == b.casefold()
+    return _same_terms(a, b) if key.endswith(".formula") else key in COLUMN_NAMES and a.casefold() == b.casefold()
 
 
 def _same_terms(*formulas: str) -> bool:

@@ -5,23 +5,31 @@ from typing import Any
 import numpy as np
 
 from clinval.arrays import is_missing, take
+from clinval.config.loading import config_from_mapping
 from clinval.config.schema import DataFile
 from clinval.data.cohort import read_predictors
 from clinval.data.table import Table
-from clinval.errors import counted, quoted
-from clinval.procedures.final_model import Model
+from clinval.errors import counted, located, quoted
+from clinval.procedures.final_model import FinalModel, prediction_columns
 from clinval.study.data_checks import extrapolation
 from clinval.study.datasets import known_from_model, reader_of_other_data
 
 
-def predict_table(model: Model, table: Table, file: DataFile) -> tuple[dict[str, Any], list[str]]:
+def at_horizons(model: FinalModel, horizons: object) -> FinalModel:
+    with located("`horizon`"):
+        return model.at_horizons(
+            config_from_mapping({"outcome": {"column": "any", "horizon": horizons}, "model": {}}).outcome.horizons
+        )
+
+
+def predict_table(model: FinalModel, table: Table, file: DataFile) -> tuple[dict[str, Any], list[str]]:
     """The columns of the result, and warnings. A row whose gaps the model cannot fill gets no prediction."""
     reader = reader_of_other_data(table, file, known_from_model(model.needed), model.missing_values, has_config=False)
     columns = read_predictors(reader, [predictor.name for predictor in model.needed])
     gaps = {name: is_missing(column) for name, column in columns.items() if name not in model.imputable}
     rows = np.flatnonzero(~np.any([np.zeros(len(table), bool), *gaps.values()], axis=0))
-    predictions = np.full(len(table), np.nan)
-    predictions[rows] = model.predict(take(columns, rows), len(rows)).value
+    predictions = np.full((len(model.targets), len(table)), np.nan)
+    predictions[:, rows] = [own.value for own in model.predict(model.matrix(take(columns, rows), len(rows)))]
     warnings = list(extrapolation(model.predictors, columns, None))
     if lost := len(table) - len(rows):
         names = quoted(name for name, gap in gaps.items() if gap.any())
@@ -29,4 +37,6 @@ def predict_table(model: Model, table: Table, file: DataFile) -> tuple[dict[str,
     result = {"row": table.row_numbers}
     if model.id_column and table.matches(model.id_column):
         result["id"] = reader.identifiers(model.id_column).to_numpy(zero_copy_only=False)
-    return result | {"prediction": predictions}, warnings
+    if model.rule.output != "absolute":
+        warnings.append("The model has no baseline, so each prediction is its linear predictor, and no risk.")
+    return result | prediction_columns(dict(zip(model.targets, predictions, strict=True)), model.headline), warnings

@@ -1,50 +1,63 @@
 """Writes replicate.R, a second program for the main results. Names and labels reach it only as string literals."""
 
 import re
+from collections.abc import Iterator
+from typing import Any
 
 from clinval.arrays import LOGICAL_LEVELS
-from clinval.config.schema import Config
+from clinval.config.schema import Config, ModelSettings
 from clinval.formula.syntax import Node, parse
-from clinval.procedures.final_model import restore_model
-from clinval.procedures.steps.backward import Backward
+from clinval.procedures.final_model import FinalModel, restore_model
 from clinval.report.templating import environment, explained
-from clinval.storage.findings import Findings
-from clinval.storage.record import Record
+from clinval.storage.findings import Compared, Findings
+from clinval.storage.model_file import Predictor
+from clinval.storage.record import Record, model_names
 
 RESERVED = (
     "if", "else", "repeat", "while", "function", "for", "in", "next", "break", "TRUE", "FALSE", "NULL", "Inf", "NaN",
     "NA", "NA_integer_", "NA_real_", "NA_character_", "NA_complex_", "T", "F",
 )  # fmt: skip
+CODES = {"no_event": 0, "event": 1, "competing": 2}
 PACKAGES = {"rcs": "rms::", "ns": "splines::"}
 ENCODINGS = {"UTF-8": "UTF-8-BOM", "utf-8-sig": "UTF-8-BOM", "Windows-1252": "CP1252"}
 
 
 def not_exact_in_r(config: Config, findings: Findings, given_steps: bool) -> list[str]:
-    model, limits = config.model, []
-    if findings.sample.imputed or (config.report.min_cell and findings.model and findings.model.imputes):
-        limits.append("R imputes in its own way, and only once, so its figures are close rather than equal.")
+    limits = []
+    if _imputes(config, findings):
+        limits.append("R imputes in its own way, and only once, so its results are close rather than equal.")
     if given_steps:
-        limits.append("R uses the condensed model.json beside this script, so its figures are close rather than equal.")
+        limits.append("R uses the condensed model file beside this script, so its results are close rather than equal.")
+    for model, own in zip(config.models.values(), _each_model(findings), strict=True):
+        limits += _not_exact(model, own)
+    return list(dict.fromkeys(limits))
+
+
+def _each_model(findings: Findings) -> list[Findings | Compared]:
+    return [findings, *(findings.comparison or {}).values()]
+
+
+def _imputes(config: Config, findings: Findings) -> bool:
+    can = config.missing.method != "complete_case" or any(
+        own.model and own.model.imputes for own in _each_model(findings)
+    )
+    return bool(can and (findings.sample.imputed or config.report.min_cell))
+
+
+def _not_exact(model: ModelSettings, found: Findings | Compared) -> Iterator[str]:
     if model.penalty and isinstance(model.penalty.strength, str):
-        limits.append(
-            "R takes the final lambda from clinval but draws its own folds in each resample, so its bootstrap "
-            "figures agree only within Monte Carlo error."
+        yield (
+            "R takes the final penalty from clinval but draws its own folds in each resample, so its bootstrap "
+            "results agree only within Monte Carlo error."
         )
     if model.shrinkage == "bootstrap":
-        limits.append(
-            "R draws its own inner resamples for each refit's shrinkage, so its bootstrap figures agree only within "
+        yield (
+            "R draws its own inner resamples for each refit’s shrinkage, so its bootstrap results agree only within "
             "Monte Carlo error."
         )
-    if (
-        findings.bootstrap
-        and findings.bootstrap.separated_terms
-        and (config.outcome.type != "binary" or model.shrinkage or model.selection)
-    ):
-        limits.append(
-            "In a resample with an infinite coefficient, R's solver may stop elsewhere, which moves the bootstrap "
-            "figures."
-        )
-    return limits
+    follows_glm = found.model and found.model.kind == "logistic" and not (model.shrinkage or model.selection)
+    if found.bootstrap and found.bootstrap.separated_terms and not follows_glm:
+        yield "In a resample with an infinite coefficient, R’s solver may stop elsewhere, which moves the results."
 
 
 def r_literal(value: object) -> str:
@@ -96,22 +109,73 @@ def _learned_arguments(function: str, learned: dict[str, list[float]]) -> str:
     return ", ".join(map(r_literal, learned.values()))
 
 
+def _figures(record: Record, name: str | None) -> dict[str, Any]:
+    """What clinval found for the main model, or for a compared one, by the names that the script prints."""
+    findings = record.findings
+    own: Any = (
+        (findings.comparison or {})[name]
+        if name
+        else findings
+        if findings.performance
+        else findings.external[findings.sample.name]
+    )
+    prefix, key = f"{name}: " if name else "", "c" if findings.sample.groups else "r2"
+    found: dict[str, Any] = {"mapes": {}, "scores": {}, "differences": {}}
+    for target, at in (own.targets or {"": own}).items():
+        suffix, measures = f" ({target})" if target else "", getattr(at.performance, "corrected", at.performance)
+        if stability := getattr(at, "stability", None):
+            found["mapes"][f"{prefix}modified MAPE{suffix}"] = stability.mape_overlap.estimate
+        found["scores"][f"{prefix}{'corrected ' * bool(stability)}{key.upper()}{suffix}"] = measures[key].estimate
+        if difference := getattr(at, "difference", None):
+            found["differences"][f"{prefix}difference{suffix}"] = difference[key].estimate
+    return found
+
+
+def _in_script(model: FinalModel, settings: ModelSettings, names: dict[str, str], imputes: bool) -> dict[str, Any]:
+    design = model.design
+    memory = design.memory if settings.is_given or imputes else {}
+    forced = design.named_terms(settings.selection.keep if settings.selection else ())
+    levels = {node: design.levels[node.text] for node in design.formula.variables if node.text in design.levels}
+    return {
+        "formula": _in_r(parse(design.formula.source)[1], names, memory),
+        "has_baseline": model.learner and model.learner.has_baseline,
+        "levels": {_in_r(node, names, memory): known for node, known in levels.items()},
+        "parameters": model.rule.parameters.tolist(),
+        "forced": [number for number, is_forced in enumerate(forced, start=1) if is_forced],
+        "candidates": None,
+    }
+
+
 def r_script(record: Record, data_path: str | None) -> bytes:
     """`data_path` leads from the script to the data."""
-    config, findings, source = record.config, record.findings, record.provenance.data
-    model = record.model and restore_model(record.model)
-    columns = [predictor.name for predictor in model.predictors] if model else []
+    config, findings, source, files = record.config, record.findings, record.provenance.data, record.model_files()
+    restored = {name: restore_model(stored) for name, stored in files.items()}
+    predictors, needed, required = dict[str, Predictor](), set[str](), set[str]()
+    for file, settings in zip(model_names(config), config.models.values(), strict=True):
+        model = restored.get(file)
+        own = model.predictors if model else tuple(Predictor(name=name) for name in settings.supplied_columns)
+        predictors |= {p.name: p for p in own if p.name not in needed}
+        needed |= (used := {p.name for p in (model.needed if model and settings.file else own)})
+        required |= used - (model.imputable if model else set())
     names = {
         name: name if re.fullmatch(r"[A-Za-z][\w.]*", name, re.ASCII) and name not in RESERVED else f".x{number}"
-        for number, name in enumerate(columns, start=1)
+        for number, name in enumerate(predictors, start=1)
     }
-    imputes = bool(model and model.imputer and (findings.sample.imputed or config.report.min_cell))
-    memory = model.design.memory if model and (config.model.is_given or imputes) else {}
-    design = model and model.design
-    backward = Backward.of(config.model.selection, design) if config.model.selection and design else None
-    listed = {p.name: p.missing_values for p in (model.predictors if model else ())}
+    imputes, models = _imputes(config, findings), []
+    for name, file, settings, found in zip(
+        [None, *config.compare], model_names(config), config.models.values(), _each_model(findings), strict=True
+    ):
+        coefficients = [(c.term, c.estimate) for c in found.model.coefficients] if found.model and not name else []
+        about: dict[str, Any] = {"settings": settings, "stored": files.get(file), "file": file, "summary": found.model}
+        about |= {"supplied": [names[column] for column in settings.supplied_columns], "coefficients": coefficients}
+        models.append(
+            about
+            | _figures(record, name)
+            | (_in_script(restored[file], settings, names, imputes) if file in files else {})
+        )
+    listed = {name: predictor.missing_values for name, predictor in predictors.items()}
     listed |= {name: v.missing_values for name, v in config.variables.items() if v.missing_values is not None}
-    own_codes = {name: codes for name, codes in listed.items() if codes is not None}
+    coding = findings.sample.coding
     jinja = environment(None)
     jinja.filters["r"] = r_literal
     with explained("replicate.R"):
@@ -119,23 +183,20 @@ def r_script(record: Record, data_path: str | None) -> bytes:
             config=config,
             findings=findings,
             provenance=record.provenance,
-            model=record.model,
-            kind=record.model.kind if record.model else None,
+            models=models,
             data_path=data_path,
             dialect=source.dialect,
             encoding=ENCODINGS.get(source.dialect.get("encoding", "UTF-8"), source.dialect.get("encoding")),
             header=lambda name: source.headers.get(name, name),
+            codes_of_outcome={value: CODES[group] for group, values in coding.items() for value in values},
+            targets=config.outcome.horizons or [1],
+            predictors=list(predictors.values()),
             names=names,
-            needed=[predictor.name for predictor in model.needed] if model and config.model.file else columns,
-            file_codes=config.dataset.missing_values or (model.missing_values if model else ()),
-            own_codes=own_codes,
-            logical=LOGICAL_LEVELS,
-            formula=design and _in_r(parse(design.formula.source)[1], names, memory),
-            levels=design and [design.levels.get(node.text) for node in design.formula.variables],
-            variables=design and [_in_r(node, names, memory) for node in design.formula.variables],
-            strata=design and design.strata,
-            required=[names[name] for name in columns if not (imputes and model and name in model.imputable)],
+            needed=needed,
             imputes=imputes,
-            forced=backward and [number for number, forced in enumerate(backward.forced, start=1) if forced],
+            imputed=[names[name] for name in predictors if name not in required],
+            file_codes=config.dataset.missing_values or (record.model and record.model.missing_values) or (),
+            own_codes={name: codes for name, codes in listed.items() if codes is not None},
+            logical=LOGICAL_LEVELS,
         )
-    return re.sub(r"\n{3,}", "\n\n", script).encode()
+    return re.sub(r"\n\s*\n(\s*\n)+", "\n\n", script).encode() + b"\n"

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from clinval.config.loading import config_content, validated
-from clinval.config.rules import settle
 from clinval.config.schema import Config
 from clinval.config.yaml_io import read_yaml
 from clinval.errors import ClinvalError, Problems
 from clinval.report.writers.files import check_presentation, makeable
 from clinval.storage.record import Record
-from clinval.workflows.folder import CONFIG, MODEL, RESULTS, check_is_run, file_hash, locked, read_run, write_report
+from clinval.study.settings import settle
+from clinval.workflows.folder import CONFIG, RESULTS, check_is_run, file_hash, locked, read_run, write_report
 from clinval.workflows.plan import differences, plan_of
 
 
@@ -28,7 +28,7 @@ def render_run(
 def _render(
     record: Record, directory: Path, config_path: Path | None, formats: Sequence[str] | None
 ) -> tuple[list[str], ClinvalError | None]:
-    for name in (RESULTS, MODEL):
+    for name in (RESULTS, *record.model_files()):
         if file_hash(directory / name) != record.provenance.files.get(name):
             raise ClinvalError(f"{directory / name} was edited after clinval wrote it, so no report is made from it.")
     _refuse_other_analysis(record, record.config, directory, directory / CONFIG)

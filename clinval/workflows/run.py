@@ -15,11 +15,13 @@ from clinval.report.writers.files import check_presentation
 from clinval.resampling.workers import Workers
 from clinval.storage.model_file import ModelFile
 from clinval.storage.record import Provenance, Record
+from clinval.study.pipeline import analyse
 from clinval.study.prepare import Study, prepare
 from clinval.version import __version__
 from clinval.workflows.claims import Printed, check_claims, read_claims
 from clinval.workflows.lock import Lock, compare_with_lock, read_lock
 from clinval.workflows.plan import Plan, fingerprint, plan_of
+from clinval.workflows.r_script import not_exact_in_r
 
 LIBRARIES = ("numpy", "scipy", "pandas", "numba", "statsmodels", "lifelines")
 
@@ -55,12 +57,8 @@ class Run:
 
     def finish(self, workers: Workers) -> tuple[Record, dict[str, Any]]:
         """The record, and the per-patient results that it never holds."""
-        # Imported here, so that `check` does without the solvers.
-        from clinval.study.pipeline import analyse
-        from clinval.workflows.r_script import not_exact_in_r
-
         started, study, config = time.perf_counter(), self.study, self.study.config
-        findings, model, patients, study = analyse(study, workers)
+        findings, models, patients, study = analyse(study, workers)
         if self.lock and config.protocol:
             protocol, warnings = compare_with_lock(self.lock, self.plan, config.protocol.reasons)
             findings = findings.replace(protocol=protocol, warnings=(*findings.warnings, *warnings))
@@ -71,7 +69,7 @@ class Run:
                 name: source.replace(rows=None, skipped=dict.fromkeys(source.skipped))
                 for name, source in sources.items()
             }
-        given = ModelFile.read(self.folder / config.model.file) if config.model.file else None
+        files = [ModelFile.read(self.folder / own.file) if own.file else None for own in config.models.values()]
         provenance = Provenance(
             format_version=Provenance.current_version,
             date=datetime.now(UTC).isoformat(timespec="seconds"),
@@ -80,12 +78,15 @@ class Run:
             config_sha256=fingerprint(self.plan),
             data=sources[study.data.name],
             external={data.name: sources[data.name] for data in study.external},
-            not_exact_in_r=not_exact_in_r(config, findings, bool(given and given.holds_steps)),
+            not_exact_in_r=not_exact_in_r(config, findings, any(file and file.holds_steps for file in files)),
             seconds={"preparation": round(self.seconds, 3), "analysis": round(time.perf_counter() - started, 3)},
             files={},
         )
-        stored = given if given and not given.holds_steps else model.stored() if model else None
-        record = Record(config, findings, stored, provenance, self.lock.to_yaml() if self.lock else None)
+        main, *others = (
+            file if file and not file.holds_steps else model.stored() for file, model in zip(files, models, strict=True)
+        )
+        compared = {name: own for name, own in zip(config.compare, others, strict=True) if own}
+        record = Record(config, findings, main, provenance, self.lock.to_yaml() if self.lock else None, compared)
         if findings.stability:
             stability = findings.stability.replace(statement=Context(record, self.folder).text("statement"))
             record = replace(record, findings=findings.replace(stability=stability))

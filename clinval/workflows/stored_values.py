@@ -16,7 +16,8 @@ Steps = tuple[str, ...]
 # What today's clinval computes, rounds or words otherwise than the release that wrote format version 1. A star is any
 # one key, and a pattern covers all that is below it.
 CHANGED_SINCE_VERSION_1 = {
-    "the wording of warnings": ("warnings",),
+    "the wording of warnings": ("warnings", "limitations"),
+    "the test of proportional hazards": ("diagnostics.proportional_hazards", "diagnostics.not_computed"),
     "the points of figures": (
         "performance.curves.calibration",
         "performance.curves.calibration_groups",
@@ -35,6 +36,7 @@ CHANGED_SINCE_VERSION_1 = {
         "external.*.performance.mdape",
     ),
     "the last digits of figures in small subgroups": ("subgroups.*.*.apparent", "external.*.subgroups.*.*.performance"),
+    "how splines are written out": ("model.definitions",),
     "how the baseline hazard is stored": (
         "model.baselines",
         "model.example.linear_predictors",
@@ -82,7 +84,7 @@ def _content(record: Record) -> dict[str, Any]:
     model.pop("format_version", None)
     if record.findings.stability and record.config.report.templates:
         del content["stability"]["statement"]  # the authors' own wording
-    return content | {"model_json": model}
+    return content | {"model_json": model, "compared": {name: own.content() for name, own in record.compared.items()}}
 
 
 def _pairs(old: Any, new: Any, steps: Steps) -> Iterator[tuple[Steps, Any, Any]]:

@@ -9,6 +9,7 @@ from clinval.config.schema import Config, DataFile
 from clinval.data.fingerprint import check_digits, table_hash
 from clinval.data.readers import FORMAT_OPTIONS
 from clinval.errors import ClinvalError, counted, quoted, shortened
+from clinval.report.writers.files import CHECKLIST
 from clinval.resampling.workers import Workers
 from clinval.storage.record import Record, Source
 from clinval.workflows.claims import check_claims, read_claims
@@ -145,7 +146,7 @@ def _changed_files(record: Record, directory: Path, notes: list[str]) -> Iterato
         yield "provenance.json was edited: its settings do not give their recorded hash."
     if others := [name for name in other_files(directory) if name not in REPORTS]:
         notes.append(f"Not written by clinval, and not checked: {', '.join(others[:8])}.")
-    for name in sorted({*written, *REPORTS, RESULTS} - {CONFIG}):
+    for name in sorted({*written, *REPORTS, RESULTS} - {CONFIG, CHECKLIST}):  # the checklist is there to be filled in
         now = file_hash(directory / name)
         if now is None and name in written:
             notes.append(f"{name} is no longer in the folder.")

@@ -66,15 +66,15 @@ categories <- function(name, levels, exactly = FALSE) {
   factor(levels[replace(at, is.na(text(name)), NA)], levels)
 }
 
-{% if outcome.type == "continuous" -%}
+{% if codes_of_outcome -%}
+d <- data.frame(.y = {{ codes_of_outcome.values() | list | r }}[categories({{ header(outcome.column) | r }}, {{ codes_of_outcome | list | r }})])
+{%- else -%}
 d <- data.frame(.y = numbers({{ header(outcome.column) | r }}))
-{%- else %}{% set coding = findings.sample.coding -%}
-status <- categories({{ header(outcome.column) | r }}, {{ (coding.event + coding.get("no_event", ()) + coding.get("competing", ())) | r }})
-d <- data.frame(.y = {{ ([1] + [0] * coding.get("no_event", ()) | length + [2] * coding.get("competing", ()) | length) | r }}[status])
 {%- endif %}
+d$.w <- 1
 {%- if outcome.time %}
 d$.time <- numbers({{ header(outcome.time) | r }})
-{%- elif timed %}
+{%- elif outcome.end_date %}
 # A date cell comes as year-month-day, whatever the layout of the text beside it.
 day <- function(name) {
   x <- sub("(?<=[0-9])T(?=[0-9])", " ", text(name), perl = TRUE)
@@ -84,10 +84,10 @@ day <- function(name) {
 }
 d$.time <- (day({{ header(outcome.end_date) | r }}) - day({{ header(outcome.start_date) | r }})) / {{ {"days": "1", "weeks": "7", "months": "(365.25 / 12)", "years": "365.25"}[outcome.time_unit] }}
 {%- endif %}
-{%- if config.dataset.cluster and not given %}
+{%- if config.dataset.cluster %}
 d$.cluster <- text({{ header(config.dataset.cluster) | r }})
 {%- endif %}
-{%- for predictor in (model.predictors if model else []) %}
+{%- for predictor in predictors %}
 {%- if predictor.name not in needed %}
 d${{ names[predictor.name] }} <- {{ ("factor(" ~ (predictor.levels[0] | r) ~ ", " ~ (predictor.levels | r) ~ ")") if predictor.levels else (predictor.limits or predictor.values or [1])[-1] | r }} # the model dropped it
 {%- elif predictor.levels == logical %}
@@ -97,8 +97,6 @@ d${{ names[predictor.name] }} <- categories({{ header(predictor.name) | r }}, {{
 {%- else %}
 d${{ names[predictor.name] }} <- numbers({{ header(predictor.name) | r }})
 {%- endif %}
-{%- else %}
-d$.given <- numbers({{ header(config.model.predictions) | r }})
 {%- endfor %}
 {%- if config.dataset.skip_rows %}
 d$.y[{{ config.dataset.skip_rows | r }} - {{ dialect.first_row | int - 1 if "first_row" in dialect else skip + 1 if "sheet" in dialect else 0 }}] <- NA
@@ -106,21 +104,21 @@ d$.y[{{ config.dataset.skip_rows | r }} - {{ dialect.first_row | int - 1 if "fir
 {%- for name, value in config.dataset.where.items() %}
 d$.y[{{ ("is.na(categories(" ~ (name | r) ~ ", " ~ (value | r) ~ ", TRUE))") if value else "!is.na(text(" ~ (name | r) ~ "))" }}] <- NA
 {%- endfor %}
-d <- d[complete.cases(d{% if imputes %}[{{ ([".y"] + ([".time"] if timed else []) + required) | r }}]{% endif %}), ]
+d <- d[complete.cases(d{% if imputes %}[setdiff(names(d), {{ imputed | r }})]{% endif %}), ]
 n <- nrow(d)
-{%- if timed %}
-horizon <- {{ outcome.horizon | r }}
+targets <- {{ targets | r }}
+{%- if outcome.horizons %}
 d$.time <- aeqSurv(Surv(d$.time, d$.y > 0))[, 1]
 {%- if outcome.censor_at_horizon %}
-d$.y[d$.time > horizon] <- 0
-d$.time <- pmin(d$.time, horizon)
+d$.y[d$.time > max(targets)] <- 0
+d$.time <- pmin(d$.time, max(targets))
 {%- endif %}
 {%- endif %}
 {%- if imputes %}
 
 predictors <- {{ names.values() | list | r }}
 {%- if config.missing.imputations %}
-with_outcome <- cbind(d[predictors], y = d$.y{% if timed %}, hazard = mice::nelsonaalen(data.frame(t = d$.time, e = d$.y == 1), t, e){% endif %})
+with_outcome <- cbind(d[predictors], y = d$.y{% if outcome.horizons %}, hazard = mice::nelsonaalen(data.frame(t = d$.time, e = d$.y == 1), t, e){% endif %})
 imputed <- mice::mice(setNames(with_outcome, paste0("v", seq_along(with_outcome))), {{ config.missing.imputations }}, seed = 1, printFlag = FALSE)
 completions <- lapply(mice::complete(imputed, "all"), function(each) setNames(each, names(with_outcome))[predictors])
 {%- endif %}

@@ -58,8 +58,8 @@ def test_a_given_model_gives_the_same_validation(source, breast, tmp_path):
     assert results.performance["data"].to_numpy() == close(breast.performance["other"].to_numpy(), 1e-8)
     assert not {"stability", "performance", "bootstrap"} & results.to_dict().keys()
     page = (results.write(tmp_path / "second", "html") / "report.html").read_text(encoding="utf-8")
-    assert "no optimism to correct" in page
-    assert "Stability of predictions" not in page
+    assert "No correction for optimism was applied" in page
+    assert "Prediction stability" not in page
 
 
 @pytest.mark.filterwarnings("ignore:Values lie outside")
@@ -158,7 +158,7 @@ def test_subgroups_equal_r_and_a_small_one_says_so():
 
 def test_an_unstable_subgroup_is_on_page_one(births):
     warnings = run(births, "low", "~ age + ht", 50, subgroups=["ht"]).warnings
-    assert any("twice as unstable in `ht = yes`" in warning for warning in warnings)
+    assert any("twice as unstable as overall where `ht` = yes" in warning for warning in warnings)
 
 
 def test_centres_equal_r_and_metafor():

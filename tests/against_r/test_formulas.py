@@ -17,7 +17,7 @@ def test_columns_equal_model_matrix(expected):
     table = table_from_frame(example("birthwt"), DataFile())
     formula, reader = read_formula(expected["formula"], table.names), ColumnReader(table, DataFile())
     columns = {name: reader.column(name) for name in formula.columns}
-    design = learn_design(formula, columns, timed=False)
+    design = learn_design(formula, columns, has_baseline=False)
     assert design.names == expected["names"]
     assert design.matrix(columns, 189).x @ np.sqrt(np.arange(1, 190)) == close(expected["checksums"], 1e-9)
 

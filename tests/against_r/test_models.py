@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 from helpers import LIVER, MGUS, R, close, estimates, example, limits, liver, run
 
-from clinval.arrays import Z_95
-from clinval.measures.observed import observed_incidence, observed_share
+from clinval.measures.observed import incidence_of
 
 
 def assert_table(results, expected, rel=1e-6):
@@ -138,15 +137,14 @@ class TestSurvival:
     @pytest.mark.parametrize(("case", "last"), [("trend", "oedema"), ("stratified_trend", "strata(oedema)")])
     def test_proportional_hazards(self, case, last):
         found = run(liver(), LIVER | {"time": "years"}, f"~ age + log(bili) + {last}").to_dict()["diagnostics"]
-        assert [test["statistic"] for test in found["proportional_hazards"]] == close(self.expected[case], 0.02)
+        assert [test["statistic"] for test in found["proportional_hazards"]] == close(self.expected[case], 1e-6)
 
     def test_observed_risk_has_greenwoods_variance(self):
         data, (risk, error) = liver(), self.expected["observed"]
-        found = observed_incidence(
-            np.minimum(data.tied, 5.1).to_numpy(), (data.failure * (data.tied <= 5.1)).to_numpy()
+        status = (data.failure * (data.tied <= 5.1)).to_numpy()
+        assert incidence_of(np.minimum(data.tied, 5.1).to_numpy(), status, np.ones(len(data))) == close(
+            (risk, error**2)
         )
-        assert found == close(observed_share(risk, risk * (1 - risk) / error**2))
-        assert found[2] - found[1] == close(2 * Z_95 * error, 0.01)
 
 
 class TestCompetingRisks:
@@ -175,5 +173,5 @@ class TestCompetingRisks:
     def test_observed_risk(self):
         data, (risk, error) = example("mgus2").dropna(), self.expected["observed"]
         status = data.status.map({"censored": 0, "progression": 1, "death": 2}) * (data.months <= 120.5)
-        found = observed_incidence(np.minimum(data.months, 120.5).to_numpy(), status.to_numpy())
-        assert found == close(observed_share(risk, risk * (1 - risk) / error**2), 1e-5)
+        found = incidence_of(np.minimum(data.months, 120.5).to_numpy(), status.to_numpy(), np.ones(len(data)))
+        assert found == close((risk, error**2), 1e-5)

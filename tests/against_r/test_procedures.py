@@ -7,12 +7,10 @@ import pytest
 from helpers import LIVER, MGUS, R, close, estimates, example, liver, refusal, run, settings
 
 from clinval.config.loading import config_from_mapping
-from clinval.numerics.random_streams import RandomStreams, r_counts
-from clinval.procedures.patients import Patients
-from clinval.procedures.problem import Problem
-from clinval.procedures.procedure import Procedure
+from clinval.numerics.random_streams import RandomStreams, balanced_folds, r_counts
+from clinval.procedures.procedure import Training
 from clinval.procedures.steps import penalty
-from clinval.study.external import outcome_of
+from clinval.study.development import develop
 from clinval.study.prepare import prepare
 
 EXPECTED = R["procedures"]
@@ -27,15 +25,12 @@ PROBLEMS = {
 
 def procedure_of(data, *arguments, **options):
     study = prepare(config_from_mapping(settings(*arguments, **options)), Path(), data)
-    cohort, config = study.data.cohort, study.config
-    patients = Patients(study.design, study.predictors, cohort.predictors, study.matrix)
-    return Procedure(
-        patients, outcome_of(cohort, config, study.matrix.strata), cohort.clusters, config.model, config.missing
-    )
+    everyone = Training(np.ones(len(study.data.cohort)), RandomStreams(1))
+    return develop(study.models[0], study.config, study.data.cohort, everyone).procedure
 
 
 def problem_of(procedure, counts):
-    return Problem(procedure.outcome, procedure.patients.matrix, procedure.scaling, counts, procedure.units, 0)
+    return procedure.data_sets(Training(counts, RandomStreams(1)))[0].first
 
 
 def with_gaps(births):
@@ -58,7 +53,7 @@ def test_penalty_equals_glmnet(name, kind):
 def test_tuning_equals_cv_glmnet_on_the_same_folds(name):
     data, outcome, formula, _ = PROBLEMS[name]
     procedure = procedure_of(data(), outcome, formula)
-    size = len(procedure.outcome)
+    size = len(procedure.patients)
     problem = problem_of(procedure, np.ones(size))
     path, folds = penalty._Penalised(problem, 1.0).path(), np.arange(size) % 10
     found = {"largest": path[0]} | {
@@ -68,9 +63,9 @@ def test_tuning_equals_cv_glmnet_on_the_same_folds(name):
 
 
 def test_a_cluster_stays_in_one_fold(births):
-    procedure = procedure_of(births.assign(family=births.index // 4), "low", MATERNAL, dataset={"cluster": "family"})
-    counts = next(r_counts(1, 48, 1))[procedure.units].astype(float)
-    folds = penalty.assign_folds(problem_of(procedure, counts), RandomStreams(1).random(0))
+    families = np.arange(len(births)) // 4
+    counts = next(r_counts(1, 48, 1))[families].astype(float)
+    folds = balanced_folds(families, counts, births.low.to_numpy() == 1, 10, RandomStreams(1).random(0))
     assert births.assign(fold=folds).groupby(births.index // 4).fold.nunique().max() == 1
     assert set(folds[counts > 0]) == set(range(10))
 
@@ -182,8 +177,8 @@ def test_counts_equal_repeated_rows(outcome, options):
     counts = next(r_counts(4, len(data), 1))
     whole = procedure_of(data, outcome, formula, **options)
     repeated = procedure_of(data.loc[data.index.repeat(counts)], outcome, formula, **options)
-    refit = whole.predict(whole.develop(counts.astype(float), RandomStreams(1))).value
-    expected = repeated.predict(repeated.develop(np.ones(len(data)), RandomStreams(1))).value
+    refit = whole.predict(whole.fit(Training(counts.astype(float), RandomStreams(1))))[0].value
+    expected = repeated.predict(repeated.fit(Training(np.ones(len(data)), RandomStreams(1))))[0].value
     assert refit.repeat(counts) == close(expected, 1e-5)
 
 

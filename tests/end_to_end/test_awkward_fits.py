@@ -31,7 +31,7 @@ def test_a_centre_whose_model_is_separated_is_left_out_and_named(births):
     found = run(births, "low", "~ lwt + z", dataset={"centre": "site"}).to_dict()
     assert "separation" in found["centres"]["each"]["0"]["performance"]["calibration_slope"]["reason"]
     assert found["centres"]["pooled"]["c"]["used"] == 3
-    assert any("The centres `0` have no C" in warning for warning in found["warnings"])
+    assert any("C statistic rests on 3 of 4 centres" in warning for warning in found["warnings"])
 
 
 def test_five_patients_get_estimates_but_no_intervals(births):

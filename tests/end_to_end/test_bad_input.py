@@ -23,9 +23,9 @@ def test_outcome_codings_give_one_fit(values, births, tmp_path):
 def test_status_one_and_two_means_two_is_the_event(tmp_path):
     results = run(liver().assign(failure=lambda data: data.failure + 1), LIVER, "~ age")
     assert estimates(results) == estimates(run(liver(), LIVER, "~ age"))
-    assert "The event is coded “2”, and censoring “1”" in (results.write(tmp_path, "html") / "report.html").read_text(
-        "utf-8"
-    )
+    assert "The event was recorded as “2” and censoring as “1”" in (
+        results.write(tmp_path, "html") / "report.html"
+    ).read_text("utf-8")
 
 
 def test_yaml_booleans_match_the_datas_labels(tmp_path, births):
@@ -63,9 +63,12 @@ def test_yaml_booleans_match_the_datas_labels(tmp_path, births):
         (HEAD + "report:\n\tpaper: a4", "Indent with spaces"),
         (HEAD.replace("data.csv", '"C:\\data\\x.csv"'), "use single quotes"),
         (HEAD.replace("data.csv", "absent.csv"), "there is no such file"),
-        (HEAD.replace("low}", "low, horizon: 5}"), "`outcome.horizon` applies only to a time-to-event outcome"),
-        (HEAD.replace("age}", "age, ties: breslow}"), "`model.ties` applies only to Cox models"),
-        (HEAD.replace("low}", "bwt}") + "thresholds: [0.1]", "`thresholds` applies only to risks"),
+        (
+            HEAD.replace("low}", "low, horizon: 5}"),
+            "`outcome.horizon` applies only to a survival outcome or competing risks",
+        ),
+        (HEAD.replace("age}", "age, ties: breslow}"), "`model.ties` applies only to Cox regression"),
+        (HEAD.replace("low}", "bwt}") + "thresholds: [0.1]", "`thresholds` applies only to a binary outcome"),
         (HEAD.replace("csv}", "csv, sheet: one}"), "`sheet` does not apply to this kind of file"),
         (HEAD + "missing: {imputations: 5}", "applies only to `method: multiple`"),
         (HEAD.replace("~ age", "~ rcs(age, 3)"), "between braces, a comma ends a value"),
@@ -103,16 +106,15 @@ def test_a_bad_config_is_refused_and_nothing_is_written(text, message, study):
         ("~ rcs(ptl, 3)", "too few or too tied"),
         ("~ age + low", "`low` is part of the outcome"),
         ("bwt ~ age", "its left side is `bwt`, but `outcome` describes `low`"),
-        ("~ strata(race) + age", "applies only to Cox models"),
+        ("~ strata(race) + age", "applies only to Cox regression"),
         ("~ age - system('echo')", "`system()` is not supported"),
         ("~ . - btw", "there is no column `btw`"),
-        ("~ 1", "it has no predictor"),
         ("~ (" + " + ".join("abcdefghijklmnopqrstuvwxyz") + ")^20", "more than the limit of 1,000 terms"),
         ("~ factor(lwt) * factor(age) * race", "more than the limit of 1,000 coefficients"),
         ("~ " + "(" * 5000 + "age" + ")" * 5000, "nested more than 40 levels"),
         ("~ age" + " + age" * 5000, "longer than 20,000 characters"),
     ],
-    ids=range(26),
+    ids=range(25),
 )
 def test_a_bad_formula_is_refused_by_name(formula, message, births):
     assert message in refusal(births, "low", formula)
@@ -149,7 +151,7 @@ def test_separation_points_to_a_penalty(births):
         ({"bili": lambda d: d.bili.mask(d.id == 3, np.inf)}, LIVER, "~ bili", "infinite in row 3"),
         ({"sex": lambda d: d.sex.mask(d.id == 3, "Male")}, LIVER, "~ sex", "`Male` differ only in letter case"),
         ({"name": lambda d: "patient " + d.id.astype(str)}, LIVER, "~ name", "418 different values"),
-        ({}, LIVER, "~ age + sex + strata(sex)", "`sexmale` cannot be estimated"),
+        ({}, LIVER, "~ age + sex + strata(sex)", "`sex` cannot be estimated in full"),
     ],
     ids=range(13),
 )

@@ -87,7 +87,7 @@ class TestWhoHadTheEvent:
         data = liver().assign(survival=lambda d: 1 / (1 + d.bili))
         out = run(data, LIVER, None, model={"predictions": "survival"}).write(tmp_path, "html")
         page_one = (out / "report.html").read_text("utf-8").partition("<nav")[0]
-        assert "(failure = 1)" in page_one
+        assert "had the event (recorded as “1”)" in page_one
         assert "holds the chance of staying free of the event" in page_one
 
 

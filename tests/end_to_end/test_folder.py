@@ -35,7 +35,7 @@ def test_the_folder_holds_no_ids_rows_or_absolute_paths(births, tmp_path):
         == 0
     )
     files = snapshot(tmp_path / "out")
-    assert files.keys() == FILES | {"report.html"}
+    assert files.keys() == FILES | {"report.html", "tripod-checklist.docx"}
     for private in ("NHS", str(tmp_path), f"{data.lwt.max():.4f}"[:-1], f"{data.lwt.min():.4f}"[:-1]):
         assert not any(private.encode() in content for content in files.values())
     each = pd.read_csv(tmp_path / "each.csv")
@@ -117,7 +117,7 @@ def test_without_pango_the_other_formats_are_still_made(study, monkeypatch):
     found = command("run", study, "--out", out := study.parent / "out")
     assert found.exit_code == 2
     assert found.stderr.index("Pango") < found.stderr.index("Bootstrap")
-    assert snapshot(out).keys() == FILES | {"report.html"}
+    assert snapshot(out).keys() == FILES | {"report.html", "tripod-checklist.docx"}
 
 
 def test_help_imports_nothing_heavy():
@@ -213,7 +213,7 @@ class TestMinCell:
         sample = stored(out)["sample"]
         assert [sample["rows_read"], sample["excluded"]["predictor"], sample["missing"]["age"]] == [None] * 3
         assert stored(out, "provenance.json")["data"]["rows"] is None
-        assert "Rows read,hidden" in next((out / "tables").glob("*flow.csv")).read_text(encoding="utf-8-sig")
+        assert "Records in the data,hidden" in next((out / "tables").glob("*flow.csv")).read_text(encoding="utf-8-sig")
 
     def test_no_curve_steps_by_a_small_count(self, results):
         found = results.to_dict()
@@ -242,9 +242,9 @@ class TestMinCell:
             for report in ({"min_cell": 11}, {})
         )
         assert hidden.performance.equals(plain.performance)
-        assert "Counts of 1 to 10 patients are hidden" in (hidden.write(tmp_path, "html") / "report.html").read_text(
-            "utf-8"
-        )
+        assert "Counts of 1 to 10 patients are suppressed" in (
+            hidden.write(tmp_path, "html") / "report.html"
+        ).read_text("utf-8")
 
     def test_the_model_and_the_sample_size_give_no_count_away(self):
         data = liver().assign(

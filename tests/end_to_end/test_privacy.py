@@ -31,10 +31,10 @@ def test_a_cause_specific_model_holds_no_steps_and_still_gives_the_risks(size, s
     data = cohort(size, size, strength, tied)
     results = run(data, COMPETING, "~ age + sex", 2)
     assert results.predict(data).prediction.tolist() == pytest.approx(results.patients.prediction.tolist(), abs=5e-4)
-    events = ((data.status > 0) & (data.time <= 4)).sum()
-    for equation in results.record.model.equations:
-        (rises,), effects = equation.hazard, [term.estimate for term in equation.coefficients]
-        assert len(rises) <= events / 5
+    (curve,) = results.record.model.curves
+    for equation, rises in zip(results.record.model.equations, curve.rises, strict=True):
+        effects = [term.estimate for term in equation.coefficients]
+        assert np.count_nonzero(rises) <= (data.status > 0).sum() / 5
         # Between two true steps, one over the step falls by the relative hazard of the patient who left.
         left = -np.diff(1 / np.array([rise for rise in rises if rise]))
         relative = np.exp(data[["age", "sex"]].to_numpy() @ effects - equation.centre)
@@ -69,7 +69,9 @@ def test_an_outcome_group_of_one_is_not_described(tmp_path):
     assert [group for group, summary in age.items() if "quartiles" not in summary] == ["competing"]
     assert sum(None in summary["counts"].values() for summary in sex.values()) == 2
     assert "competing" not in found["performance"]["curves"]["distribution"]
-    assert "fewer than 5 patients is hidden" in (results.write(tmp_path, "html") / "report.html").read_text("utf-8")
+    assert "fewer than 5 patients are suppressed" in (results.write(tmp_path, "html") / "report.html").read_text(
+        "utf-8"
+    )
 
 
 @pytest.mark.parametrize("rare", ["a", "z"])

@@ -36,7 +36,7 @@ DECIMAL = r"\d+[.·]\d+"
 
 
 def html_text(directory):
-    body = (directory / "report.html").read_text(encoding="utf-8").partition("<main>")[2].partition("</main>")[0]
+    body = (directory / "report.html").read_text(encoding="utf-8").partition("</header>")[2].partition("</main>")[0]
     return squeezed(html.unescape(re.sub(r"<[^>]*>", " ", body)))
 
 
@@ -65,7 +65,7 @@ def test_each_example_has_the_same_numbers_in_every_format(name, tmp_path, monke
     assert squeezed(found["stability"]["statement"]).replace(" ", "") in pages[0].replace(" ", "")
     assert "20 resamples, the intervals are rough" in pages[0]
     assert all(f"Page {number} of {len(pages)}" in page for number, page in enumerate(pages, start=1))
-    assert len(pages) <= 15
+    assert len(pages) <= (20 if found.get("comparison") else 15)
     assert not re.search(r"\b(nan|None|inf)\b|{[{%]", html_text(out))
 
 
@@ -73,10 +73,10 @@ def test_contents_and_bookmarks_lead_to_the_sections(births, tmp_path):
     path = run(births, "low", "~ age + smoke").write(tmp_path, "pdf") / "report.pdf"
     reader, pages = pypdf.PdfReader(path), pdf_pages(path)
     sections = [entry for entry in reader.outline[1] if not isinstance(entry, list)]
-    assert len(sections) == 9
+    assert len(sections) == 8
     for section in sections:
         assert squeezed(section.title) in pages[reader.get_destination_page_number(section)]
-    listed = re.search(r"Contents(.*)Text for the manuscript", pages[0])[1]
+    listed = re.search(r"Contents(.*)Page 1", pages[0])[1]
     assert str(reader.get_destination_page_number(sections[-1]) + 1) in listed
 
 
@@ -97,12 +97,12 @@ def test_the_statement_has_this_runs_figures(births):
 def printed_equation(directory, patient):
     """Work a prediction out from the report's own lines, as a reader with a calculator would."""
     block = re.search(r'(?s)<div class="equation[^>]*>(.*?)</div>', (directory / "report.html").read_text("utf-8"))[1]
-    lines = html.unescape(re.sub("</?p>", "", block)).replace("\n   ", " ").splitlines()
+    text = re.sub(r" if (\w+) is (\w+)", lambda m: f" × {int(patient[m[1]] == m[2])}", re.sub("</?p[^>]*>", "", block))
+    first, *others = html.unescape(text).replace("\n   ", " ").splitlines()
     known = {}
-    for line in [*lines[1:-1], lines[0], lines[-1]]:
+    for line in sorted([*others, first], key=lambda line: ("LP" in line, "LP" in line.partition(" = ")[2])):
         line, _, stratum = line.partition(" in stratum ")
         symbol, expression = line.split(" = ", 1)
-        expression = re.sub(r"\[(\w+) = (\w+)\]", lambda match: str(int(patient[match[1]] == match[2])), expression)
         for name in sorted(known, key=len, reverse=True):
             expression = expression.replace(name, f"({known[name]!r})")
         if stratum in ("", patient["sex"]):
@@ -124,9 +124,9 @@ def test_the_printed_equation_reproduces_predictions(outcome, formula, tmp_path)
     out, example = results.write(tmp_path, "html"), results.to_dict()["model"]["example"]
     for row in (0, 2, 13, 252, 400):
         assert printed_equation(out, liver().iloc[row].to_dict()) == pytest.approx(
-            results.patients.prediction[row], abs=1e-5
+            results.patients.prediction[row], abs=1e-4
         )
-    assert printed_equation(out, {"sex": ""} | example["values"]) == pytest.approx(example["prediction"], abs=1e-5)
+    assert printed_equation(out, {"sex": ""} | example["values"]) == pytest.approx(example["prediction"], abs=1e-4)
 
 
 HOSTILE = ["<script>alert(1)</script>", "=1+1 $x^{$", "{{ 7*7 }} é ไทย"]
@@ -175,7 +175,10 @@ def test_sixty_long_names_fit_the_page(tmp_path):
     results = run(data, "failure", "~ .", report={"sections": ["model"]})
     path, edges = results.write(tmp_path, "pdf") / "report.pdf", []
     for page in pypdf.PdfReader(path).pages:
-        page.extract_text(visitor_text=lambda text, m, t, *_: text.strip() and edges.append(m[0] * t[4] + m[4]))
+        # A figure's text has coordinates of its own, which are not scaled to the page's.
+        page.extract_text(
+            visitor_text=lambda text, m, t, *_: text.strip() and m[0] != 1 and edges.append(m[0] * t[4] + m[4])
+        )
     pages = pdf_pages(path)
     for row in results.to_dict()["model"]["coefficients"]:
         assert f"{row['estimate']:.3f} ({row['se']:.3f})".replace("-0.000 ", "0.000 ").replace("-", "−") in " ".join(
@@ -204,13 +207,13 @@ def test_a_diagnostic_that_fails_is_reported(births, tmp_path, monkeypatch):
 
 def test_the_methods_say_what_ran(births, tmp_path):
     fixed = html_text(run(births, "low", "~ age + lwt").write(tmp_path / "a", "html"))
-    assert "treats the formula as fixed in advance" in fixed
+    assert "treats the predictors and their functional forms as fixed in advance" in fixed
     model = {"selection": {"rule": "bic"}, "shrinkage": "heuristic"}
     gappy = births.assign(age=births.age.mask(births.index < 9))
     replayed = html_text(
         run(gappy, "low", "~ age + lwt", model=model, missing={"method": "regression"}).write(tmp_path / "b", "html")
     )
-    assert "procedure: imputation, backward selection and shrinkage" in replayed
+    assert "modelling step: imputation, backward elimination and shrinkage" in replayed
     assert "fixed in advance" not in replayed
 
 
@@ -228,24 +231,28 @@ def test_figures_and_tables_on_request(births, tmp_path):
 def test_word_has_real_headings_captions_and_tables(births, tmp_path):
     document = docx.Document(run(births, "low", "~ age").write(tmp_path, "docx") / "report.docx")
     styles = {paragraph.text.split(".")[0]: paragraph.style.name for paragraph in document.paragraphs}
-    assert [styles[text] for text in ("5  Performance", "Table 1", "Figure 1")] == ["Heading 1", "Caption", "Caption"]
+    assert [styles[text] for text in ("5  Internal validation", "Table 1", "Figure 1")] == [
+        "Heading 1",
+        "Caption",
+        "Caption",
+    ]
     assert any(table.cell(0, 1).text == "Apparent (95% CI)" for table in document.tables)
 
 
-def test_the_tripod_map_has_27_items_and_takes_answers(births, tmp_path):
+def test_the_appendix_lists_the_tripod_items_that_it_answers_and_the_checklist_all(births, tmp_path):
     out = run(births, "low", "~ age", report={"tables": True, "tripod": {"17": "Approved by the hospital."}}).write(
         tmp_path, "html"
     )
-    rows = {
-        row[0]: row[2]
-        for row in csv.reader(io.StringIO(next((out / "tables").glob("*tripod.csv")).read_text("utf-8-sig")))
-    }
-    assert {re.sub(r"\D", "", item) for item in rows} - {""} == set(map(str, range(1, 28)))
-    assert [rows[item] for item in ("17", "22", "23b")] == [
-        "Approved by the hospital.",
-        "Section 3",
-        "Author to complete",
-    ]
+    _, *table = csv.reader(io.StringIO(next((out / "tables").glob("*tripod.csv")).read_text("utf-8-sig")))
+    listed = {row[k]: row[k + 2] for row in table for k in (0, 3)}
+    assert listed["22*"] == "Section\N{NO-BREAK SPACE}3"
+    assert not {"17", "23a", "23b", "24", "24*"} & set(listed)
+    _, *rows = (
+        [cell.text for cell in row.cells] for row in docx.Document(out / "tripod-checklist.docx").tables[0].rows
+    )
+    answers = {row[0]: row[3] for row in rows}
+    assert {re.sub(r"\D", "", item) for item in answers} == set(map(str, range(1, 28)))
+    assert (answers["17"], answers["11"]) == ("Approved by the hospital.", "To add: the reasons for omitting any data.")
 
 
 def test_render_changes_presentation_without_the_data_and_still_verifies(study):

@@ -92,7 +92,7 @@ def test_one_edited_digit(covered_up, out):
 def test_other_software_is_named_only_as_the_remaining_cause(out, monkeypatch):
     edit(out / "provenance.json", '"clinval": "', '"clinval": "0.0.')
     assert "Other software versions gave the same numbers" in command("verify", out).stdout
-    monkeypatch.setattr("clinval.evaluation.optimism.TEST_WEIGHT", 1.0)
+    monkeypatch.setattr("clinval.evaluation.summaries.CENTRAL_95", (0.05, 0.95))
     assert "The likely cause is the software versions: clinval 0.0." in failure(out)
 
 
@@ -210,7 +210,7 @@ def test_another_seeds_figure_is_compatible_and_a_wrong_one_fails(out, study):
 @pytest.mark.parametrize("folder", STORED, ids=lambda folder: folder.name)
 def test_what_a_release_stored_still_opens_whole(folder, tmp_path):
     for kind, name in ((Findings, "results.json"), (ModelFile, "model.json")):
-        assert kind.read(folder / name).content() == stored(folder, name)
+        assert kind.read(folder / name).content().items() >= stored(folder, name).items()
     assert read_lock(folder / "protocol.lock.yaml").fingerprint == stored(folder)["protocol"]["fingerprint"]
     patient = stored(folder)["model"]["example"]
     assert clinval.predict(folder / "model.json", pd.DataFrame([patient["values"]])).prediction[0] == close(

@@ -70,7 +70,7 @@ def test_every_line_is_accounted_for(notes, escaped, position, gaps, blanks, tmp
         assert not escaped
         assert "quote" in str(error) or "field" in str(error)
         return
-    assert data.cohort.y.tolist() == DATA.bwt.drop(list(gaps)).tolist()
+    assert data.cohort.response.y.tolist() == DATA.bwt.drop(list(gaps)).tolist()
     assert [sum(data.cohort.flow.excluded.values()), sum(data.source.skipped.values())] == [len(gaps), len(blanks)]
 
 

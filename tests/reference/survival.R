@@ -40,13 +40,7 @@ fitted_as <- function(formula, ..., at = horizon) {
 family <- (seq_len(418) * 7) %% 60
 clustered <- coxph(Surv(tied, failure) ~ age + log(bili) + strata(sex), liver, cluster = family, control = control)
 
-# Grambsch and Therneau's test, as cox.zph made it before survival 3.0 and as lifelines makes it.
-trend <- function(fit, d) {
-  scaled <- residuals(fit, "schoenfeld") %*% fit$var * fit$nevent
-  curve <- survfit(Surv(years, failure) ~ 1, d)
-  g <- 1 - stepfun(curve$time, c(1, curve$surv))(as.numeric(rownames(scaled)))
-  as.vector((g - mean(g)) %*% scaled)^2 / unname(diag(fit$var) * fit$nevent * sum((g - mean(g))^2))
-}
+trend <- function(fit) unname(cox.zph(fit)$table[, "chisq"])
 last <- survfit(Surv(tied, failure) ~ 1, liver)
 list(
   plain = validated(Surv(tied, failure) ~ age + log(bili) + oedema, rep(1, 418)),
@@ -56,8 +50,8 @@ list(
   offset = list(model = table_of(coxph(Surv(tied, failure) ~ age + offset(log(bili)), liver, control = control))),
   censored = list(model = table_of(coxph(Surv(pmin(tied, 5), failure * (tied <= 5)) ~ age + log(bili), liver, control = control))),
   clustered = table_of(clustered, clustered$var * 60 / 59),
-  trend = trend(coxph(Surv(years, failure) ~ age + log(bili) + oedema, liver), liver),
-  stratified_trend = trend(coxph(Surv(years, failure) ~ age + log(bili) + strata(oedema), liver), liver),
+  trend = trend(coxph(Surv(years, failure) ~ age + log(bili) + oedema, liver, control = control)),
+  stratified_trend = trend(coxph(Surv(years, failure) ~ age + log(bili) + strata(oedema), liver, control = control)),
   median_follow_up = unname(quantile(survfit(Surv(tied, 1 - failure) ~ 1, liver), 0.5)$quantile),
   observed = with(summary(last, times = horizon), c(1 - surv, std.err))
 )

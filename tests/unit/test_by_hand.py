@@ -4,26 +4,32 @@ import numpy as np
 import pytest
 from helpers import R, close
 
-from clinval.evaluation import sample_size
-from clinval.evaluation.optimism import correct
+from clinval.data.responses.binary import Binary
+from clinval.data.responses.time_to_event import Survival
+from clinval.evaluation.intervals import Draws, rms_limits
+from clinval.measures import sample_size
 from clinval.measures.error import continuous_errors
 from clinval.measures.instability import disagreement
 from clinval.measures.ranking import Prediction
+from clinval.measures.registry import MEASURES
+from clinval.numerics.cox import Cox
 from clinval.numerics.incidence import Incidence, count_scaled
-from clinval.numerics.random_streams import r_samples
-from clinval.outcomes.binary import Binary
-from clinval.outcomes.survival import Survival
+from clinval.numerics.random_streams import r_permutations, r_samples
+from clinval.numerics.risk_sets import Timeline
 from clinval.report.numbers import STYLES
+from clinval.resampling.schemes.bootstrap import Scores, corrected_for_optimism, point_632_plus
 from clinval.storage.findings import Estimate
+from clinval.targets.risk import EventRisk
+from clinval.targets.survival import SurvivalRisk
 
 
 def floats(*values):
     return np.array(values, float)
 
 
-def scores(outcome, risks, thresholds=()):
-    ranked = outcome.rank(Prediction(risks, outcome.link(risks)))
-    return outcome.score(ranked, np.ones(len(risks)), floats(*thresholds))
+def scores(target, risks, thresholds=()):
+    ranked = target.rank(Prediction(risks, target.link(risks)))
+    return target.score(ranked, np.ones(len(risks)), floats(*thresholds), {})
 
 
 @pytest.mark.parametrize(
@@ -38,10 +44,14 @@ def test_draws_equal_rs_sample(seed, size, expected):
     assert (next(r_samples(seed, size))[: len(expected)] + 1).tolist() == expected
 
 
+def test_permutations_equal_rs_sample():
+    assert (next(r_permutations(123, 10)) + 1).tolist() == [3, 10, 2, 8, 6, 9, 1, 7, 5, 4]
+
+
 def test_an_overlapping_patient_counts_once():
     # The resample is rows 1, 1, 1, 2. Counting the copies would give an overlap of 0.03.
     found = disagreement(
-        floats(0.1, 0.2, 0.3, 0.4), floats(0.12, 0.26, 0.4, 0.6), floats(3, 1, 0, 0), floats(0.26, 0.4)
+        floats(0.1, 0.2, 0.3, 0.4), floats(0.12, 0.26, 0.4, 0.6), floats(3, 1, 0, 0), np.ones(4), floats(0.26, 0.4)
     )
     # A risk at a threshold is positive: patient 2 crosses 0.26, and patient 3, but not 4, crosses 0.4.
     assert found.tolist() == close([0.04, 0.095, 0.15, 2, 0.25, 0.25])
@@ -54,7 +64,7 @@ def test_percentage_errors():
 
 
 def test_rounding_noise_does_not_split_a_tie():
-    found = scores(Binary(floats(1, 0, 1, 0)), floats(0.1 + 0.2, 0.3, 0.8, 0.1), [0.3])
+    found = scores(EventRisk(Binary(floats(1, 0, 1, 0))), floats(0.1 + 0.2, 0.3, 0.8, 0.1), [0.3])
     # Of four pairs, three are concordant and one is tied. At 0.3, two true and one false positive are treated.
     assert [found.measures["c"], found.measures["brier"]] == close([3.5 / 4, (0.49 + 0.09 + 0.04 + 0.01) / 4])
     assert found.benefit.tolist() == close([(2 - 0.3 / 0.7) / 4])
@@ -63,7 +73,7 @@ def test_rounding_noise_does_not_split_a_tie():
 def test_censoring_at_an_event_time_and_at_the_horizon():
     # Unsorted. At time 1, an event and a censoring tie; at the horizon, 3, another two do.
     time, status, risks = floats(3, 1, 4, 1, 3), floats(1, 0, 1, 1, 0), floats(0.5, 0.7, 0.2, 0.6, 0.5)
-    found = scores(Survival(status, time, np.zeros(5, np.int64), horizon=3), risks).measures
+    found = scores(SurvivalRisk(Survival(status, time), at=3), risks).measures
     # The event at 1 goes first, so one of four is censored there: G is 1 before time 1 and 3/4 after.
     brier, observed = (0.4**2 + (0.5**2 + 0.5**2 + 0.2**2) / 0.75) / 5, 1 - 4 / 5 * 2 / 3
     # The first event outranks three of its four rivals. The second ties with one and outranks the other.
@@ -76,14 +86,15 @@ def test_censoring_at_an_event_time_and_at_the_horizon():
 
 @pytest.mark.parametrize(("efron", "hazard"), [(True, 1 / 4 + 1 / 3), (False, 2 / 4)])
 def test_a_patient_drawn_twice_is_two_tied_events(efron, hazard):
-    outcome = Survival(floats(1, 0, 0), floats(1, 2, 2), np.zeros(3, np.int64), horizon=2, efron=efron)
-    assert outcome.baseline(outcome.likelihood(floats(2, 1, 1)), np.zeros(3), 1).item() == close(hazard)
+    sets = Timeline(floats(1, 2, 2), floats(1, 0, 0) == 1, np.zeros(3, np.int64)).risk_sets(floats(2, 1, 1))
+    assert Cox(sets, efron).increments(np.zeros(3)).item() == close(hazard)
 
 
 def test_cause_specific_increments_past_one_are_scaled():
     relative, first, second = floats(1, 4), floats(0.1, 0.2), floats(0.1, 0.2)
     # For the second patient the increments are 0.4 + 0.4, then 0.8 + 0.8, which is scaled to 0.5 + 0.5.
-    assert Incidence(first, second)(relative, relative).tolist() == close([0.1 + 0.8 * 0.2, 0.4 + 0.2 * 0.5])
+    early, late = Incidence(first, second, [1, 2])(relative, relative)
+    assert [*early, *late] == close([0.1, 0.4, 0.1 + 0.8 * 0.2, 0.4 + 0.2 * 0.5])
     assert count_scaled(relative, relative, first, second) == 1
 
 
@@ -91,18 +102,27 @@ def test_the_polynomial_shortcut_equals_the_plain_sum():
     random = np.random.default_rng(1)
     (event, other), (first, second) = np.exp(random.normal(0, 1.3, (2, 700))), random.exponential(1e-4, (2, 3000))
     own, both = event[:, None] * first, event[:, None] * first + other[:, None] * second
-    expected = (own * np.cumprod(1 - both, axis=1) / (1 - both)).sum(axis=1)
-    assert Incidence(first, second)(event, other) == close(expected, 1e-12)
+    expected = (own * np.cumprod(1 - both, axis=1) / (1 - both)).cumsum(axis=1)[:, [1233, -1]].T
+    assert Incidence(first, second, [1234, 3000])(event, other) == close(expected, 1e-12)
 
 
 def test_an_undefined_value_drops_its_resample():
     train, test = floats(1, 1, 1, 1, 1), floats(0.8, 0.8, np.nan, 1.2, 0.4)
-    optimism, corrected = correct("calibration_slope", Estimate(estimate=1, lower=None, upper=None), train, test)
+    corrected = corrected_for_optimism(floats(1), Scores(train[:, None], test[:, None], None, None))
+    assert [*corrected.estimate, *corrected.used] == close([0.8, 4])
     # train - 1.25 test is 0, 0, -0.5, 0.5. Each side holds three values, with a sum of squares of 0.25.
     reach = 1.959964 * np.sqrt(0.25 / 2)
-    assert [optimism.estimate, corrected.used, corrected.lower, corrected.upper] == close(
-        [0.2, 4, 0.8 - reach, 0.8 + reach], 1e-6
-    )
+    found = rms_limits(MEASURES["calibration_slope"], Draws(0.8, 1, train[:4], np.delete(test, 2)))
+    assert list(found) == close([0.8 - reach, 0.8 + reach], 1e-6)
+
+
+def test_632_plus_by_hand():
+    apparent, blind = floats(0.8, 0.8, 0.1, 1), floats(0.5, 0.5, 0.2, np.nan)
+    out = np.array([[0.6, 0.3, 0.14, 0.7], [0.7, 0.5, 0.16, 0.9]])
+    found = point_632_plus(apparent, Scores(None, None, out, None), blind, ["c", "c", "brier", "calibration_slope"])
+    # Half way to no information, the weight is 0.632 / 0.816. Beyond it, the estimate is no information.
+    weight = 0.632 / 0.816
+    assert found.estimate.tolist() == close([0.8 - weight * 0.15, 0.5, 0.1 + weight * 0.05, 0.8])
 
 
 def test_sample_sizes_equal_pmsampsize():

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from clinval.arrays import Factor
+from clinval.data.responses import RESPONSES
 from clinval.errors import ClinvalError
 from clinval.formula.design import learn_design
 from clinval.formula.evaluation import check_calls
@@ -15,9 +16,10 @@ from clinval.formula.functions import FUNCTIONS
 from clinval.formula.terms import read_formula
 from clinval.measures.ranking import Prediction, counted_quantiles
 from clinval.numerics.links import expit
-from clinval.outcomes import KINDS
-from clinval.resampling.scoring import Grid, Scorer
+from clinval.resampling.scoring import Scorer
 from clinval.study.disclosure import rows_to_hide
+from clinval.targets import TARGETS
+from clinval.targets.target import Grid
 
 BIRTHS = example("birthwt")[:40]
 COLUMNS = {
@@ -61,7 +63,7 @@ def test_any_text_is_a_formula_or_is_refused_cleanly(text):
         assert read_formula(formula.source).terms == formula.terms
         check_calls(formula)
         if set(formula.columns) <= set(COLUMNS):
-            design = learn_design(formula, COLUMNS, timed=False)
+            design = learn_design(formula, COLUMNS, has_baseline=False)
             assert np.isfinite(design.matrix(COLUMNS, 40).x).all()
 
 
@@ -74,23 +76,24 @@ PATIENTS = st.lists(
 
 def outcome_and_scores(kind, patients, counts):
     tenths, time, status, stratum, _ = patients.T
-    y = status if kind.outcome_type == "competing_risks" else status + time if not kind.is_risk else status % 2
-    strata = stratum * (kind.model == "cox")
-    outcome = kind(y.astype(float), time.astype(float), strata, 4) if kind.is_timed else kind(y.astype(float))
-    ranked = outcome.rank(Prediction(tenths / 10, outcome.link(tenths / 10)))
-    found = Scorer(
-        outcome, Grid(thresholds=np.array([0.3, 0.55]), decisions=np.array([0.3])) if kind.is_risk else Grid()
+    y = {"binary": status % 2, "survival": status % 2, "continuous": status + time}.get(kind, status)
+    response, is_timed = RESPONSES[kind](y.astype(float), time.astype(float)), kind in ("survival", "competing_risks")
+    target = TARGETS[kind](response, at=4 if is_timed else 1, strata=stratum if kind == "survival" else None)
+    grid = Grid() if kind == "continuous" else Grid(thresholds=np.array([0.3, 0.55]), decisions=np.array([0.3]))
+    ranked, scorer = target.rank(Prediction(tenths / 10, target.link(tenths / 10))), Scorer(target, grid)
+    found = scorer.write(
+        target.score(ranked, counts.astype(float), grid.thresholds, {}), np.full(len(scorer.keys), np.nan)
     )
-    return dict(zip([*outcome.measures, *range(6)], found(ranked, counts.astype(float)), strict=False))
+    return dict(zip([*target.measures, *range(6)], found, strict=False))
 
 
 @settings(max_examples=200)
-@given(PATIENTS, st.sampled_from(sorted(KINDS)))
-def test_counts_score_as_repeated_rows_in_any_order(patients, model):
+@given(PATIENTS, st.sampled_from(sorted(TARGETS)))
+def test_counts_score_as_repeated_rows_in_any_order(patients, kind):
     counts = patients[:, -1] + (np.arange(len(patients)) == 0)
     repeated = patients.repeat(counts, axis=0)[::-1]
-    counted = outcome_and_scores(KINDS[model], patients, counts)
-    expected = outcome_and_scores(KINDS[model], repeated, np.ones(len(repeated)))
+    counted = outcome_and_scores(kind, patients, counts)
+    expected = outcome_and_scores(kind, repeated, np.ones(len(repeated)))
     # A regression on so few patients is often separated, and then depends on where its solver stops.
     for key in counted.keys() - {"calibration_slope", "ici", "e50", "e90", "emax", "r2_nagelkerke"}:
         assert counted[key] == close(expected[key]) or np.isnan([counted[key], expected[key]]).all()
@@ -102,7 +105,7 @@ def test_harrells_c_is_the_share_of_concordant_pairs(patients):
         column[:, None] for column in (patients[:, 0], patients[:, 1], patients[:, 2] % 2, patients[:, 3])
     )
     pairs = (event == 1) & (stratum == stratum.T) & ((time < time.T) | ((time == time.T) & (event.T == 0)))
-    found = outcome_and_scores(KINDS["cox"], patients, np.ones(len(patients)))["c"]
+    found = outcome_and_scores("survival", patients, np.ones(len(patients)))["c"]
     assert found == close((np.sign(risk - risk.T)[pairs].mean() + 1) / 2) if pairs.any() else np.isnan(found)
 
 

@@ -1,1 +1,1 @@
-"""What a procedure does around its learner: impute, select, penalise, shrink, round to points."""
+"""What a procedure does around its learner. Each step has its words in templates/prose/steps."""

@@ -1,17 +1,17 @@
 """Lasso, ridge and elastic net on glmnet's scale, and the cross-validation that tunes them."""
 
 import numpy as np
-from numpy.random import RandomState
 
-from clinval.arrays import Flags, Floats, Ints
-from clinval.config.schema import Penalty
-from clinval.numerics.algebra import SINGULAR, cross_products, linear_predictor, solve
-from clinval.numerics.cox import Cox
+from clinval.arrays import Floats, Ints
+from clinval.config.schema import ModelSettings
+from clinval.formula.design import Design
+from clinval.numerics.algebra import SINGULAR, cross_products, solve
 from clinval.numerics.elastic_net import PenalisedSolver
 from clinval.numerics.likelihood import Fit, Unfittable
-from clinval.numerics.linear import Linear
-from clinval.numerics.logistic import Logistic
+from clinval.numerics.random_streams import FOLDING, RandomStreams, balanced_folds
+from clinval.procedures.fitted import Estimation
 from clinval.procedures.problem import Problem
+from clinval.procedures.steps.estimator import Estimator
 
 FOLDS, PATH_LENGTH, SHORTEST_PATH, LEAST_GAIN = 10, 100, 5, 1e-5  # glmnet's
 # A fit on the path only scores a lambda, and the step that ends it leaves a tenth of this at most.
@@ -25,13 +25,12 @@ class _Penalised:
         likelihood, weights = problem.likelihood, problem.likelihood.weights
         self.size = float(weights.sum())
         spread = np.sqrt((problem.x - (problem.x @ weights / self.size)[:, None]) ** 2 @ weights / self.size)
-        self.spread = np.where(problem.scaling.slopes & (spread < 1e-9), 1e9, spread)  # a constant column stays at zero
-        self.spread *= problem.scaling.slopes
+        self.constant = np.append(spread < 1e-9, False)[problem.column_of] & problem.slopes
+        # A constant column stays at zero.
+        self.spread = np.where(self.constant, 1e9, np.append(spread, 0)[problem.column_of]) * problem.slopes
         null = problem.null_coefficients()
         # glmnet also standardises a continuous outcome, which weakens the ridge part by its standard deviation.
-        unit = (
-            np.sqrt(likelihood.deviance(problem.predictor(null)) / self.size) if isinstance(likelihood, Linear) else 1
-        )
+        unit = likelihood.residual_spread(problem.x, problem.offset, null)
         self.l1_ratio, self.solver = l1_ratio, PenalisedSolver(likelihood, problem.x, problem.offset, null, unit or 1)
         self.lasso = self.size * l1_ratio * self.spread
         self.ridge = self.size * (1 - l1_ratio) / self.solver.unit * self.spread**2
@@ -55,31 +54,35 @@ class _Penalised:
         return self.solver.solve(strength * self.lasso, strength * self.ridge, tolerance)
 
 
-def penalise(problem: Problem, settings: Penalty, random: RandomState) -> tuple[Fit, float, int]:
-    """The penalised fit, its lambda, and the number of folds that could not be used."""
-    l1_ratio = {"lasso": 1.0, "ridge": 0.0}.get(settings.type, settings.l1_ratio or 0.0)
-    penalised = _Penalised(problem, l1_ratio)
-    strength, failed = settings.strength, 0
-    if not isinstance(strength, float):
-        strength, failed = tune(
-            problem, l1_ratio, penalised.path(), assign_folds(problem, random), strength == "cv_1se"
+class ElasticNet(Estimator):
+    maximises_likelihood = has_errors = is_calibrated = False
+    copes_with_aliasing = True
+
+    def __init__(self, settings: ModelSettings, design: Design, inner: Estimator) -> None:
+        penalty = settings.penalty
+        assert penalty
+        self.l1_ratio = {"lasso": 1.0, "ridge": 0.0}.get(penalty.type, penalty.l1_ratio or 0.0)
+        self.strength, self.drops_terms, self.positions = (
+            penalty.strength,
+            self.l1_ratio > 0,
+            list(design.terms.values()),
         )
-    fit = Fit.regular(penalised.solve(strength, FINAL_TOLERANCE), penalised.solver.information)
-    # The penalty copes with a missing level, but the report still counts such resamples.
-    if len(problem.x) < len(problem.offset):
-        products = cross_products(problem.x, problem.likelihood.weights)
-        fit = fit._replace(aliased=(solve(products, fit.coefficients, SINGULAR)[1] > 0) | (penalised.spread == 1e9))
-    return fit, strength, failed
 
-
-def assign_folds(problem: Problem, random: RandomState) -> Ints:
-    """Each patient's fold. All copies of a patient or cluster share one, and events are spread evenly."""
-    present = np.flatnonzero(np.bincount(problem.units, problem.counts))
-    cases = problem.outcome.y == problem.cause + 1 if problem.outcome.is_risk else 0
-    has_event = np.bincount(problem.units, problem.counts * cases)[present] > 0
-    fold = np.zeros(problem.units.max() + 1, np.int64)
-    fold[present[np.lexsort((random.random_sample(len(present)), has_event))]] = np.arange(len(present)) % FOLDS
-    return fold[problem.units]
+    def estimate(self, problem: Problem, start: Floats, streams: RandomStreams) -> Estimation:
+        penalised, strength, failed = _Penalised(problem, self.l1_ratio), self.strength, 0
+        if not isinstance(strength, float):
+            events = problem.learner.response.categories == problem.part + 1
+            folds = balanced_folds(problem.units, problem.counts, events, FOLDS, streams.random(FOLDING))
+            strength, failed = tune(problem, self.l1_ratio, penalised.path(), folds, strength == "cv_1se")
+        fit = Fit.regular(penalised.solve(strength, FINAL_TOLERANCE), penalised.solver.information)
+        # The penalty copes with a missing level, but the report still counts such resamples.
+        if len(problem.x) < len(problem.offset):
+            products = cross_products(problem.x, problem.likelihood.weights)
+            determined = solve(products, np.zeros(len(products)), SINGULAR)[1] > 0
+            fit = fit._replace(aliased=np.append(determined, False)[problem.column_of] | penalised.constant)
+        used = problem.columns_with(fit.coefficients != 0)
+        kept = np.array([used[own].any() for own in self.positions], bool) if self.drops_terms else None
+        return Estimation(fit, start, kept, strength, failed_inner=failed)
 
 
 def tune(problem: Problem, l1_ratio: float, path: Floats, folds: Ints, one_se: bool) -> tuple[float, int]:
@@ -95,8 +98,8 @@ def tune(problem: Problem, l1_ratio: float, path: Floats, folds: Ints, one_se: b
             continue
         penalised = _Penalised(training, l1_ratio)
         fits = np.array([penalised.solve(strength, PATH_TOLERANCE) for strength in path.tolist()])
-        sizes.append(problem.counts[held_out].sum())
-        losses.append(_held_out_deviance(problem, training, held_out, fits))
+        sizes.append(problem.learner.response.weighted(problem.counts)[held_out].sum())
+        losses.append(_held_out_deviances(problem, training, fits))
     if len(sizes) < 2:
         raise Unfittable("fewer than two folds could be used to tune lambda")
     each = np.array(losses) / np.array(sizes)[:, None]
@@ -106,18 +109,11 @@ def tune(problem: Problem, l1_ratio: float, path: Floats, folds: Ints, one_se: b
     return float(path[np.argmax(mean <= mean[best] + one_se * error[best])]), failed
 
 
-def _held_out_deviance(whole: Problem, training: Problem, held_out: Flags, fits: Floats) -> list[float]:
-    likelihood = whole.likelihood
-    if isinstance(likelihood, Linear | Logistic):
-        own = np.flatnonzero(held_out[likelihood.rows])
-        part = type(likelihood)(own, likelihood.y[own], likelihood.weights[own])
-        x, offset = whole.x.take(own, axis=1), whole.offset[own]
-        return [part.deviance(linear_predictor(x, fit, offset)) for fit in fits]
+def _held_out_deviances(whole: Problem, training: Problem, fits: Floats) -> Floats:
+    if whole.likelihood.is_additive:
+        held_out = np.flatnonzero(training.counts[whole.likelihood.rows] == 0)
+        part, x, offset = whole.likelihood.among(held_out), whole.x.take(held_out, axis=1), whole.offset[held_out]
+        return part.tuning_deviances(x, offset, fits)
     # A partial likelihood is no sum over patients. The fold's part is what it adds (Verweij and van Houwelingen 1993).
-    return list(_breslow_deviances(whole, fits) - _breslow_deviances(training, fits))
-
-
-def _breslow_deviances(problem: Problem, fits: Floats) -> Floats:
-    """What cv.glmnet scores its folds by."""
-    assert isinstance(problem.likelihood, Cox)
-    return np.array([problem.likelihood.breslow_deviance(problem.predictor(fit)) for fit in fits])
+    with_fold, without = (own.likelihood.tuning_deviances(own.x, own.offset, fits) for own in (whole, training))
+    return np.asarray(with_fold - without)

@@ -1,41 +1,54 @@
 """One factor by which all slopes are multiplied, to undo overfitting."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Sequence
 
 import numpy as np
 
 from clinval.arrays import Floats
-from clinval.numerics.algebra import linear_predictor
-from clinval.numerics.likelihood import Fit, Unfittable
-from clinval.procedures.problem import Problem
+from clinval.config.schema import ModelSettings
+from clinval.formula.design import Design
+from clinval.numerics.likelihood import Unfittable
+from clinval.numerics.random_streams import SHRINKING, RandomStreams
+from clinval.procedures.fitted import Estimation
+from clinval.procedures.problem import DataSets, Problem
+from clinval.procedures.steps.estimator import Estimator
 
 
-def heuristic_factor(problem: Problem, fit: Fit) -> float:
-    """Van Houwelingen and le Cessie's (chi-squared - df) / chi-squared, where df counts every candidate."""
-    statistic = problem.criterion(problem.null_coefficients()) - problem.criterion(fit.coefficients)
-    candidates = int((problem.scaling.slopes & ~fit.aliased).sum())
-    return 1 - candidates / statistic if statistic > candidates else 0.0
+class Shrinkage(Estimator):
+    has_errors = is_calibrated = False
+    renews_intercept = True
 
+    def __init__(self, settings: ModelSettings, design: Design, inner: Estimator) -> None:
+        self.inner, self.drops_terms, self.candidates = inner, inner.drops_terms, design.parameters
+        self.is_heuristic = settings.shrinkage == "heuristic"
 
-def bootstrap_factor(
-    problem: Problem, fit: Fit, refit: Callable[[Problem], Fit], resamples: Iterable[Floats]
-) -> tuple[float, int]:
-    """The mean calibration slope, on these patients, of models built on resamples of them; and how many of those
-    could not be fitted. One that kept no predictor has no slope."""
-    slopes, failed, ones = [], 0, problem.x[: problem.scaling.has_intercept]
-    for counts in resamples:
-        try:
-            coefficients = refit(problem.recounted(counts)).coefficients
-        except Unfittable:
-            failed += 1
-            continue
-        predictor = linear_predictor(problem.x, coefficients * problem.scaling.slopes, np.zeros(len(problem.offset)))
-        if (spread := predictor.std()) > 0:
-            start = np.r_[coefficients[: len(ones)], spread]
-            line = problem.likelihood.fit(np.vstack([ones, predictor / spread]), problem.offset, start)
-            slopes.append(line.coefficients[-1] / spread)
-    if slopes:
-        return max(float(np.mean(slopes)), 0.0), failed
-    if fit.coefficients[problem.scaling.slopes].any():
-        raise Unfittable("no inner resample gave a calibration slope by which to shrink it")
-    return 1.0, failed  # there is nothing to shrink
+    def estimate_each(self, data: DataSets, start: Floats, streams: Sequence[RandomStreams]) -> list[Estimation]:
+        each = zip(data, self.inner.estimate_each(data, start, streams), streams, strict=True)
+        return [self._heuristic(p, e) if self.is_heuristic else self._bootstrap(p, e, own) for p, e, own in each]
+
+    def _heuristic(self, problem: Problem, estimation: Estimation) -> Estimation:
+        """Van Houwelingen and le Cessie's (chi-squared - df) / chi-squared, where df counts every candidate."""
+        statistic = problem.criterion(problem.null_coefficients()) - problem.criterion(estimation.fit.coefficients)
+        df = self.candidates * problem.likelihood.predictors - int((problem.slopes & estimation.fit.aliased).sum())
+        return estimation._replace(shrinkage=1 - df / statistic if statistic > df else 0.0)
+
+    def _bootstrap(self, problem: Problem, estimation: Estimation, streams: RandomStreams) -> Estimation:
+        """The mean calibration slope, on these patients, of models built on resamples of them. One that kept no
+        predictor has no slope."""
+        slopes, failed, constant = [], 0, problem.x[: problem.scaling.has_intercept]
+        for counts in streams.resamples(problem.counts, problem.units, SHRINKING):
+            try:
+                coefficients = self.inner.estimate(
+                    problem.recounted(counts), estimation.start, streams
+                ).fit.coefficients
+            except Unfittable:
+                failed += 1
+                continue
+            predictor = problem.predictor(coefficients * problem.slopes) - problem.offset
+            if (spread := predictor.std()) > 0:
+                start = np.r_[coefficients[~problem.slopes], spread]
+                line = problem.likelihood.fit(np.vstack([constant, predictor / spread]), problem.offset, start)
+                slopes.append(line.coefficients[-1] / spread)
+        if not slopes and estimation.fit.coefficients[problem.slopes].any():
+            raise Unfittable("no inner resample gave a calibration slope by which to shrink it")
+        return estimation._replace(shrinkage=max(float(np.mean(slopes)), 0.0) if slopes else 1.0, failed_inner=failed)

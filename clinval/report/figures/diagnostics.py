@@ -1,46 +1,67 @@
 """Panels on the model's form, and the forest plots."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
-from matplotlib.axes import Axes
 
+from clinval.errors import shortened
 from clinval.report.context import Context
 from clinval.report.figures import marks
 from clinval.report.figures.marks import BLUE, DASHES, GREY, INK
 from clinval.storage.displays import Band, Density
 from clinval.storage.findings import Estimate, Pooled
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
-def _reference(axes: Axes) -> None:
-    axes.axhline(0, color=GREY, linewidth=0.7, linestyle=DASHES[2])
+
+def _reference(axes: "Axes", value: float = 0) -> None:
+    axes.axhline(value, color=GREY, linewidth=0.7, linestyle=DASHES[2])
 
 
-def partial_effect(r: Context, column: str, effect: Band, axes: Axes) -> None:
+def partial_effect(r: Context, column: str, effect: Band, axes: "Axes") -> None:
     marks.ribbon(axes, effect.x, effect.lower, effect.upper, "95% CI")
     marks.line(axes, effect, color=BLUE, linewidth=1.5)
     _reference(axes)
-    marks.name_axes(axes, r.titled(column), f"Log {r.ratio_name.lower()}" if r.ratio_name else r.in_units("Difference"))
+    marks.name_axes(
+        axes,
+        r.names.variable(column),
+        f"Log {r.learner.ratio.lower()}" if r.learner.ratio else r.in_units("Difference"),
+    )
 
 
-def residuals(r: Context, density: Density, axes: Axes) -> None:
-    marks.cloud(axes, density)
+def effect_over_time(r: Context, term: str, effect: Band, axes: "Axes") -> None:
+    marks.ribbon(axes, effect.x, effect.lower, effect.upper, "95% CI")
+    marks.line(axes, effect, color=BLUE, linewidth=1.5)
+    _reference(axes, 1)
+    axes.axhline(0, color=GREY, linewidth=0.5)
+    axes.set_title(shortened(r.names.term(term), 36), size=8, pad=3)
+    marks.name_axes(axes, f"Follow-up{', ' + r.time_unit if r.time_unit else ''}", "Effect relative to its average")
+
+
+def residuals(r: Context, density: Density, axes: "Axes") -> None:
+    marks.scatter(axes, density, r.findings.sample.n)
     _reference(axes)
-    marks.name_axes(axes, r.axis("Predicted"), r.in_units("Residual"))
+    marks.name_axes(axes, r.predicted_axis, r.in_units("Residual"))
 
 
-def normal_quantiles(quantiles: Band, axes: Axes) -> None:
-    marks.diagonal(axes)
+def normal_quantiles(quantiles: Band, axes: "Axes") -> None:
     marks.line(axes, quantiles, color=BLUE, linestyle="none", marker="o", markersize=2.5)
+    marks.diagonal(axes)
     marks.name_axes(axes, "Normal quantile", "Standardised residual")
 
 
-def forest(name: str, estimates: Sequence[Estimate | None], reference: float | None, axes: Axes) -> None:
+def forest(
+    name: str, estimates: Sequence[Estimate | None], overall: Estimate | None, ideal: float | None, axes: "Axes"
+) -> None:
     """A pooled estimate is a diamond, with its prediction interval as a thick pale line."""
     table = np.array([(e.estimate, e.lower, e.upper) if e else (None,) * 3 for e in estimates], float)
     rows, pooled = np.arange(len(table)), np.array([isinstance(e, Pooled) for e in estimates])
-    if reference is not None:
-        axes.axvline(reference, color=GREY, linewidth=0.7, linestyle=DASHES[2])
+    if overall and overall.estimate is not None:
+        axes.axvline(overall.estimate, color=GREY, linewidth=0.7, linestyle=DASHES[2])
+    if ideal is not None:
+        axes.axvline(ideal, color=INK, linewidth=0.5)
     for row, estimate in enumerate(estimates):
         if isinstance(estimate, Pooled):
             limits = marks.values([estimate.prediction_lower, estimate.prediction_upper])

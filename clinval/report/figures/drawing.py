@@ -100,13 +100,17 @@ def _axes(canvas: Canvas, style: Style, box: tuple[float, float, float, float], 
 def _grid(figure: Figure, style: Style) -> Canvas:
     count = len(figure.panels)
     columns = 2 if count == 4 else min(count, 3)
-    rows, width, height = -(-count // columns), width_mm(figure) / columns, 56 if columns == 3 else 64
+    rows, width, height = (
+        -(-count // columns),
+        width_mm(figure) / columns,
+        figure.height or (54 if columns == 3 else 62),
+    )
     canvas = Canvas(figsize=(width * columns * MM, height * rows * MM))
     for number, panel in enumerate(figure.panels):
         left, bottom = number % columns * width, (rows - 1 - number // columns) * height
         box = (left + LEFT, bottom + BOTTOM, width - LEFT - RIGHT, height - BOTTOM - TOP)
         panel(_axes(canvas, style, box, 5 if columns == 3 else 6))
-        if count > 1:
+        if count > 1 and figure.is_numbered:
             corner = ((left + 1) / (width * columns), (bottom + height - 4) / (height * rows))
             canvas.text(*corner, chr(ord("A") + number % 26), fontsize=10, fontweight="bold")
     return canvas

@@ -1,9 +1,9 @@
 """Panels that set predictions against outcomes."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
-from matplotlib.axes import Axes
 
 from clinval.report.context import Context
 from clinval.report.figures import marks
@@ -11,94 +11,161 @@ from clinval.report.figures.marks import BLUE, DASHES, GREY, INK, ORANGE
 from clinval.storage.displays import Band, Curves, Density
 from clinval.storage.findings import Estimate
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
-def calibration_frame(r: Context, axes: Axes, bands: Sequence[Band]) -> None:
-    """Equal axes that hold the curves and points."""
-    seen = np.concatenate([marks.values([*band.x, *band.middle]) for band in bands])
-    low, high = np.nanmin(seen), np.nanmax(seen)
-    margin = 0.12 * (high - low) or 0.1 * abs(high) or 1
-    limits = (0, min(1, high + margin)) if r.is_risk else (low - margin, high + margin)
+MOST_PATIENTS, CROWDED = 0.95, 0.22
+ROOT_TICKS = np.array([0, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8, 1])
+
+
+def usual_range(r: Context, curves: Curves, target: str = "") -> tuple[float, float]:
+    """Of the predictions: where nearly all patients are, with the thresholds."""
+    if not (r.is_risk and curves.net_benefit):
+        return curves.limits
+    if (axes := r.config.report.axes) and axes.risk:
+        return 0, axes.risk
+    reach = [max(curves.calibration_groups.x), *(() if target else r.config.thresholds)]
+    if histograms := list(curves.distribution.values()):
+        counts = np.cumsum(np.sum([histogram.counts for histogram in histograms], axis=0))
+        reach.append(histograms[0].edges[1 + int(np.searchsorted(counts, MOST_PATIENTS * counts[-1]))])
+    return 0, min(1.15 * max(reach), curves.limits[1])
+
+
+def calibration_frame(r: Context, axes: "Axes", each: Sequence[Curves], target: str = "") -> None:
+    """Equal axes that hold the patients and the groups' points."""
+    groups = np.concatenate([marks.values([*own.calibration_groups.x, *own.calibration_groups.middle]) for own in each])
+    is_set = r.config.report.axes and r.config.report.axes.risk
+    if r.is_risk:
+        usual = max(usual_range(r, own, target)[1] for own in each)
+        limits = (0.0, usual if is_set else min(1.0, max(usual, 1.1 * np.nanmax(groups))))
+    else:
+        seen = np.r_[groups, [x for own in each if own.calibration for x in own.calibration.x]]
+        margin = 0.1 * np.ptp(seen) or 0.1 * abs(seen[0]) or 1
+        limits = (seen.min() - margin, seen.max() + margin)
+    if r.is_risk and not is_set and _is_crowded(each[0], limits[1]):
+        _spread_out(r, axes, limits[1])
     axes.set(xlim=limits, ylim=limits)
     marks.diagonal(axes, "Ideal")
-    marks.name_axes(axes, r.axis("Predicted"), r.axis("Observed") if r.is_risk else r.in_units("Observed mean"))
-    axes.legend(loc="upper left")
+    marks.name_axes(axes, r.target.axis("Predicted", target), r.target.observed_axis(target))
+    if not target:  # the panels of several targets are too small for one
+        marks.legend(axes, "upper left")
 
 
-def _with_band(axes: Axes, fixed: Band, corrected: Band | None, name: str) -> None:
-    main = corrected or fixed
+def _is_crowded(curves: Curves, highest: float) -> bool:
+    return len(curves.calibration_groups.x) > 3 and bool(np.median(curves.calibration_groups.x) < CROWDED * highest)
+
+
+def _spread_out(r: Context, axes: "Axes", highest: float) -> None:
+    """Square-root axes, on which low risks do not share one corner."""
+    ticks = [0.0]
+    for tick in ROOT_TICKS[highest >= ROOT_TICKS].tolist():
+        ticks += [tick] * bool(np.sqrt(tick) - np.sqrt(ticks[-1]) > 0.16 * np.sqrt(highest))
+    root = (lambda risk: np.sqrt(np.maximum(risk, 0)), np.square)
+    axes.set_xscale("function", functions=root)
+    axes.set_yscale("function", functions=root)
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_ticks(ticks, map(r.style.short, ticks))
+    axes.text(0.98, 0.03, "Square-root axes", transform=axes.transAxes, ha="right", size=6.5, color=GREY)
+
+
+def _with_band(r: Context, axes: "Axes", fixed: Band, validated: Band | None, name: str) -> None:
+    main = validated or fixed
     marks.ribbon(axes, main.x, main.lower, main.upper, "95% CI")
-    marks.line(axes, main, "Corrected" if corrected else name, color=BLUE, linewidth=1.5)
-    if corrected:
+    marks.line(axes, main, r.scheme.column if validated else name, color=BLUE, linewidth=1.5)
+    if validated:
         marks.line(axes, fixed, "Apparent", linestyle=DASHES[1], linewidth=0.8)
 
 
-def calibration(r: Context, curves: Curves, corrected: Band | None, axes: Axes) -> None:
+def calibration(r: Context, curves: Curves, validated: Band | None, target: str, axes: "Axes") -> None:
     groups = curves.calibration_groups
     if curves.calibration:
-        _with_band(axes, curves.calibration, corrected, "Smooth curve")
-    axes.vlines(groups.x, marks.values(groups.lower), marks.values(groups.upper), INK, linewidth=0.6)
+        _with_band(r, axes, curves.calibration, validated, "Smooth curve")
+    marks.upright(axes, groups.x, groups.lower, groups.upper, linewidth=0.6)
     marks.line(
-        axes, groups, "Groups", linestyle="none", marker="o", markersize=3, markerfacecolor="white", markeredgewidth=0.8
+        axes,
+        groups,
+        "Grouped",
+        linestyle="none",
+        marker="o",
+        markersize=3,
+        markerfacecolor="white",
+        markeredgewidth=0.8,
     )
-    calibration_frame(r, axes, [groups, *filter(None, [curves.calibration])])
+    if r.gives_predictions:
+        calibration_frame(r, axes, [curves], target)
+    else:
+        axes.set_ylim(bottom=0)
+        marks.name_axes(axes, r.predicted_axis, r.target.observed_axis(target))
 
 
-def benefit_frame(axes: Axes, curves: Curves) -> None:
+def benefit_frame(r: Context, axes: "Axes", each: Sequence[Curves]) -> None:
+    curves, settings = each[0], r.config.report.axes
     assert curves.net_benefit and curves.treat_all
     thresholds = curves.net_benefit.x
-    axes.plot(
-        thresholds, marks.values(curves.treat_all), color=ORANGE, linestyle=DASHES[3], linewidth=1, label="Treat all"
-    )
+    axes.plot(thresholds, marks.values(curves.treat_all), color=GREY, linewidth=0.9, label="Treat all")
     axes.axhline(0, color=GREY, linewidth=0.7, linestyle=DASHES[2], label="Treat none")
-    top = max(1e-3, np.nanmax(marks.values([*curves.treat_all, *curves.net_benefit.middle])))
-    axes.set(xlim=(0, thresholds[-1]), ylim=(-0.12 * top, 1.15 * top))
-    marks.name_axes(axes, "Risk threshold", "Net benefit")
-    axes.legend(loc="upper right")
+    plausible = min(thresholds[-1], 2 * max(r.config.thresholds)) if r.config.thresholds else thresholds[-1]
+    benefits = [value for own in each if own.net_benefit for value in own.net_benefit.middle]
+    top = max(1e-3, np.nanmax(marks.values([*curves.treat_all, *benefits])))
+    axes.set(xlim=(0, (settings and settings.threshold) or plausible), ylim=(-0.12 * top, 1.15 * top))
+    marks.name_axes(axes, "Threshold probability", "Net benefit")
+    marks.legend(axes, "upper right")
 
 
-def decision_curve(curves: Curves, corrected: Band | None, axes: Axes) -> None:
+def decision_curve(r: Context, curves: Curves, validated: Band | None, axes: "Axes") -> None:
     assert curves.net_benefit
-    _with_band(axes, curves.net_benefit, corrected, "Model")
-    benefit_frame(axes, curves)
+    _with_band(r, axes, curves.net_benefit, validated, "Model")
+    benefit_frame(r, axes, [curves])
 
 
-def roc(r: Context, curves: Curves, area: Estimate, axes: Axes) -> None:
-    assert curves.roc
+def roc_frame(axes: "Axes") -> None:
+    axes.set(xlim=(0, 1), ylim=(0, 1))
     marks.diagonal(axes)
+    marks.name_axes(axes, "1 − specificity", "Sensitivity")
+    marks.legend(axes, "lower right")
+
+
+def roc(r: Context, curves: Curves, area: Estimate, axes: "Axes") -> None:
+    assert curves.roc
     label = f"Area {r.style.fixed(area.estimate)}"
     axes.plot(
         curves.roc.false_positive_rate, curves.roc.sensitivity, color=BLUE, linewidth=1.5, label=label, clip_on=False
     )
-    axes.set(xlim=(0, 1), ylim=(0, 1))
-    marks.name_axes(axes, "1 − specificity", "Sensitivity")
-    axes.legend(loc="lower right")
+    roc_frame(axes)
 
 
-def distribution(r: Context, curves: Curves, axes: Axes) -> None:
+def distribution(r: Context, curves: Curves, axes: "Axes") -> None:
     looks = {
         "event": {"fill": False, "edgecolor": ORANGE, "linewidth": 1.3},
         "competing": {"fill": False, "edgecolor": INK, "linestyle": DASHES[2], "linewidth": 0.9},
     }
     for group, histogram in curves.distribution.items():
-        marks.bars(axes, histogram, max(sum(histogram.counts), 1), label=r.group_name(group), **looks.get(group, {}))
-    axes.set(xlim=curves.limits)
+        label = r.target.group_name(group) if r.is_risk else None
+        marks.bars(
+            axes,
+            marks.coarser(histogram, r.findings.sample.n),
+            max(sum(histogram.counts), 1),
+            label=label,
+            **looks.get(group, {}),
+        )
+    is_set = r.config.report.axes and r.config.report.axes.risk
+    axes.set(xlim=usual_range(r, curves) if is_set else curves.limits)
     marks.headroom(axes)
-    marks.name_axes(axes, r.axis("Predicted"), "Share of the group" if r.is_risk else "Share of patients")
-    if r.is_risk:
-        axes.legend(loc="upper right")
+    marks.name_axes(axes, r.predicted_axis, "Proportion of patients")
+    marks.legend(axes, "upper right")
 
 
-def observed_against_predicted(r: Context, density: Density, axes: Axes) -> None:
-    marks.cloud(axes, density)
+def observed_against_predicted(r: Context, density: Density, axes: "Axes") -> None:
+    marks.scatter(axes, density, r.findings.sample.n)
     marks.diagonal(axes)
-    marks.name_axes(axes, r.axis("Predicted"), r.axis("Observed"))
+    marks.name_axes(axes, r.predicted_axis, r.target.axis("Observed"))
 
 
-def percentage_errors(r: Context, curves: Curves, median: Estimate, axes: Axes) -> None:
+def percentage_errors(r: Context, curves: Curves, median: Estimate, axes: "Axes") -> None:
     assert curves.percentage_errors
     marks.bars(axes, curves.percentage_errors)
     top = axes.get_ylim()[1]
-    axes.vlines(marks.values([median.estimate]), 0, top, INK, label=f"MdAPE, {r.style.fixed(median.estimate, 1)}%")
+    marks.upright(axes, [median.estimate], [0], [top], label=f"Median, {r.style.fixed(median.estimate, 1)}%")
     axes.set(xlim=(0, curves.percentage_errors.edges[-1]), ylim=(0, top * 1.15))
     marks.name_axes(axes, "Absolute percentage error", "Patients")
-    axes.legend(loc="upper right")
+    marks.legend(axes, "upper right")

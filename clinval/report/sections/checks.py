@@ -1,13 +1,21 @@
 """What lets a reader check the work: the protocol, the manuscript's figures, and how to reproduce the run."""
 
+import re
 from collections.abc import Iterator
 
 from clinval.errors import counted
 from clinval.report.blocks import Block, Lines, Paragraph, Row, Table
 from clinval.report.context import Context
-from clinval.report.vocabulary import REFERENCES, SKIPPED
+from clinval.report.vocabulary import DOIS, REFERENCES, SKIPPED
+from clinval.storage.findings import Claim
 
 VERDICTS = {"agrees": "Agrees", "compatible": "Compatible", "differs": "Differs", "unknown": "No such figure"}
+
+
+def claimed_figure(r: Context, claim: Claim) -> str:
+    """Its path, and what it covers where that is not plain."""
+    scopes = (r.target.scope(step) for step in re.split(r"[.\[\]\"']+", claim.path))
+    return f"{claim.path} ({scope})" if (scope := next(filter(None, scopes), "")) else claim.path
 
 
 def checks(r: Context) -> Iterator[Block]:
@@ -26,7 +34,7 @@ def checks(r: Context) -> Iterator[Block]:
         rows = [
             Row(
                 [
-                    c.path,
+                    claimed_figure(r, c),
                     c.claimed,
                     r.style.short(c.found, 5) if c.found is not None else "–",
                     r.style.significant(c.mc_se, 2),
@@ -47,7 +55,9 @@ def checks(r: Context) -> Iterator[Block]:
 def reproducibility(r: Context) -> Iterator[Block]:
     provenance, loop = r.record.provenance, r.findings.bootstrap
     yield Paragraph(r.text("checks.reproducibility"))
-    rows = [Row(["Seed", str(r.config.bootstrap.seed)])]
+    models = {"": r.findings.model} | {f", {name}": own.model for name, own in (r.findings.comparison or {}).items()}
+    rows = [Row([f"R formula{name}", f"~ {model.formula}"]) for name, model in models.items() if model]
+    rows += [Row(["Random seed", str(r.config.bootstrap.seed)])]
     if loop:
         counts = (
             f"{r.style.count(count)} {word}"
@@ -67,4 +77,10 @@ def reproducibility(r: Context) -> Iterator[Block]:
 
 def references(r: Context) -> Iterator[Block]:
     if r.cited:
-        yield Lines("references", [f"[{number}] {REFERENCES[key]}" for number, key in enumerate(r.cited, start=1)])
+        yield Lines(
+            "references",
+            [
+                f"[{k}] {REFERENCES[key]}{f' doi:{DOIS[key]}' if key in DOIS else ''}"
+                for k, key in enumerate(r.cited, start=1)
+            ],
+        )

@@ -1,44 +1,47 @@
 """Checks on the model's form."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import groupby
 
-from clinval.report.blocks import Block, Figure, Panel, Paragraph, Row, Table
+from clinval.report.blocks import Block, Figure, Panel, Paragraph, Row, Table, batches, grouped
 from clinval.report.context import Context
 from clinval.report.figures import diagnostics as panels
-from clinval.report.sections.stability import lettered
+from clinval.report.sections.shared import lettered
 from clinval.report.vocabulary import CAUSES
-from clinval.storage.findings import Test
+from clinval.storage.findings import GLOBAL, Diagnostics, Test
 
-EFFECTS_IN_A_FIGURE = 6
+PANELS = 6
 NAMES = {
     "term_tests": "Joint tests of the terms",
     "partial_effects": "Partial effects",
     "proportional_hazards": "Tests of proportional hazards",
+    "assumptions": "Tests of the model’s assumptions",
     "residuals": "Residual plots",
 }
 
 
 def diagnostics(r: Context) -> Iterator[Block]:
-    if (found := r.findings.diagnostics) is None or r.findings.model is None:
+    if (found := r.findings.diagnostics) is None:
         return
-    if found.not_computed:
-        yield Paragraph(
-            " ".join(f"{NAMES[key]} are not given: {reason}." for key, reason in found.not_computed.items())
-        )
-    if found.term_tests:
-        yield _tests(r, "term_tests", "Term", found.term_tests, r.term_name)
-    effects: list[Panel] = [
-        partial(panels.partial_effect, r, column, band) for column, band in found.partial_effects.items()
-    ]
-    for start in range(0, len(effects), EFFECTS_IN_A_FIGURE):
-        yield Figure(
-            "partial-effects", r.text("diagnostics.partial_effects"), effects[start : start + EFFECTS_IN_A_FIGURE]
-        )
+    blocks = list(_blocks(r, found))
+    # That a penalty or selection leaves no tests is said under the coefficients, and needs no section of its own.
+    if found.not_computed and (blocks or not set(found.not_computed) <= {"term_tests", "proportional_hazards"}):
+        yield Paragraph(" ".join(f"{NAMES[key]} are not given: {why}." for key, why in found.not_computed.items()))
+    yield from blocks
+
+
+def _blocks(r: Context, found: Diagnostics) -> Iterator[Block]:
+    if any(test.df > 1 for test in found.term_tests):  # the others repeat the coefficients' own
+        yield _tests(r, "term_tests", found.term_tests)
+    for batch in batches(list(found.partial_effects.items()), PANELS):
+        drawn = [partial(panels.partial_effect, r, column, band) for column, band in batch]
+        yield Figure("partial-effects", r.text("diagnostics.partial_effects"), drawn)
     if found.proportional_hazards:
-        symbols = {c.term: " × ".join(c.symbols) for c in r.findings.model.coefficients}
-        yield _tests(r, "proportional_hazards", "Term of the equation", found.proportional_hazards, symbols.__getitem__)
+        yield _tests(r, "proportional_hazards", found.proportional_hazards)
+    for batch in batches(list((found.effects_over_time or {}).items()), PANELS):
+        drawn = [partial(panels.effect_over_time, r, term, band) for term, band in batch]
+        yield Figure("effects-over-time", r.text("diagnostics.effects_over_time"), drawn)
     if found.residuals and found.normal_quantiles:
         parts: dict[str, Panel] = {
             "residuals": partial(panels.residuals, r, found.residuals),
@@ -47,18 +50,14 @@ def diagnostics(r: Context) -> Iterator[Block]:
         yield lettered(r, "residuals", "diagnostics.residual_figure", parts)
 
 
-def _tests(r: Context, key: str, heading: str, tests: Sequence[Test], name: Callable[[str], str]) -> Table:
-    f, rows = r.style, []
+def _tests(r: Context, key: str, tests: Sequence[Test]) -> Table:
+    f, rows, terms = r.style, [], r.findings.model.terms if r.findings.model else {}
+
+    def name(term: str) -> str:
+        return "All terms (global test)" if term == GLOBAL else r.names.term(term) if term in terms else term
+
     for cause, own in groupby(tests, key=lambda test: test.cause):
-        rows += [Row([CAUSES[cause], "", "", ""], "group")] if cause else []
-        rows += [
-            Row([name(t.term), f.fixed(t.statistic, 2), str(t.df), f.p(t.p)], "indented" if cause else "plain")
-            for t in own
-        ]
-    return Table(
-        key.replace("_", "-"),
-        r.text(f"diagnostics.{key}"),
-        [heading, "χ²", "df", f.p_name],
-        rows,
-        r.text(f"diagnostics.{key}_note"),
-    )
+        found = [Row([name(t.term), f.fixed(t.statistic, 2), str(t.df), f.p(t.p)]) for t in own]
+        rows += grouped(CAUSES[cause], found) if cause else found
+    caption, note = r.text(f"diagnostics.{key}"), r.text(f"diagnostics.{key}_note")
+    return Table(key.replace("_", "-"), caption, ["Predictor", "χ²", "df", f"{f.p_name} value"], rows, note)

@@ -2,86 +2,90 @@
 
 import re
 from collections.abc import Iterator
-from math import exp
+from urllib.parse import unquote
 
+from clinval.formula.syntax import Node, parse
+from clinval.report.arithmetic import Arithmetic, Product
 from clinval.report.blocks import Block, Heading, Lines, Paragraph, Row, Table
 from clinval.report.context import Context
+from clinval.report.names import OPERATORS, level_name
 from clinval.report.numbers import MINUS
-from clinval.storage.findings import Coefficient, Example, Model
+from clinval.report.prose import NEW_PARAGRAPH
+from clinval.storage.findings import Example, ModelSummary
 
-PREDICTORS = {None: "LP", "event": "LP1", "competing": "LP2"}
-SURVIVAL_DIGITS = 8
+MOST_TERMS_WORKED = 30
 
 
 def _number(value: float, digits: int) -> str:
-    return re.sub("^-", MINUS, f"{value + 0.0:.{digits}g}")
+    text = f"{value + 0.0:.{digits}g}"
+    return re.sub("^-", MINUS, f"{float(text):.0f}" if "e+" in text and abs(value) < 1e12 else text)
 
 
-def _signed(value: float, digits: int, factors: tuple[str, ...] = ()) -> str:
-    return " × ".join([f"{MINUS if value < 0 else '+'} {abs(value):.{digits}g}", *factors])
-
-
-def equation(r: Context, model: Model) -> Iterator[Block]:
-    yield Heading("Equation")
-    yield Paragraph(r.text("model.equation"))
-    used = [c for c in model.coefficients if c.estimate]
-    lines = []
-    for cause in dict.fromkeys(c.cause for c in model.coefficients):
-        terms = [_signed(c.estimate, model.digits, c.symbols) for c in used if c.cause == cause]
-        terms += [f"+ ({offset})" for offset in model.offsets]
-        terms += [_signed(-b.centre, model.digits) for b in model.baselines if b.cause == cause and b.centre]
-        first, *rest = terms or ["0"]
-        first = first.removeprefix("+ ") if first[0] == "+" else first.replace(" ", "", 1)
-        lines += [f"{PREDICTORS[cause]} = {first}", *(f"   {term}" for term in rest)]
-    symbols = [symbol for c in used for symbol in c.symbols]
-    derived = {
-        s: text for s, text in model.definitions.items() if any(s == own or ("(" in s and s in own) for own in symbols)
-    }
-    for symbol, text in derived.items():
-        first, *rest = re.split(r" (?=[+−] [\d.e+-]+ × )", text)
-        lines += [f"{symbol} = {first}", *(f"   {term}" for term in rest)]
-    yield Lines("equation", [*lines, *_risk_lines(model)])
-    if model.example:
-        yield _example(r, model, model.example)
-
-
-def _risk_lines(model: Model) -> list[str]:
-    if model.kind == "cause_specific":
-        return ["risk = Σ S(u−) × dH1(u) × exp(LP1)", "S(u) = S(u−) × (1 − dH1(u) × exp(LP1) − dH2(u) × exp(LP2))"]
-    if not model.baselines:
-        return ["risk = 1 / (1 + exp(−LP))" if model.kind == "logistic" else "prediction = LP"]
-    survival = model.baselines[0].survival
-    baselines = (
-        f"S0 = {_number(value, SURVIVAL_DIGITS)}" + (f" in stratum {name}" if len(survival) > 1 else "")
-        for name, value in survival.items()
-    )
-    return [*baselines, "risk = 1 − S0^exp(LP)"]
-
-
-def _example(r: Context, model: Model, example: Example) -> Table:
-    def row(coefficient: Coefficient, value: float) -> Row:
-        numbers = (
-            _number(number, model.digits) for number in (value, coefficient.estimate, value * coefficient.estimate)
+def _written(node: Node) -> str:
+    """A condition in words, under the data's column names."""
+    parts = [_written(child) for child in node.children]
+    if node.kind == "chain" and node.value[0] in ("&", "|", "==", "!=", "%in%", "<=", ">="):
+        return parts[0] + "".join(
+            OPERATORS[operator] + part for operator, part in zip(node.value, parts[1:], strict=True)
         )
-        return Row([" × ".join(coefficient.symbols) or "Intercept", *numbers])
+    if node.kind == "brackets" or (node.kind == "unary" and node.value == "!"):
+        return f"not {parts[0]}" if node.value else f"({parts[0]})"
+    if node.calls("c"):
+        return " or ".join(parts)
+    return level_name(unquote(node.value)) if node.kind == "string" else node.text
 
-    rows = []
-    for number, cause in enumerate(dict.fromkeys(c.cause for c in model.coefficients)):
-        own = [c for c in model.coefficients if c.cause == cause]
-        rows += [row(c, value) for c, value in zip(own, example.design, strict=True) if c.estimate * value]
-        constants = {"Offset": example.offset, "Centring": -model.baselines[number].centre if model.baselines else 0}
-        rows += [Row([name, "", "", _number(value, model.digits)]) for name, value in constants.items() if value]
-        rows.append(Row([PREDICTORS[cause], "", "", _number(example.linear_predictors[number], model.digits)], "total"))
-    if model.baselines and model.kind != "cause_specific":
-        rows.append(Row(["exp(LP)", "", "", _number(exp(example.linear_predictors[0]), model.digits)]))
-    rows.append(Row([r.axis("Predicted"), "", "", _number(example.prediction, 4 if r.is_risk else 6)], "total"))
+
+def _term(product: Product) -> str:
+    """All but the coefficient."""
+    conditions = [_written(parse(text)[1]) for text in product.conditions]
+    joined = " and ".join(f"({text})" if " or " in text and len(conditions) > 1 else text for text in conditions)
+    return "".join(f" × {factor}" for factor in product.factors) + (f" if {joined}" if joined else "")
+
+
+def equation(r: Context, model: ModelSummary) -> Iterator[Block]:
+    arithmetic, lines = Arithmetic(r, model), []
+    yield Heading("Model equation")
+    yield Paragraph(r.text("model.equation", has_conditions=any(v.levels for t in model.terms.values() for v in t)))
+    for name, products in arithmetic.predictors().items():
+        terms = [
+            f"{MINUS if p.coefficient < 0 else '+'} {_number(abs(p.coefficient), model.digits)}{_term(p)}"
+            for p in products
+        ]
+        first, *rest = terms or ["+ 0"]
+        lines += [f"{name} = {first[2:] if first[0] == '+' else MINUS + first[2:]}", *(f"   {term}" for term in rest)]
+    for symbol, text in arithmetic.definitions().items():
+        first, *rest = re.split(r" (?=[+−] [\d.e+/-]+ × )", text) if len(symbol + text) > 100 else [text]
+        lines += [f"{symbol} = {first}", *(f"   {term}" for term in rest)]
+    for risk in arithmetic.risks(lambda value, more=0: _number(value, model.digits + more)):  # type: ignore[misc]
+        where = f" in stratum {level_name(risk.stratum)}" if risk.stratum else ""
+        lines.append(f"{r.target.quantity(risk.target)} = {risk.expression}{where}")
+    yield Lines("equation", [*lines, *filter(None, r.learner.further_lines().split(NEW_PARAGRAPH))])
+    if model.example:
+        yield _example(r, arithmetic, model.example)
+
+
+def _example(r: Context, arithmetic: Arithmetic, example: Example) -> Table:
+    model, rows = arithmetic.model, []
+
+    def total(name: str, value: float) -> Row:
+        return Row([name, "", "", _number(value, model.digits)], "total")
+
+    for k, (name, coefficients) in enumerate(arithmetic.equations().items()):
+        for c, value in zip(coefficients, example.design, strict=True):
+            if c.estimate * value:
+                numbers = (_number(number, model.digits) for number in (value, c.estimate, value * c.estimate))
+                rows.append(Row([re.sub("^ (×|if) ", "", _term(arithmetic.product(c))) or "Intercept", *numbers]))
+        constants = {"Offset": example.offset, "Centring": -model.baselines[k].centre if model.baselines else 0}
+        rows += [Row([title, "", "", _number(value, model.digits)]) for title, value in constants.items() if value]
+        rows.append(total(name, example.linear_predictors[k]))
+    rows = rows if len(rows) <= MOST_TERMS_WORKED else [row for row in rows if row.style == "total"]
+    for target, value in (example.targets or {"": example.prediction}).items() if r.gives_predictions else ():
+        text = _number(value, 5) if r.target.has_unit else f"{value:.4f}"
+        rows.append(Row([r.target.axis("Predicted", target), "", "", text], "total"))
     patient = [
-        f"{name} = {value if isinstance(value, str) else _number(value, 10)}" for name, value in example.values.items()
+        f"{name} {'is ' + level_name(value) if isinstance(value, str) else '= ' + _number(value, 10)}"
+        for name, value in example.values.items()
     ]
     return Table(
-        "worked-example",
-        r.text("model.example", patient=patient),
-        ["Term", "Value", "Coefficient", "Product"],
-        rows,
-        r.text("model.example_note"),
+        "worked-example", r.text("model.example", patient=patient), ["Term", "Value", "Coefficient", "Product"], rows
     )

@@ -3,37 +3,40 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from clinval.report.blocks import Block, Figure, Panel, Paragraph, Row, Table
+from clinval.measures.registry import MEASURES
+from clinval.report.blocks import Block, Figure, Panel, Paragraph, Row, Table, grouped
 from clinval.report.context import Context
 from clinval.report.figures.diagnostics import forest
+from clinval.report.names import level_name
 from clinval.report.numbers import ABSENT
-from clinval.report.vocabulary import MEASURES
 from clinval.storage.findings import Estimate, Group, Measures, Subgroups
 
-SHORT_NAMES = {"rmse": "RMSE", "calibration_intercept": "Calibration intercept"}
+MOST_CENTRES_DRAWN = 60
 
 
 def _name(r: Context, key: str) -> str:
-    return r.in_units(SHORT_NAMES[key]) if key in SHORT_NAMES else r.measure_name(key)
+    return r.measure_name(key, short=True, with_scope=False)
 
 
 def _cell(r: Context, key: str, value: Estimate) -> str:
     if value.estimate is None:
-        return "too small" if (value.reason or "").startswith("too small") else ABSENT
+        return "Too small" if (value.reason or "").startswith("too small") else ABSENT
     return r.style.estimate(value, max(r.decimals(key) - 1, 0))
 
 
-def _size(r: Context, group: Group) -> str:
-    return r.style.count(group.n) + (f" ({r.style.count(group.events)})" if r.is_risk and group.n else "")
+def _row(r: Context, name: str, group: Group, keys: Sequence[str]) -> Row:
+    size = r.style.count(group.n) + (f" ({r.style.count(group.events)})" if r.is_risk and group.n else "")
+    return Row([level_name(name), size, *(_cell(r, key, group.performance[key]) for key in keys)])
 
 
 def _header(r: Context, first: str, keys: Sequence[str]) -> list[str]:
-    return [first, "Patients\n(events)" if r.is_risk else "Patients", *(f"{_name(r, key)}\n(95% CI)" for key in keys)]
+    size = r.patients.capitalize() + "\n(events)" * r.is_risk
+    return [first, size, *(f"{_name(r, key)}\n(95% CI)" for key in keys)]
 
 
-def _reasons(groups: Sequence[Group], keys: Sequence[str]) -> list[str]:
+def _note(r: Context, groups: Sequence[Group], keys: Sequence[str]) -> str:
     found = (group.performance[key] for group in groups for key in keys)
-    return list(dict.fromkeys(value.reason or "" for value in found if value.estimate is None))
+    return r.text("groups.note", reasons=list(dict.fromkeys(e.reason for e in found if e.estimate is None)), keys=keys)
 
 
 def subgroups(r: Context) -> Iterator[Block]:
@@ -41,87 +44,80 @@ def subgroups(r: Context) -> Iterator[Block]:
     if findings.subgroups and findings.performance and findings.stability:
         yield Paragraph(r.text("groups.subgroups_introduction"))
         yield from _subgroup_performance(r, None, findings.subgroups, findings.performance.corrected)
-        overall = findings.stability.mape_overlap
-        rows = [Row(["All patients", r.style.estimate(overall, r.mape_decimals), r.style.fixed(1, 2)], "total")]
-        for column, groups in findings.subgroups.items():
-            rows.append(Row([r.titled(column), "", ""], "group"))
-            for level, group in groups.items():
-                own = group.mape_overlap or Estimate.undefined("")
-                relative = own.estimate / overall.estimate if own.estimate and overall.estimate else None
-                rows.append(
-                    Row([level, r.style.estimate(own, r.mape_decimals), r.style.fixed(relative, 2)], "indented")
-                )
-        yield Table(
-            "subgroup-stability",
-            r.text("groups.subgroup_stability"),
-            ["Subgroup", r.in_units("MAPE") + " (95% range)", "Relative to all"],
-            rows,
-        )
+        yield _subgroup_stability(r, findings.subgroups, findings.stability.mape_overlap)
     for name, found in findings.external.items():
         if found.subgroups:
             yield from _subgroup_performance(r, name, found.subgroups, found.performance)
 
 
-def _subgroup_performance(r: Context, name: str | None, found: Subgroups, overall: Measures) -> Iterator[Block]:
-    keys, rows, labels, every = r.headlines, [], [], list[Group]()
+def _subgroup_stability(r: Context, found: Subgroups, overall: Estimate) -> Table:
+    def cells(own: Estimate | None) -> list[str]:
+        relative = own.estimate / overall.estimate if own and own.estimate and overall.estimate else None
+        return [r.style.estimate(own, r.mape_decimals) if own else ABSENT, r.style.fixed(relative, 2)]
+
+    rows = [Row(["Overall", *cells(overall)], "total")]
     for column, groups in found.items():
-        rows.append(Row([r.titled(column), *[""] * (1 + len(keys))], "group"))
-        rows += [
-            Row([level, _size(r, g), *(_cell(r, key, g.performance[key]) for key in keys)], "indented")
-            for level, g in groups.items()
-        ]
-        labels += [f"{r.label(column)}: {level}" for level in groups]
+        rows += grouped(
+            r.names.variable(column), [Row([level_name(k), *cells(g.mape_overlap)]) for k, g in groups.items()]
+        )
+    header = ["Subgroup", f"{r.in_units('MAPE')} (95% range)", "Ratio to overall"]
+    return Table("subgroup-stability", r.text("groups.subgroup_stability"), header, rows)
+
+
+def _subgroup_performance(r: Context, name: str | None, found: Subgroups, overall: Measures) -> Iterator[Block]:
+    keys, rows, labels, every = r.headlines(overall)[:3], [], [], list[Group]()
+    for column, groups in found.items():
+        rows += grouped(r.names.variable(column), [_row(r, level, group, keys) for level, group in groups.items()])
+        labels += [f"{r.label(column)}: {level_name(level)}" for level in groups]
         every += groups.values()
     yield Table(
-        "subgroups",
-        r.text("groups.subgroups", name=name),
-        _header(r, "Subgroup", keys),
-        rows,
-        r.text("groups.note", reasons=_reasons(every, keys)),
+        "subgroups", r.text("groups.subgroups", name=name), _header(r, "Subgroup", keys), rows, _note(r, every, keys)
     )
     panels: list[Panel] = [
-        partial(forest, _name(r, key), [overall[key], *(g.performance[key] for g in every)], overall[key].estimate)
+        partial(
+            forest,
+            _name(r, key),
+            [overall[key], *(g.performance[key] for g in every)],
+            overall[key],
+            MEASURES[key].ideal,
+        )
         for key in keys
     ]
     if name is None and (stability := r.findings.stability):
         mapes = [stability.mape_overlap, *(group.mape_overlap for group in every)]
-        panels.append(partial(forest, r.in_units("MAPE"), mapes, stability.mape_overlap.estimate))
-    yield Figure("subgroups", r.text("groups.subgroup_forest", name=name), panels, ["All patients", *labels])
+        panels.append(partial(forest, r.in_units("MAPE"), mapes, stability.mape_overlap, None))
+    yield Figure("subgroups", r.text("groups.subgroup_forest", name=name), panels, ["Overall", *labels])
 
 
 def centres(r: Context) -> Iterator[Block]:
     if (found := r.findings.centres) is None:
         return
-    keys, groups = list(found.pooled)[:2] + list(found.pooled)[-1:], list(found.each.values())
-    keys = list(dict.fromkeys(keys))
+    f, pooled, groups = r.style, found.pooled, list(found.each.values())
+    keys = [key for key in r.target.pooled if key in pooled][:3]
     yield Paragraph(r.text("groups.centres_introduction"))
-    rows = [
-        Row([name, _size(r, g), *(_cell(r, key, g.performance[key]) for key in keys)]) for name, g in found.each.items()
-    ]
-    rows.append(Row(["Pooled", "", *(_cell(r, key, found.pooled[key]) for key in keys)], "total"))
-    expected = {
-        key: found.pooled[key].replace(
-            lower=found.pooled[key].prediction_lower, upper=found.pooled[key].prediction_upper
-        )
-        for key in keys
+    expected = [pooled[k].replace(lower=pooled[k].prediction_lower, upper=pooled[k].prediction_upper) for k in keys]
+    below = {
+        "95% prediction interval": [
+            f.limits(own, max(r.decimals(k) - 1, 0)) for k, own in zip(keys, expected, strict=True)
+        ],
+        "Between-centre SD (τ)": [f.fixed(pooled[key].tau) for key in keys],
+        "Centres pooled": [f"{pooled[key].used} of {len(groups)}" for key in keys],
     }
-    rows.append(
-        Row(
-            [
-                "95% prediction interval",
-                "",
-                *(r.style.limits(expected[key], max(r.decimals(key) - 1, 0)) for key in keys),
-            ],
-            "indented",
-        )
-    )
-    rows.append(Row(["Between-centre SD (τ)", "", *(r.style.fixed(found.pooled[key].tau) for key in keys)], "indented"))
-    note = r.text("groups.centres_note") + " " + r.text("groups.note", reasons=_reasons(groups, keys))
-    yield Table(
-        "centres", r.text("groups.centres"), _header(r, r.label(r.config.dataset.centre or ""), keys), rows, note
-    )
-    panels: list[Panel] = [
-        partial(forest, _name(r, key), [*(g.performance[key] for g in groups), found.pooled[key]], MEASURES[key].ideal)
-        for key in keys
+    rows = [
+        *(_row(r, name, group, keys) for name, group in found.each.items()),
+        Row(["Pooled", "", *(_cell(r, key, pooled[key]) for key in keys)], "total"),
+        *(Row([name, "", *cells], "indented") for name, cells in below.items()),
     ]
-    yield Figure("centres", r.text("groups.centre_forest"), panels, [*found.each, "Pooled"])
+    note, header = (
+        f"{r.text('groups.centres_note')} {_note(r, groups, keys)}",
+        _header(r, r.label(r.config.dataset.centre or ""), keys),
+    )
+    yield Table("centres", r.text("groups.centres"), header, rows, note)
+    if len(groups) <= MOST_CENTRES_DRAWN:
+        panels: list[Panel] = [
+            partial(
+                forest, _name(r, key), [*(g.performance[key] for g in groups), pooled[key]], None, MEASURES[key].ideal
+            )
+            for key in keys
+        ]
+        yield Figure("centres", r.text("groups.centre_forest"), panels, [*found.each, "Pooled"])

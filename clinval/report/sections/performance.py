@@ -1,55 +1,54 @@
-"""Performance: predictions against outcomes, in the development data and in external data."""
+"""Performance: predictions against outcomes, in the development data and in other data."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from itertools import groupby
+from typing import NamedTuple
 
-from clinval.report.blocks import Block, Heading, Panel, Paragraph, Row, Table
-from clinval.report.context import Context, listing
+from clinval.errors import listing
+from clinval.report.blocks import Block, Figure, Heading, Panel, Paragraph, Row, Table, batches
+from clinval.report.context import Context
 from clinval.report.figures import performance as panels
-from clinval.report.sections.stability import lettered
-from clinval.report.vocabulary import MEASURES
+from clinval.report.sections.shared import lettered, measure_rows
 from clinval.storage.displays import Band, Curves
-from clinval.storage.findings import EXACT, AtThreshold, Measures
+from clinval.storage.findings import EXACT, AtThreshold, ExternalAtTarget, Measures, Performance
 
-AT_THRESHOLDS = {
-    "sensitivity": "Sensitivity",
-    "specificity": "Specificity",
-    "ppv": "Positive predictive value",
-    "npv": "Negative predictive value",
-    "net_benefit": "Net benefit",
-}
-THRESHOLDS_IN_A_TABLE = 3
+COLUMNS_WITH_LIMITS, PANELS = 3, 6
 
 
-def _rows(r: Context, measures: Measures, cells: Callable[[str], list[str]]) -> list[Row]:
-    rows = []
-    for family, keys in groupby(measures, key=lambda key: MEASURES[key].family):
-        own = [Row([r.measure_name(key), *cells(key)], "indented") for key in keys]
-        rows += [Row([family, *[""] * (len(own[0].cells) - 1)], "group"), *own]
-    return rows
+class Shown(NamedTuple):
+    """One model at one target, as it is reported."""
+
+    measures: Measures
+    curves: Curves
+    thresholds: Sequence[AtThreshold]
+    calibration: Band | None = None
+    benefit: Band | None = None
+    """The validated curves, where there are any."""
+
+    @classmethod
+    def of(cls, found: Performance | ExternalAtTarget) -> "Shown":
+        if isinstance(found, ExternalAtTarget):
+            return cls(found.performance, found.curves, found.thresholds)
+        return cls(
+            found.corrected, found.curves, found.thresholds, found.corrected_calibration, found.corrected_net_benefit
+        )
 
 
-def _in_prose(r: Context, key: str) -> str:
-    name = r.measure_name(key).split(",")[0]
-    return name.lower() if key.startswith("calibration") else name
+def _note(r: Context, macro: str, measures: Measures, validated: Measures) -> str:
+    def names_by(attribute: str, chosen: Measures) -> dict[str, str]:
+        names: dict[str, list[str]] = {}
+        for key, value in chosen.items():
+            if text := getattr(value, attribute):
+                names.setdefault(text, []).append(r.measure_in_prose(key))
+        return {text: listing(own) for text, own in names.items()}
 
-
-def _grouped(r: Context, measures: Measures, attribute: str) -> dict[str, str]:
-    """The measures' names, by their interval's method or by why they are not defined."""
-    names: dict[str, list[str]] = {}
-    for key, value in measures.items():
-        if (text := getattr(value, attribute)) and (attribute == "method" or value.estimate is None):
-            names.setdefault(text, []).append(_in_prose(r, key))
-    return {text: listing(own) for text, own in names.items()}
-
-
-def _note(r: Context, macro: str, measures: Measures) -> str:
-    methods, undefined = _grouped(r, measures, "method"), _grouped(r, measures, "reason")
-    exact = [
-        _in_prose(r, key) for key, value in measures.items() if value.estimate is not None and value.reason == EXACT
-    ]
-    return r.text(macro, methods=methods, undefined=undefined, exact=exact)
+    return r.text(
+        macro,
+        methods=names_by("method", measures),
+        undefined=names_by("reason", {key: value for key, value in validated.items() if value.lower is None}),
+        exact=[r.measure_in_prose(key) for key, value in measures.items() if value.reason == EXACT],
+        measures=measures,
+    )
 
 
 def performance(r: Context) -> Iterator[Block]:
@@ -58,92 +57,88 @@ def performance(r: Context) -> Iterator[Block]:
 
     def cells(key: str) -> list[str]:
         corrected, decimals = found.corrected[key], r.decimals(key)
-        optimism = r.style.fixed(found.optimism[key].estimate, decimals)
-        return [
-            r.measure(key, found.apparent[key]),
-            optimism,
-            r.measure(key, corrected),
+        optimism, error = (
+            r.style.fixed(found.optimism[key].estimate, decimals),
             r.style.fixed(corrected.mc_se, decimals + 1),
-        ]
+        )
+        return [r.measure(key, found.apparent[key]), optimism, r.measure(key, corrected), error]
 
-    yield Paragraph(r.text("performance.introduction"))
-    header = ["Measure", "Apparent (95% CI)", "Optimism", "Corrected (95% CI)", "Monte\nCarlo SE"]
-    yield Table(
-        "performance",
-        r.text("performance.table"),
-        header,
-        _rows(r, found.apparent, cells),
-        _note(r, "performance.table_note", found.apparent),
-    )
-    yield from _displays(
-        r, None, found.apparent, found.curves, found.corrected_calibration, found.corrected_net_benefit
-    )
-    yield from _at_thresholds(r, None, found.thresholds)
+    yield Paragraph(r.scheme.introduction())
+    header = ["Measure", "Apparent (95% CI)", "Optimism", f"{r.scheme.column} (95% CI)", "Monte\nCarlo SE"]
+    note = _note(r, "performance.table_note", found.apparent, found.corrected)
+    yield Table("performance", r.text("performance.table"), header, measure_rows(r, found.apparent, cells), note)
+    targets = r.findings.targets or {}
+    each = {name: (Shown.of(own.performance), own.groups or {}) for name, own in targets.items()}
+    yield from _details(r, None, Shown.of(found), found.apparent, each)
 
 
 def external(r: Context) -> Iterator[Block]:
+    internal = r.findings.performance
     for name, found in r.findings.external.items():
         if len(r.findings.external) > 1:
             yield Heading(name)
         yield Paragraph(r.text("performance.external_introduction", found=found))
-        internal = r.findings.performance
-
-        def cells(key: str, measures: Measures = found.performance) -> list[str]:
-            return [r.measure(key, measures[key]), *([r.measure(key, internal.corrected[key])] if internal else [])]  # noqa: B023
-
-        header = ["Measure", f"{name} (95% CI)", *(["Development, corrected (95% CI)"] if internal else [])]
-        note = _note(r, "performance.external_note", found.performance)
-        yield Table(
-            "external",
-            r.text("performance.external_table", name=name),
-            header,
-            _rows(r, found.performance, cells),
-            note,
-        )
-        yield from _displays(r, name, found.performance, found.curves, None, None)
-        yield from _at_thresholds(r, name, found.thresholds)
+        columns = {f"{name} (95% CI)": found.performance}
+        columns |= {f"Development data,\n{r.scheme.adjective} (95% CI)": internal.corrected} if internal else {}
+        rows = measure_rows(r, found.performance, partial(_across, r, list(columns.values())))
+        note = _note(r, "performance.external_note", found.performance, found.performance)
+        yield Table("external", r.text("performance.external_table", name=name), ["Measure", *columns], rows, note)
+        each = {target: (Shown.of(own), own.groups or {}) for target, own in (found.targets or {}).items()}
+        yield from _details(r, name, Shown.of(found), found.performance, each)
         if found.recalibration:
             yield Paragraph(r.text("performance.recalibration", name=name, update=found.recalibration))
 
 
-def _displays(
-    r: Context, name: str | None, measures: Measures, curves: Curves, calibration: Band | None, benefit: Band | None
+def _across(r: Context, columns: Sequence[Measures], key: str) -> list[str]:
+    return [r.measure(key, measures[key]) for measures in columns]
+
+
+def _details(
+    r: Context,
+    name: str | None,
+    shown: Shown,
+    fixed: Measures,
+    targets: Mapping[str, tuple[Shown, Mapping[str, int | None]]],
 ) -> Iterator[Block]:
-    """`name` is that of an external data set."""
-    prefix = "external-" if name else ""
-    first: dict[str, Panel] = {"calibration": partial(panels.calibration, r, curves, calibration)}
-    spread: dict[str, Panel] = {"distribution": partial(panels.distribution, r, curves)}
+    """`name` is that of an external data set, and `fixed` the measures of the final model's own predictions."""
+    prefix, curves = "external-" if name else "", shown.curves
+    first: dict[str, Panel] = {"calibration": partial(panels.calibration, r, curves, shown.calibration, "")}
+    second: dict[str, Panel] = {"distribution": partial(panels.distribution, r, curves)}
     if curves.observed_against_predicted:
         first["scatter"] = partial(panels.observed_against_predicted, r, curves.observed_against_predicted)
-    else:
-        first |= spread
-    yield lettered(r, f"{prefix}calibration", "performance.calibration_figure", first, name=name, curves=curves)
     if curves.percentage_errors:
-        spread["percentage_errors"] = partial(panels.percentage_errors, r, curves, measures["mdape"])
-        yield lettered(r, f"{prefix}errors", "performance.error_figure", spread, name=name, curves=curves)
-    second: dict[str, Panel] = {}
+        second["percentage_errors"] = partial(panels.percentage_errors, r, curves, fixed["mdape"])
     if curves.roc:
-        second["roc"] = partial(panels.roc, r, curves, measures.get("auc") or measures["c"])
+        second["roc"] = partial(panels.roc, r, curves, fixed.get("auc") or fixed["c"])
     if curves.net_benefit:
-        second["decision_curve"] = partial(panels.decision_curve, curves, benefit)
-    if second:
-        yield lettered(r, f"{prefix}decision-curve", "performance.decision_figure", second, name=name, curves=curves)
+        second["decision_curve"] = partial(panels.decision_curve, r, curves, shown.benefit)
+    yield lettered(r, f"{prefix}performance", "performance.figure", first | second, name=name, curves=curves)
+    yield from _at_thresholds(r, name, shown.thresholds)
+    for batch in batches(list(targets), COLUMNS_WITH_LIMITS):
+        rows = [Row([r.target.events_row(), *(r.style.count(targets[own][1]["event"]) for own in batch)])]
+        keys = [key for key in shown.measures if key in r.target.by_target]
+        rows += measure_rows(r, keys, partial(_across, r, [targets[own][0].measures for own in batch]))
+        header = ["Measure (95% CI)", *map(r.target.title, batch)]
+        yield Table(
+            f"{prefix}targets", r.text("performance.targets", name=name), header, rows, r.target.abbreviations()
+        )
+    for batch in batches(list(targets), PANELS) if r.gives_predictions else ():
+        drawn = [
+            partial(panels.calibration, r, targets[own][0].curves, targets[own][0].calibration, own) for own in batch
+        ]
+        yield Figure(
+            f"{prefix}calibration-by-target", r.text("performance.target_figure", name=name, names=batch), drawn
+        )
 
 
 def _at_thresholds(r: Context, name: str | None, thresholds: Sequence[AtThreshold]) -> Iterator[Block]:
-    if withheld := sorted(set(r.config.thresholds) - {found.threshold for found in thresholds}):
+    withheld = sorted(set(r.config.thresholds) - {found.threshold for found in thresholds})
+    if withheld and r.gives_predictions:
         yield Paragraph(r.text("performance.withheld", thresholds=[r.style.risk(threshold) for threshold in withheld]))
-    for start in range(0, len(thresholds), THRESHOLDS_IN_A_TABLE):
-        shown = thresholds[start : start + THRESHOLDS_IN_A_TABLE]
+    for batch in batches(thresholds, COLUMNS_WITH_LIMITS):
         rows = [
-            Row([title, *(r.style.estimate(found.measures[key]) for found in shown)])
-            for key, title in AT_THRESHOLDS.items()
+            Row([r.measure_name(key), *_across(r, [own.measures for own in batch], key)]) for key in batch[0].measures
         ]
-        header = ["Measure (95% CI)", *(f"Threshold {r.style.risk(found.threshold)}" for found in shown)]
-        yield Table(
-            "external-thresholds" if name else "thresholds",
-            r.text("performance.thresholds", name=name),
-            header,
-            rows,
-            r.text("performance.thresholds_note"),
-        )
+        header = ["Measure (95% CI)", *(f"Threshold {r.style.risk(found.threshold)}" for found in batch)]
+        caption, note = r.text("performance.thresholds", name=name), r.text("performance.thresholds_note", name=name)
+        yield Table("external-thresholds" if name else "thresholds", caption, header, rows, note)

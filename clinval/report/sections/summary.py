@@ -1,54 +1,58 @@
 """Page one, and the text to paste."""
 
 from collections.abc import Iterator
+from functools import partial
 
-from clinval.report.blocks import Block, Cautions, Contents, KeyFigures, Paragraph, Passage, Row, Table
+from clinval.report.blocks import Block, Cautions, Contents, Figure, KeyFigures, Panel, Paragraph, Passage, Row, Table
 from clinval.report.context import Context
+from clinval.report.figures import performance, stability
 from clinval.storage.findings import Measures
+
+SMALL_FIGURE = 58
 
 
 def summary(r: Context) -> Iterator[Block]:
     yield Paragraph(r.text("summary.overview"))
-    yield KeyFigures(list(key_figures(r)))
+    yield KeyFigures(list(key_figures(r))[:2])
     if r.findings.stability:
         yield Passage("Reporting statement", r.paragraphs("statement"))
-    if cautions := [*r.paragraphs("summary.checks"), *r.findings.warnings]:
-        yield Cautions("Read with care", cautions)
+    yield Figure("summary", r.text("summary.figure"), _panels(r), height=SMALL_FIGURE, is_numbered=False)
+    if found := r.text("summary.findings_in_brief"):
+        yield Paragraph(found)
+    if limitations := [*r.paragraphs("summary.checks"), *map(r.names.in_text, r.findings.limitations)]:
+        yield Cautions("Limitations", limitations)
     yield Contents()
+
+
+def _panels(r: Context) -> list[Panel]:
+    findings = r.findings
+    if findings.stability and (found := findings.performance):
+        calibration = partial(performance.calibration, r, found.curves, found.corrected_calibration, "")
+        return [partial(stability.mape_histogram, r, findings.stability), calibration]
+    curves = findings.external[findings.sample.name].curves
+    return [partial(performance.distribution, r, curves), partial(performance.calibration, r, curves, None, "")]
 
 
 def key_figures(r: Context) -> Iterator[Table]:
     findings, f = r.findings, r.style
 
-    def performance(caption: str, measures: Measures) -> Table:
-        keys = [*r.headlines, "brier" if r.is_risk else "mdape"]
-        names = {"mdape": "MdAPE, %", "rmse": r.measure_name("rmse").replace("Root mean squared error", "RMSE")}
-        rows = [Row([names.get(key) or r.measure_name(key), r.measure(key, measures[key])]) for key in keys]
-        return Table("", caption, ["", "Estimate (95% CI)"], rows)
+    def of_performance(caption: str, measures: Measures) -> Table:
+        keys = [key for key in r.target.key_measures if key in measures]
+        rows = [Row([r.measure_name(key, short=True), r.measure(key, measures[key])]) for key in keys]
+        return Table("", caption, [r.target.title(), "Estimate (95% CI)"], rows)
 
-    if stability := findings.stability:
-        named = {
-            "MAPE, overlapping patients": stability.mape_overlap,
-            "MAPE, all patients": stability.mape_all,
-            "MAPE, out of bag": stability.mape_out_of_bag,
-        }
-        rows = [Row([name, f.estimate(value, r.mape_decimals)]) for name, value in named.items()]
-        rows[0].style = "total"
-        for found in stability.classification[:1]:
-            limits = f.between(f.fixed(100 * (found.lower or 0), 1), f.fixed(100 * (found.upper or 0), 1))
+    if found := findings.stability:
+        rows = [Row(["MAPE, overlapping patients", f.estimate(found.mape_overlap, r.mape_decimals)], "total")]
+        for own in found.classification[:3]:
+            limits = f.between(f.percent(own.lower), f.percent(own.upper))
             rows.append(
-                Row(
-                    [
-                        f"Reclassified at {f.risk(found.threshold)}, %",
-                        f"{f.fixed(100 * found.instability, 1)} ({limits})",
-                    ]
-                )
+                Row([f"Reclassified at {f.risk(own.threshold)} risk", f"{f.percent(own.instability)} ({limits})"])
             )
-        yield Table("", r.in_units("Stability of predictions"), ["", "Mean (95% range)"], rows)
+        yield Table("", r.in_units("Prediction stability"), [r.target.title(), "Mean (95% range)"], rows)
     if findings.performance:
-        yield performance("Performance, corrected for optimism", findings.performance.corrected)
-    for name, found_there in list(findings.external.items())[:2]:
-        yield performance(f"External validation: {name}", found_there.performance)
+        yield of_performance(r.text("summary.validated"), findings.performance.corrected)
+    for name, there in findings.external.items():
+        yield of_performance(r.text("summary.elsewhere", name=name), there.performance)
 
 
 def methods(r: Context) -> Iterator[Block]:

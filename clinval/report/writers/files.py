@@ -9,10 +9,12 @@ from clinval.errors import ClinvalError
 from clinval.report.blocks import Figure, Table
 from clinval.report.context import Context
 from clinval.report.templating import environment
-from clinval.report.tripod import check_answers
+from clinval.report.tripod import check_answers, checklist
 from clinval.report.writers.glyphs import boxes_warning, lacking_in_pdf
 from clinval.report.writers.pages import html_page, pdf_engine, pdf_pages
 from clinval.storage.record import Record
+
+CHECKLIST = "tripod-checklist.docx"
 
 
 def check_presentation(config: Config, folder: Path) -> None:
@@ -53,8 +55,12 @@ def report_files(record: Record, folder: Path, formats: Sequence[str], notes: li
         from clinval.report.writers.word import word_file
 
         yield "report.docx", word_file(r, document, in_figures)
+    if any(section.key == "tripod" for section in document.sections):
+        from clinval.report.writers.word import word_file
+
+        yield CHECKLIST, word_file(r, checklist(r, document), set())
     for block in document.blocks:
-        if isinstance(block, Figure):
+        if isinstance(block, Figure) and block.is_numbered:
             for extension in settings.figures:
                 yield f"figures/{_stem(block)}.{extension}", picture(block, r.style, extension, in_figures)
         elif isinstance(block, Table) and settings.tables:

@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import io
+import re
 import sys
 from typing import Any
 
@@ -10,7 +11,7 @@ from jinja2 import Environment
 from markupsafe import Markup
 
 from clinval.errors import ClinvalError, shortened
-from clinval.report.blocks import Document, Figure
+from clinval.report.blocks import ITALIC_P, Document, Figure
 from clinval.report.context import Context
 from clinval.report.templating import environment, explained
 
@@ -34,7 +35,7 @@ def html_page(r: Context, document: Document) -> str:
     from clinval.report.figures.drawing import picture, width_mm
 
     images = {
-        block.label: {
+        block.label or block.key: {
             "source": "data:image/svg+xml;base64," + base64.b64encode(picture(block, r.style, "svg", set())).decode(),
             "width": width_mm(block),
         }
@@ -54,7 +55,14 @@ def _page(jinja: Environment, document: Document, paper: str, images: dict[str, 
     with explained("report.html"):
         sheets = [jinja.get_template(name).render(paper=paper) for name in ("report.css", "print.css", "screen.css")]
         styles = Markup("\n".join(sheets).replace("</", "<\\/"))
-        return jinja.get_template("report.html").render(document=document, images=images, styles=styles)
+        page = jinja.get_template("report.html").render(document=document, images=images, styles=styles)
+    return (
+        re.sub(
+            f"(<[^<>]*>)|{ITALIC_P}", lambda found: found[1].replace(ITALIC_P, "P") if found[1] else "<i>P</i>", page
+        )
+        if ITALIC_P in page
+        else page
+    )
 
 
 def pdf_pages(html: str) -> bytes:

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 
-from clinval.report.blocks import Table
+from clinval.report.blocks import ITALIC_P, Table
 from clinval.report.numbers import MINUS
 
 
@@ -21,5 +21,5 @@ def table_csv(table: Table) -> bytes:
     text = io.StringIO()
     for cells in (table.header, *(row.cells for row in table.rows)):
         plain = (cell.replace(MINUS, "-") if re.fullmatch(rf"{MINUS}[\d.]+", cell) else cell for cell in cells)
-        csv.writer(text).writerow(as_text(cell.replace("\n", " ")) for cell in plain)
+        csv.writer(text).writerow(as_text(cell.replace("\n", " ").replace(ITALIC_P, "P")) for cell in plain)
     return text.getvalue().encode("utf-8-sig")  # without the mark, Excel misreads accents

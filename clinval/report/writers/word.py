@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from typing import Any
 
 import docx
@@ -18,7 +19,7 @@ from clinval.report.context import Context
 from clinval.report.figures.drawing import picture, width_mm
 
 PAPER = {"a4": (210, 297), "letter": (215.9, 279.4)}
-TEXT_WIDTH, PICTURE_DPI = 174, 250
+TEXT_WIDTH, PICTURE_DPI, ROWS_ON_A_PAGE = 174, 250, 36
 NAVY = RGBColor(0x12, 0x3A, 0x5A)
 # Name: size, bold, space before, space after, and whether it stays with the next paragraph.
 STYLES = {
@@ -45,6 +46,13 @@ def _element(parent: Any, tag: str, **attributes: str) -> Any:
     return element
 
 
+def _write(paragraph: Any, text: str, bold: bool | None = None) -> Any:
+    for part in filter(None, re.split(f"({blocks.ITALIC_P})", _text(text))):
+        run = paragraph.add_run(part.replace(blocks.ITALIC_P, "P"))
+        run.bold, run.italic = bold, part == blocks.ITALIC_P or None
+    return paragraph
+
+
 def _field(paragraph: Any, instruction: str, shown: str = "") -> None:
     _element(paragraph._p, "fldSimple", instr=instruction).append(paragraph.add_run(shown)._r)
 
@@ -62,11 +70,17 @@ class _Writer:
         footer.text = _text(f"{document.footer}  |  Page ")
         _field(footer, "PAGE", "1")
         about = self.file.core_properties
-        about.title, about.author, about.comments = (
-            _text(document.title)[:255],
-            _text(", ".join(document.authors))[:255],
-            "",
-        )
+        about.title, about.comments, about.last_modified_by = _text(document.title)[:255], "", ""
+        about.author = _text(", ".join(document.authors))[:255]
+        about.created = about.modified = datetime.now(UTC)
+        self._settings()
+
+    def _settings(self) -> None:
+        settings = self.file.settings.element
+        for mode in settings.xpath("w:compat/w:compatSetting[@w:name='compatibilityMode']"):
+            mode.set(qn("w:val"), "15")
+        if self.document.sections:  # only Word knows on which page each one starts
+            settings.find(qn("w:compat")).addprevious(OxmlElement("w:updateFields", {qn("w:val"): "true"}))
 
     def _styles(self) -> None:
         for name, (size, bold, before, after, keeps) in STYLES.items():
@@ -86,7 +100,7 @@ class _Writer:
             layout.line_spacing = 1.1 if name == "Normal" else 1
 
     def paragraph(self, text: str, style: str | None = None) -> Any:
-        return self.file.add_paragraph(_text(text), style)
+        return _write(self.file.add_paragraph("", style), text)
 
     def section(self, section: Section) -> None:
         heading = self.paragraph(f"{section.number}  {section.title}", "Heading 1")
@@ -104,7 +118,7 @@ class _Writer:
             case blocks.Passage():
                 self.titled(block.title, block.paragraphs, None)
             case blocks.Cautions():
-                self.titled(block.title, [item.replace("`", "") for item in block.items], "List Bullet")
+                self.titled(block.title, block.items, "List Bullet")
             case blocks.Lines():
                 for line in block.lines:
                     self.paragraph(line, "Equation" if block.style == "equation" else "Reference")
@@ -130,11 +144,11 @@ class _Writer:
             entry.paragraph_format.tab_stops.add_tab_stop(Mm(TEXT_WIDTH), WD_TAB_ALIGNMENT.RIGHT, WD_TAB_LEADER.DOTS)
             _field(entry, f"PAGEREF section{section.number} \\h")
 
-    def caption(self, label: str, text: str) -> Any:
+    def caption(self, label: str, text: str, is_title: bool | None = None) -> Any:
         paragraph = self.paragraph("", "Caption")
-        paragraph.add_run(_text(f"{label}. " if label else text)).bold = True
-        paragraph.add_run(_text(text) if label else "")
-        return paragraph
+        return _write(
+            _write(paragraph, f"{label}. " if label else "", bold=True), text, bold=None if label else is_title
+        )
 
     def figure(self, figure: blocks.Figure) -> None:
         paragraph = self.paragraph("")
@@ -146,7 +160,7 @@ class _Writer:
         self.caption(figure.label, figure.caption)
 
     def table(self, table: blocks.Table) -> None:
-        self.caption(table.label, table.caption).paragraph_format.keep_with_next = True
+        self.caption(table.label, table.caption, True).paragraph_format.keep_with_next = True
         rows, text_style = [Row(table.header, "total"), *table.rows], self.file.styles["Table Text"].style_id
         grid, widths = self.file.add_table(0, len(table.header)), _widths(rows)
         grid.autofit = False
@@ -160,10 +174,10 @@ class _Writer:
             for position, (cell, text) in enumerate(zip(made.cells, row.cells, strict=True)):
                 paragraph = cell.paragraphs[0]
                 paragraph._p.style = text_style
-                paragraph.add_run(_text(text)).bold = row.style == "total" or None
+                _write(paragraph, text, bold=row.style == "total" or None)
                 paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT if position >= table.text_columns else None
                 paragraph.paragraph_format.left_indent = Mm(3) if row.style == "indented" and not position else None
-                together = len(rows) <= 12 and number < len(rows) - 1
+                together = len(rows) <= ROWS_ON_A_PAGE and number < len(rows) - 1
                 paragraph.paragraph_format.keep_with_next = together or number == 0 or row.style == "group" or None
                 if number in (0, len(rows) - 1):
                     borders = _element(cell._tc.get_or_add_tcPr(), "tcBorders")

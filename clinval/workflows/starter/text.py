@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from clinval.arrays import Column, Factor, as_factor
 from clinval.config.yaml_io import config_line
 from clinval.data.columns import ColumnReader
+from clinval.data.responses.proposal import Proposal, propose_outcome
 from clinval.errors import ClinvalError, Problems, located, shortened
 from clinval.formula.syntax import name_text
-from clinval.workflows.starter.outcome import Proposal, propose_outcome
 from clinval.workflows.starter.predictors import IDENTIFIER, unsuitable
 
 NO_OUTCOME = Proposal(

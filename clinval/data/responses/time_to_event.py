@@ -1,0 +1,210 @@
+"""Follow-up that ends in the event, in censoring or in a competing event."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import ClassVar, Self
+
+import numpy as np
+
+from clinval.arrays import Flags, Floats, moments
+from clinval.config.schema import ALL_OTHERS, Outcome
+from clinval.config.yaml_io import config_line
+from clinval.data.coding import Coding, Status
+from clinval.data.columns import ColumnReader
+from clinval.data.dates import follow_up
+from clinval.data.missing_codes import NOT_KNOWN
+from clinval.data.responses.binary import OF_RISKS, Event
+from clinval.data.responses.response import Rules
+from clinval.errors import ClinvalError, Problems, counted, quoted
+
+# R's survival package treats times this close as tied, since they differ by rounding alone.
+TIME_TOLERANCE = float(np.sqrt(np.finfo(float).eps))
+FEW_AT_HORIZON = 20
+OF_FOLLOW_UP = ("time", "start_date", "end_date", "time_unit", "horizon", "censor_at_horizon", "censored")
+
+
+class TimeToEvent(Event):
+    no_event = "censored"
+    keys: ClassVar[tuple[str, ...]] = (
+        *OF_RISKS,
+        *(f"outcome.{key}" for key in OF_FOLLOW_UP),
+        "external.censored",
+        "sample_size",
+        "sample_size.c",
+        "model.score",
+    )
+    defaults: ClassVar[dict[str, object]] = {"censor_at_horizon": False}
+
+    @classmethod
+    def rules(cls, outcome: Outcome) -> Rules:
+        dates = (outcome.start_date, outcome.end_date, outcome.time_unit)
+        return [
+            (not outcome.horizons, "`outcome.horizon` is required: the time at which risk is predicted."),
+            (len(set(outcome.horizons)) < len(outcome.horizons), "`outcome.horizon` lists a time twice."),
+            (any(dates) if outcome.time else not all(dates),
+             "Give follow-up either as `outcome.time`, or as all of `outcome.start_date`, `end_date` and `time_unit`."),
+            (outcome.time == outcome.column, "`outcome.time` and `outcome.column` must be different columns."),
+        ]  # fmt: skip
+
+    @classmethod
+    def read(cls, reader: ColumnReader, outcome: Outcome, in_external: bool) -> Self:
+        problems = Problems()
+        with problems.collect():
+            response = super().read(reader, outcome, in_external)
+        with problems.collect():
+            time, layout = _read_time(reader, outcome)
+        problems.refuse_any()
+        return replace(response, time=time, date_layout=layout)
+
+    def settled(self, outcome: Outcome) -> Self:
+        """Tie the times that differ by rounding, check the horizons against them, and censor if asked."""
+        super().settled(outcome)
+        shortest, longest = min(outcome.horizons), max(outcome.horizons)
+        distinct, position = np.unique(self.time, return_inverse=True)
+        tolerance = TIME_TOLERANCE * distinct.mean()
+        starts = np.r_[True, np.diff(distinct) > tolerance]
+        time = distinct[starts][np.cumsum(starts) - 1][position]
+        for horizon in outcome.horizons:
+            time[np.abs(time - horizon) <= tolerance] = horizon
+        span = f"{f'`{outcome.time}`' if outcome.time else 'follow-up'} runs from {time.min():.4g} to {time.max():.4g}"
+        if longest > time.max():
+            raise ClinvalError(f"`outcome.horizon` is {longest:g}, but {span}. Are both in the same unit?")
+        if shortest < (first := time[self.y == 1].min()):
+            raise ClinvalError(
+                f"`outcome.horizon` is {shortest:g}, before the first event at {first:.4g}; {span}. Are both in the "
+                "same unit?"
+            )
+        if outcome.censor_at_horizon:
+            return replace(self, y=np.where(time > longest, 0.0, self.y), time=np.minimum(time, longest))
+        return replace(self, time=time)
+
+    def targets(self, outcome: Outcome) -> dict[str, float]:
+        return name_horizons(outcome.horizons)
+
+    def columns(self, outcome: Outcome) -> dict[str, Floats]:
+        return {outcome.column: self.y, outcome.time or "follow-up": self.time}
+
+    def measurements(self, outcome: Outcome) -> dict[str, Floats]:
+        return {outcome.time: self.time} if outcome.time else {}
+
+    def gaps(self) -> dict[str, Flags]:
+        return {"outcome": np.isnan(self.y), "time": np.isnan(self.time)}
+
+    def imputation_rows(self) -> Iterator[Floats]:
+        """For each kind of event, whether it happened, and the Nelson-Aalen hazard (White and Royston 2009)."""
+        moment, at_risk = moments(self.time)
+        for cause in np.unique(self.y[self.y > 0]):
+            happened = (self.y == cause).astype(float)
+            yield happened
+            yield np.cumsum(np.bincount(moment, happened) / at_risk)[moment]
+
+    def described(self, outcome: Outcome) -> list[list[str]]:
+        horizons = ", ".join(f"{horizon:g}" for horizon in outcome.horizons)
+        span = f"{self.time.min():.6g} to {self.time.max():.6g}"
+        return [*super().described(outcome), ["follow-up", span, ""], ["horizon", horizons, ""]]
+
+    def doubts(self, outcome: Outcome, hides_counts: bool) -> Iterator[str]:
+        if (followed := int((self.time >= max(outcome.horizons)).sum())) < FEW_AT_HORIZON:
+            few = "a few patients" if hides_counts else counted(followed, "patient")
+            yield f"Only {few} reached the horizon, so the measures at that time are imprecise."
+
+
+def name_horizons(horizons: tuple[float, ...]) -> dict[str, float]:
+    return {f"{horizon:.15g}": horizon for horizon in sorted(horizons)}
+
+
+def _read_time(reader: ColumnReader, outcome: Outcome) -> tuple[Floats, str | None]:
+    if outcome.time:
+        time, layout = reader.numbers(outcome.time), None
+        fault = f"column `{outcome.time}`: follow-up is negative"
+    else:
+        assert outcome.start_date and outcome.end_date and outcome.time_unit
+        time, layout = follow_up(reader, outcome.start_date, outcome.end_date, outcome.time_unit)
+        fault = f"follow-up is negative: `{outcome.end_date}` is before `{outcome.start_date}`"
+    if len(negative := np.flatnonzero(time < 0)):
+        raise ClinvalError(f"{fault} in {reader.table.rows_text(negative)}. Correct it, or mark it as missing.")
+    return time, layout
+
+
+class Survival(TimeToEvent):
+    name, noun = "survival", "a survival outcome"
+    beside_a_named_event: ClassVar[dict[str, object]] = {"censored": (ALL_OTHERS,)}
+
+    @classmethod
+    def code(cls, status: Status, outcome: Outcome, reader: ColumnReader) -> Coding:
+        if outcome.event and outcome.censored == (ALL_OTHERS,):
+            return status.against_the_rest(status.named(outcome.event, ())[0])
+        event, censored = status.named(outcome.event, outcome.censored)
+        others = [level for level in status.levels if level not in censored]
+        if len(others) > (1 if censored else 2):
+            rest = status.against_the_rest(event).no_event
+            several = (
+                f"set {status.line(censored=rest)}" if event else "give `event`, and list the others as `censored`"
+            )
+            raise status.too_many(
+                cls.noun,
+                f"If several mean censored, {several}. For several kinds of event, use `outcome.type: "
+                "competing_risks`.",
+                reader,
+            )
+        if event or censored:
+            return status.against_the_rest(event or next(iter(others), None))
+        if status.named_for_censoring:
+            raise status.asking(", and its name or label suggests that it marks those without the event")
+        return status.against_the_rest(status.usual_event(may_be_two=True))
+
+
+class CompetingRisks(TimeToEvent):
+    name, noun = "competing_risks", "competing risks"
+    keys = (*TimeToEvent.keys, "model.competing")
+
+    @classmethod
+    def code(cls, status: Status, outcome: Outcome, reader: ColumnReader) -> Coding:
+        zero = status.level("0")
+        nobody_censored = outcome.censored == ("0",) and not zero
+        event, censored = status.named(outcome.event, () if nobody_censored else outcome.censored)
+        if not censored and zero and zero != event and status.sense(zero) is not True:
+            censored = (zero,)
+        elif not censored and (event is None or zero or status.words or not (nobody_censored or status.in_external)):
+            raise _asking_for_censoring(status, event)
+        if event is None:
+            event = status.level("1")
+            if event is None or event in censored or status.named_for_censoring or status.sense(event) is False:
+                raise status.asking()
+        coding = Coding(event, censored, tuple(level for level in status.levels if level not in (event, *censored)))
+        _refuse_doubtful_events(status, coding, reader)
+        return coding
+
+    def refuse_unfittable(self) -> None:
+        if not (self.y == 2).any():
+            raise ClinvalError("No analysed patient had a competing event. Use `outcome.type: survival`.")
+
+
+def _asking_for_censoring(status: Status, event: str | None) -> ClinvalError:
+    likely = [level for level in status.levels if status.sense(level) is False and level != event]
+    example = "For example, set" if likely else "If nobody was censored, set"
+    return ClinvalError(
+        f"it holds {quoted(status.levels)}. Name one as `{status.key('event')}`, another as "
+        f"`{status.key('censored')}`. {example} {status.line(censored=likely or 0)}."
+    )
+
+
+def _refuse_doubtful_events(status: Status, coding: Coding, reader: ColumnReader) -> None:
+    """A value that names no event would pass as a competing one, and nobody would see it."""
+
+    def is_doubtful(level: str) -> bool:
+        word = status.words.get(level, "")
+        is_vouched_for = {level, status.code(level)} & set(reader.options.real_values)
+        return (
+            bool(NOT_KNOWN.fullmatch(word) or re.search(r"censor|alive|lost", word.casefold())) and not is_vouched_for
+        )
+
+    if doubtful := list(filter(is_doubtful, coding.competing)):
+        rows = np.flatnonzero(np.isin(status.values.codes, [status.levels.index(level) for level in doubtful]))
+        raise ClinvalError(
+            f"{quoted(doubtful)}, in {reader.table.rows_text(rows)}, would count as a competing event. If it means "
+            f"censored, set {status.line(censored=[*coding.no_event, *doubtful])}. If it means missing, set "
+            f"`{config_line(variables={status.name: {'missing_values': doubtful}})}`. If it is a competing event, set "
+            f"`{config_line(real_values=doubtful)}` beside the file's `path`."
+        )

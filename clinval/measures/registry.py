@@ -1,0 +1,104 @@
+"""All that is known about each measure, but for how to compute it."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from clinval.arrays import Floats
+
+Transform = Callable[[Floats], Floats]
+
+
+class Scale(NamedTuple):
+    """On which a measure's errors are nearest to normal."""
+
+    forwards: Transform
+    derivative: Transform
+    backwards: Transform
+
+
+PLAIN = Scale(np.asarray, np.ones_like, np.asarray)
+LOG = Scale(np.log, np.reciprocal, np.exp)
+LOGIT = Scale(lambda p: np.log(p / (1 - p)), lambda p: 1 / (p * (1 - p)), lambda z: 1 / (1 + np.exp(-z)))
+ANY, SHARE, NOT_NEGATIVE, UP_TO_ONE = (-np.inf, np.inf), (0.0, 1.0), (0.0, np.inf), (-np.inf, 1.0)
+DISCRIMINATION, CALIBRATION, OVERALL, CLASSIFICATION = "Discrimination", "Calibration", "Overall", "Classification"
+
+
+class Measure(NamedTuple):
+    name: str
+    family: str
+    range: tuple[float, float] = ANY
+    scale: Scale = PLAIN
+    decimals: int | None = 3
+    """None for a measure in the outcome's units."""
+    ideal: float | None = None
+    is_loss: bool = False
+    fewest: int = 5
+    """Patients with the event, and without it, that a subgroup or centre needs."""
+    is_pooled: bool = False
+    """Over centres."""
+    is_compared: bool = False
+    """Between models."""
+    short_name: str | None = None
+
+    def within_range(self, value: float) -> float:
+        """A correction or a limit can overshoot what the measure can be."""
+        return min(max(value, self.range[0]), self.range[1])
+
+
+def _concordance(name: str, is_pooled: bool = False) -> Measure:
+    return Measure(name, DISCRIMINATION, SHARE, LOGIT, is_pooled=is_pooled, is_compared=True)
+
+
+def _distance(name: str) -> Measure:
+    return Measure(name, CALIBRATION, SHARE, is_loss=True, fewest=20)
+
+
+def _error(name: str, short_name: str, is_pooled: bool = False) -> Measure:
+    return Measure(
+        name,
+        OVERALL,
+        NOT_NEGATIVE,
+        LOG,
+        None,
+        is_loss=True,
+        is_pooled=is_pooled,
+        is_compared=True,
+        short_name=short_name,
+    )
+
+
+def _percentage(name: str, short_name: str | None = None) -> Measure:
+    return Measure(name, "Percentage error", NOT_NEGATIVE, LOG, 1, is_loss=True, short_name=short_name)
+
+
+MEASURES = {
+    "c": _concordance("C statistic", is_pooled=True),
+    "c_uno": _concordance("Uno’s C"),
+    "auc": _concordance("Time-dependent AUC")._replace(short_name="AUC"),
+    "calibration_slope": Measure("Calibration slope", CALIBRATION, ideal=1, is_pooled=True),
+    "calibration_intercept": Measure("Calibration intercept", CALIBRATION, ideal=0, fewest=1, is_pooled=True),
+    "oe_ratio": Measure("O/E ratio", CALIBRATION, NOT_NEGATIVE, LOG, ideal=1, fewest=1, is_pooled=True),
+    "ici": _distance("ICI"),
+    "e50": _distance("E50"),
+    "e90": _distance("E90"),
+    "emax": _distance("Emax"),
+    "brier": Measure("Brier score", OVERALL, SHARE, LOG, 4, is_loss=True, fewest=0, is_compared=True),
+    "brier_scaled": Measure("Scaled Brier score", OVERALL, UP_TO_ONE, is_compared=True),
+    "r2_nagelkerke": Measure("Nagelkerke’s R²", OVERALL, SHARE, is_compared=True),
+    "r2": Measure("R²", OVERALL, UP_TO_ONE, is_compared=True),
+    "rmse": _error("Root mean squared error", "RMSE", is_pooled=True),
+    "mae": _error("Mean absolute error", "MAE"),
+    "mdape": _percentage("Median absolute percentage error (MdAPE), %", "MdAPE, %"),
+    "mean_ape": _percentage("Mean absolute percentage error, %"),
+    "sensitivity": Measure("Sensitivity", CLASSIFICATION, SHARE, LOGIT),
+    "specificity": Measure("Specificity", CLASSIFICATION, SHARE, LOGIT),
+    "ppv": Measure("Positive predictive value", CLASSIFICATION, SHARE, LOGIT),
+    "npv": Measure("Negative predictive value", CLASSIFICATION, SHARE, LOGIT),
+    "net_benefit": Measure("Net benefit", CLASSIFICATION, is_compared=True),
+    # The points of a calibration curve.
+    "observed_risk": Measure("Observed risk", CALIBRATION, SHARE, LOGIT),
+    "observed_mean": Measure("Observed mean", CALIBRATION),
+}
+DISTANCES = ("ici", "e50", "e90", "emax")

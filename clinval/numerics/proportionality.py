@@ -1,0 +1,47 @@
+"""Does an effect in a Cox model change with time? Score tests as in version 3 of R's survival, in linear time."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from clinval.arrays import Z_95, Floats, Ints, moments, sums_by
+from clinval.numerics.cox import Cox
+from clinval.numerics.splines import place_knots, spline_basis
+
+KNOTS = 4
+
+
+class HazardTrends:
+    def __init__(self, likelihood: Cox, x: Floats, predictor: Floats, time: Floats) -> None:
+        """`x`, `predictor` and `time` are in the order of the likelihood's rows."""
+        self.likelihood, self.x, self.predictor = likelihood, x, predictor
+        sets, (moment, at_risk) = likelihood.sets, moments(time)
+        # Time runs as 1 - Kaplan-Meier, just before each event.
+        self.times = np.unique(time)
+        self.clocks = 1 - np.r_[1, np.cumprod(1 - np.bincount(moment, sets.events) / at_risk)[:-1]]
+        self.clock = self.clocks[moment[sets.first]]
+        self.residuals = np.add.reduceat(likelihood.schoenfeld(x, predictor), sets.first, axis=1)
+
+    def statistics(self, terms: Sequence[Ints]) -> list[float]:
+        """For each set of columns, the chi-squared for adding their products with time."""
+        centred = self.clock - np.average(self.clock, weights=self.likelihood.sets.deaths)
+        own, mixed, added = (self.likelihood.information_with(self.x, self.predictor, centred**k) for k in range(3))
+        score, variance = self.residuals @ centred, added - mixed @ np.linalg.solve(own, mixed)
+        return [float(score[j] @ np.linalg.solve(variance[np.ix_(j, j)], score[j])) for j in terms]
+
+    def effect_at(self, times: Floats, coefficients: Floats) -> Floats:
+        """How many times its average the effect of these coefficients is: a smooth curve, and its 95% limits."""
+        likelihood, values = self.likelihood, coefficients @ self.x
+        risk = np.exp(self.predictor) * likelihood.weights
+        total, first, second = (likelihood.step_sums(risk, values**k)[0] for k in range(3))
+        variances = likelihood.sets.deaths * (second / total - (first / total) ** 2)
+        distinct, position = np.unique(self.clock, return_inverse=True)
+        knots = place_knots(distinct, sums_by(position, likelihood.sets.ties), KNOTS)
+        knots = knots if len(knots) >= 3 else knots[:0]
+        basis, drawn = (
+            spline_basis(clock, knots, 1) for clock in (self.clock, np.interp(times, self.times, self.clocks))
+        )
+        covariance = np.linalg.inv(basis * variances @ basis.T)
+        middle = 1 + (covariance @ basis @ (coefficients @ self.residuals)) @ drawn
+        margin = Z_95 * np.sqrt(np.einsum("ji,jk,ki->i", drawn, covariance, drawn))
+        return np.array([middle, middle - margin, middle + margin])

@@ -1,0 +1,112 @@
+"""What a procedure returns."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from clinval.arrays import EMPTY, Flags, Floats
+from clinval.formula.design import Matrix
+from clinval.measures.ranking import Prediction
+from clinval.numerics.algebra import linear_predictor
+from clinval.numerics.likelihood import Fit
+from clinval.procedures.steps.regression_imputation import Imputer
+from clinval.targets.target import Output
+
+
+class Equation(NamedTuple):
+    coefficients: Floats
+    """One for each column of the design."""
+    centre: float = 0.0
+    """Taken from the linear predictor before it meets the baseline."""
+    hazard: Floats = EMPTY
+    """The baseline cumulative hazard: a row for each stratum, and a column for each horizon."""
+    ancillary: Floats = EMPTY
+
+    def predictor(self, matrix: Matrix) -> Floats:
+        return linear_predictor(matrix.x, self.coefficients, matrix.offset) - self.centre
+
+
+@dataclass(frozen=True)
+class Rule(ABC):
+    """From the design's values to predictions. Equations are something that it may offer."""
+
+    equations: tuple[Equation, ...]
+
+    is_small: ClassVar[bool] = True
+    """Small enough to keep for every refit."""
+
+    @abstractmethod
+    def predict(self, matrix: Matrix, at: Sequence[float]) -> list[Prediction]:
+        """For each horizon, or each level's number."""
+
+    @property
+    def output(self) -> Output:
+        return "absolute"
+
+    @property
+    def parameters(self) -> Floats:
+        return np.concatenate([EMPTY, *(part for e in self.equations for part in (e.ancillary, e.coefficients))])
+
+    def used_columns(self, size: int) -> Flags:
+        return np.asarray(np.any([e.coefficients != 0 for e in self.equations] or [np.ones(size, bool)], axis=0))
+
+    def baseline_hazards(self, time: float) -> list[Floats]:
+        """Cumulative: for each equation, by stratum."""
+        return []
+
+    def refuse_targets(self, at: Sequence[float]) -> None:
+        """Those that it cannot predict."""
+        return
+
+    def shareable(self, matrix: Matrix) -> "tuple[Rule, float]":
+        """A given rule as it may be stored, and the most by which that moves these patients' predictions."""
+        return self, 0.0
+
+    def stored(self) -> dict[str, Any]:
+        """Its fields of model.json, other than the equations."""
+        return {}
+
+    def lightened(self) -> Self:
+        return self
+
+    def with_round_centres(self) -> Self:
+        """An exact centre is the mean linear predictor, from which the count of a rare level follows."""
+        equations = (
+            e._replace(centre=float(round(e.centre)), hazard=e.hazard * np.exp(round(e.centre) - e.centre))
+            for e in self.equations
+        )
+        return replace(self, equations=tuple(equations))
+
+
+class Estimation(NamedTuple):
+    """How the coefficients of one likelihood came about."""
+
+    fit: Fit
+    """Standardised, and before any shrinkage."""
+    start: Floats
+    """A good start for the same procedure on similar patients."""
+    kept: Flags | None = None
+    """By term."""
+    strength: float | None = None
+    shrinkage: float | None = None
+    failed_inner: int = 0
+    """Folds or inner resamples that could not be used."""
+
+
+@dataclass(frozen=True)
+class Fitted:
+    rule: Rule
+    imputer: Imputer | None = None
+    estimations: tuple[Estimation, ...] = ()
+    separated: tuple[str, ...] = ()
+    """The terms with an infinite coefficient."""
+    deficient: tuple[str, ...] = ()
+    """The terms of which these patients lacked a level or value."""
+
+    def lightened(self) -> Self:
+        """Without what would fill memory over thousands of refits."""
+        estimations = tuple(e._replace(fit=e.fit._replace(information=EMPTY)) for e in self.estimations)
+        return replace(self, rule=self.rule.lightened(), estimations=estimations)

@@ -1,0 +1,125 @@
+"""A baseline hazard that is estimated step by step, and the risks that it gives with one cause."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from clinval.arrays import Floats, Ints
+from clinval.data.responses.response import Response
+from clinval.errors import ClinvalError
+from clinval.formula.design import Matrix
+from clinval.measures.binning import round_edges
+from clinval.measures.ranking import Prediction
+from clinval.numerics.cox import Cox
+from clinval.numerics.links import inverse_cloglog
+from clinval.numerics.pieces import Pieces
+from clinval.procedures.fitted import Rule
+from clinval.procedures.learners.learner import require
+from clinval.storage.model_file import BaselineCurve
+from clinval.targets.target import Output
+
+# A stratum with no event by the horizon has a risk of zero, which has no cloglog. This stands in on that scale.
+NO_HAZARD = 1e-12
+GRID_CELLS = 100
+
+
+class Steps(NamedTuple):
+    """One entry for each event time of each stratum."""
+
+    strata: Ints
+    times: Floats
+    rises: Floats
+    events: Floats
+
+    @classmethod
+    def of(cls, likelihood: Cox, response: Response, strata: Ints, rises: Floats) -> "Steps":
+        rows = likelihood.rows.take(likelihood.sets.first)
+        return cls(strata.take(rows), response.time.take(rows), rises, likelihood.sets.ties)
+
+    def cumulative(self, horizons: Sequence[float], strata: int) -> Floats:
+        sums = [np.bincount(self.strata, self.rises * (self.times <= horizon), strata) for horizon in horizons]
+        return np.array(sums, float).T
+
+
+def in_pieces(
+    causes: Sequence[Steps], response: Response, strata: Ints, at: Sequence[float], least: int
+) -> list[Pieces]:
+    """For each stratum, on a grid of round times within its follow-up."""
+    found = []
+    for stratum in range(strata.max() + 1):
+        end = response.time[strata == stratum].max()
+        grid = round_edges(0, end, GRID_CELLS)[1:]
+        owns = [steps.strata == stratum for steps in causes]
+        times = np.unique(np.concatenate([steps.times[own] for steps, own in zip(causes, owns, strict=True)]))
+        rises, events = np.zeros((2, len(causes), len(times)))
+        for cause, (steps, own) in enumerate(zip(causes, owns, strict=True)):
+            places = np.searchsorted(times, steps.times[own])
+            rises[cause, places], events[cause, places] = steps.rises[own], steps.events[own]
+        found.append(Pieces.merging(times, rises, events.sum(axis=0), np.union1d(grid[grid <= end], at), least))
+    return found
+
+
+def restored_pieces(curve: BaselineCurve, causes: int, horizon: float) -> Pieces:
+    rises = np.array(curve.rises, float)
+    count = rises.shape[1]
+    times = np.array(curve.times) if curve.times else np.linspace(0, horizon, count + 1)[1:]
+    steps = np.array(curve.steps) if curve.steps else np.ones(count)
+    require(rises.shape == (causes, len(times)) == (causes, len(steps)), "a baseline's pieces differ in number")
+    require(rises.min() >= 0 and steps.min() >= 1 and np.diff(times, prepend=0).min() > 0, "a baseline runs backwards")
+    return Pieces(times, rises, steps)
+
+
+def refuse_horizons(at: Sequence[float], horizons: Sequence[float], curves: Sequence[Pieces]) -> None:
+    others = [time for time in at if time not in horizons]
+    if others and not curves:
+        raise ClinvalError(
+            f"it predicts risk at time {', '.join(f'{time:g}' for time in horizons)} only, not at {others[0]:g}."
+        )
+    if others and max(others) > (end := min(curve.times[-1] for curve in curves)):
+        raise ClinvalError(f"its baseline reaches to time {end:g}, so it has no risk at {max(others):g}.")
+
+
+@dataclass(frozen=True)
+class HazardRule(Rule):
+    horizons: tuple[float, ...] = ()
+    """At which the equation holds the baseline exactly."""
+    curves: tuple[Pieces, ...] = ()
+    """For any other time, by stratum."""
+
+    @property
+    def output(self) -> Output:
+        return "absolute" if self.equations[0].hazard.size else "index"
+
+    def predict(self, matrix: Matrix, at: Sequence[float]) -> list[Prediction]:
+        predictor = self.equations[0].predictor(matrix)
+        if self.output == "index":
+            return [Prediction(predictor, predictor) for _ in at]
+        return [risk_from_hazard(predictor, self._hazard(time), matrix.strata) for time in at]
+
+    def baseline_hazards(self, time: float) -> list[Floats]:
+        return [self._hazard(time)] if self.output == "absolute" else []
+
+    def _hazard(self, time: float) -> Floats:
+        exact = self.equations[0].hazard
+        if time in self.horizons:
+            return exact[:, self.horizons.index(time)]
+        # Rounding must not take the risk across that of a horizon beside it.
+        bounds = np.column_stack([np.zeros(len(exact)), exact, np.full(len(exact), np.inf)])
+        before = int(np.searchsorted(self.horizons, time))
+        rough = [curve.rises[0] @ curve.elapsed(time) for curve in self.curves]
+        return np.asarray(np.clip(rough, bounds[:, before], bounds[:, before + 1]))
+
+    def refuse_targets(self, at: Sequence[float]) -> None:
+        if self.output == "absolute":
+            refuse_horizons(at, self.horizons, self.curves)
+
+    def stored(self) -> dict[str, Any]:
+        return {"curves": [BaselineCurve(times=curve.times, rises=curve.rises) for curve in self.curves] or None}
+
+
+def risk_from_hazard(predictor: Floats, hazard: Floats, strata: Ints) -> Prediction:
+    link = predictor + np.log(np.where(hazard > 0, hazard, NO_HAZARD)).take(strata)
+    risk = inverse_cloglog(link)
+    return Prediction(risk if hazard.all() else risk * (hazard > 0).take(strata), link)

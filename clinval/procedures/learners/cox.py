@@ -1,0 +1,164 @@
+"""Cox regression."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import ClassVar, cast
+
+import numpy as np
+
+from clinval.arrays import EMPTY, Floats, find_level
+from clinval.config.schema import ModelSettings
+from clinval.errors import ClinvalError, quoted
+from clinval.formula.design import Design, Matrix
+from clinval.formula.terms import label
+from clinval.measures.binning import rounded_inwards
+from clinval.numerics.cox import Cox
+from clinval.numerics.likelihood import Fit, Unfittable
+from clinval.numerics.proportionality import HazardTrends
+from clinval.numerics.risk_sets import Timeline
+from clinval.procedures.fitted import Equation, Rule
+from clinval.procedures.learners.baseline_hazard import HazardRule, Steps, in_pieces, restored_pieces
+from clinval.procedures.learners.learner import OF_REGRESSIONS, LibraryFit, Regression, require
+from clinval.procedures.problem import DataSets, Problem
+from clinval.procedures.published import published_centre, published_coefficients
+from clinval.storage.displays import Band
+from clinval.storage.findings import GLOBAL, Cause, Diagnostics, Test
+from clinval.storage.model_file import ModelFile
+
+OF_HAZARDS = (*OF_REGRESSIONS, "baseline_survival", "centring")
+FAILS_BELOW, TREND_POINTS = 0.05, 40
+
+
+class CoxRegression(Regression):
+    name, noun, outcome_types = "cox", "Cox regression", ("survival",)
+    keys: ClassVar[tuple[str, ...]] = (*OF_HAZARDS, "ties")
+    defaults: ClassVar[dict[str, object]] = {"ties": "efron"}
+    functions: ClassVar[tuple[str, ...]] = ("offset", "strata")
+    exact_measures: ClassVar[tuple[str, ...]] = ("calibration_slope",)
+    causes: ClassVar[tuple[Cause | None, ...]] = (None,)
+    has_baseline = True
+
+    @cached_property
+    def timelines(self) -> list[Timeline]:
+        response = self.response
+        return [
+            Timeline(response.time, response.y == part + 1, self.strata, response.weights) for part in range(self.parts)
+        ]
+
+    def likelihood(self, counts: Floats, part: int) -> Cox:
+        sets = self.timelines[part].risk_sets(counts)
+        if not len(sets.deaths) and part == 0:  # without a competing event, its hazard is simply zero
+            raise Unfittable
+        return Cox(sets, self.settings.ties != "breslow")
+
+    def steps(self, data: DataSets, equation: Equation) -> Steps:
+        """The baseline that goes with an equation: the mean of those in the data sets."""
+        rises: Floats | float = 0.0
+        for problem in data:
+            likelihood = cast(Cox, problem.likelihood)
+            rises = rises + likelihood.increments(equation.predictor(problem.matrix).take(likelihood.rows))
+        return Steps.of(likelihood, self.response, self.strata, np.asarray(rises) / len(data))
+
+    def rule(self, parts: Sequence[DataSets], coefficients: Sequence[Floats]) -> Rule:
+        (equation,) = self.equations(parts[0].first, coefficients[0])
+        hazard = self.steps(parts[0], equation).cumulative(self.at, parts[0].strata)
+        return HazardRule((equation._replace(hazard=hazard),), self.at)
+
+    def shareable(self, rule: Rule, parts: Sequence[DataSets], matrix: Matrix, least: int) -> tuple[Rule, float]:
+        assert isinstance(rule, HazardRule)
+        steps = self.steps(parts[0], rule.equations[0])
+        return replace(rule, curves=tuple(in_pieces([steps], self.response, self.strata, self.at, least))), 0.0
+
+    def library_fit(self, problem: Problem, x: Floats, start: Floats) -> LibraryFit | None:
+        rows, efron, is_weighted = problem.likelihood.rows, self.settings.ties != "breslow", self.is_robust
+        time, event, strata = self.response.time[rows], self.response.y[rows] == problem.part + 1, self.strata[rows]
+        if efron and not problem.offset.any():
+            weights = problem.likelihood.weights if is_weighted else None
+            return _by_lifelines(x, start, time=time, event=event, stratum=strata, weight=weights)
+        if is_weighted:  # lifelines has neither Breslow's ties nor offsets, and statsmodels has no weights
+            return None
+        from statsmodels.duration.hazard_regression import PHReg
+
+        # Moved off zero, since PHReg drops a patient whose event is at time zero.
+        model = PHReg(time + 1, x, event, strata=strata, offset=problem.offset, ties="efron" if efron else "breslow")
+        fit = model.fit(start_params=start, method="newton", disp=False)
+        return LibraryFit(fit.params, fit.cov_params(), "statsmodels")
+
+    def with_assumption_checked(
+        self, found: Diagnostics, problem: Problem, fit: Fit | None, design: Design
+    ) -> Diagnostics:
+        if fit is None or self.is_robust:
+            reason = "the test is for a Cox model without a penalty or weights"
+            return found.replace(not_computed=found.not_computed | {"proportional_hazards": reason})
+        likelihood = cast(Cox, problem.likelihood)
+        columns, cause = problem.columns_in(fit), self.causes[problem.part]
+        if not columns.any():
+            return found
+        time, places = self.response.time[likelihood.rows], np.cumsum(columns) - 1
+        trends = HazardTrends(likelihood, problem.x[columns], problem.predictor(fit.coefficients), time)
+        terms = {label(term): places[own[columns[own]]] for term, own in design.terms.items() if columns[own].any()}
+        terms[GLOBAL] = places[columns]
+        statistics = trends.statistics(list(terms.values()))
+        tests = [Test.of(term, x2, len(terms[term]), cause=cause) for term, x2 in zip(terms, statistics, strict=True)]
+        times = np.linspace(
+            *rounded_inwards(*np.quantile(time[likelihood.sets.events > 0], [0.025, 0.975])), TREND_POINTS
+        )
+        curves = dict(found.effects_over_time or {})
+        for test in tests[:-1] if problem.part == 0 and np.ptp(times) else ():
+            if test.p is not None and test.p < FAILS_BELOW:
+                own = np.isin(terms[GLOBAL], terms[test.term])
+                middle, lower, upper = trends.effect_at(times, fit.coefficients[columns] * own).round(3)
+                curves[test.term] = Band(x=times, middle=middle, lower=lower, upper=upper)
+        return found.replace(
+            proportional_hazards=(*found.proportional_hazards, *tests), effects_over_time=curves or None
+        )
+
+    @classmethod
+    def restored(cls, equations: tuple[Equation, ...], stored: ModelFile, design: Design) -> Rule:
+        horizons, strata = tuple(stored.at), len(design.strata) or 1
+        require(len(equations) == 1, "it needs one equation")
+        hazard, curves = equations[0].hazard, [restored_pieces(curve, 1, horizons[-1]) for curve in stored.curves or ()]
+        is_sound = not hazard.size or (hazard.shape == (strata, len(horizons)) and hazard.min() >= 0)
+        require(
+            is_sound and len(curves) in (0, strata), "the baseline hazard is negative, or is not that of the strata"
+        )
+        return HazardRule(equations, horizons, tuple(curves))
+
+    @classmethod
+    def published(cls, settings: ModelSettings, design: Design, targets: dict[str, float]) -> Rule:
+        coefficients = published_coefficients(settings, design)
+        survival = [_by_stratum(given, design) for given in settings.baseline_survival]
+        hazard = -np.log(survival).T if survival else EMPTY
+        if hazard.size and np.diff(hazard, prepend=0).min() < 0:
+            raise ClinvalError("`model.baseline_survival` rises from one horizon to the next.")
+        equation = Equation(coefficients, published_centre(settings, design, coefficients), hazard)
+        return HazardRule((equation,), tuple(targets.values()))
+
+
+def _by_stratum(survival: float | dict[str, float], design: Design) -> list[float]:
+    if not design.strata and isinstance(survival, float):
+        return [survival]
+    named = (
+        {find_level(name, design.strata): own for name, own in survival.items()} if isinstance(survival, dict) else {}
+    )
+    if not design.strata or set(named) != set(design.strata):
+        expected = f"a value for each stratum: {quoted(design.strata, 20)}" if design.strata else "one number"
+        raise ClinvalError(f"`model.baseline_survival` needs {expected}.")
+    return [named[name] for name in design.strata]
+
+
+def _by_lifelines(x: Floats, start: Floats, **columns: object) -> LibraryFit:
+    import pandas as pd
+    from lifelines import CoxPHFitter
+
+    roles = {"weights_col": "weight"} if columns["weight"] is not None else {}
+    roles |= {"strata": "stratum"} if np.any(np.asarray(columns["stratum"])) else {}
+    frame = pd.DataFrame(x, columns=[f"x{j}" for j in range(len(start))])
+    frame = frame.assign(**{name: columns[name] for name in ("time", "event", *roles.values())})
+    # lifelines standardises the columns again, and takes its start on that scale.
+    tight = {"step_size": 1.0, "precision": 1e-8, "r_precision": 0.0}
+    fitter = CoxPHFitter().fit(
+        frame, "time", "event", initial_point=start * x.std(axis=0, ddof=1), fit_options=tight, **roles
+    )
+    return LibraryFit(fitter.params_.to_numpy(), fitter.variance_matrix_.to_numpy(), "lifelines")

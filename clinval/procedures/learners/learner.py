@@ -1,0 +1,151 @@
+"""What every learner provides, and what a regression adds."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from clinval.arrays import EMPTY, Floats, Ints
+from clinval.config.schema import ModelSettings
+from clinval.data.responses.response import Response
+from clinval.errors import ClinvalError
+from clinval.formula.design import Design, Matrix
+from clinval.numerics.likelihood import Fit, Likelihood
+from clinval.procedures.fitted import Equation, Rule
+from clinval.procedures.problem import DataSets, Problem
+from clinval.storage.findings import Cause, Diagnostics
+from clinval.storage.model_file import ModelFile
+
+
+class LibraryFit(NamedTuple):
+    coefficients: Floats
+    covariance: Floats = EMPTY
+    """Empty where the library's would not be the inverse of the information."""
+    library: str | None = None
+    dispersion: float = 1.0
+
+    @classmethod
+    def none(cls, fit: Fit) -> "LibraryFit":
+        return cls(fit.coefficients, fit.covariance)
+
+
+class Naming(NamedTuple):
+    """What tells an equation from a model's others, and its ancillary parameters."""
+
+    cause: Cause | None = None
+    level: str | None = None
+    ancillary: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Learner(ABC):
+    """One kind of model, with the patients from whom it learns."""
+
+    response: Response
+    strata: Ints
+    settings: ModelSettings
+    at: tuple[float, ...]
+
+    name: ClassVar[str]
+    noun: ClassVar[str]
+    outcome_types: ClassVar[tuple[str, ...]]
+    keys: ClassVar[tuple[str, ...]] = ()
+    """Of the settings that suit only some learners, those that suit this one."""
+    defaults: ClassVar[dict[str, object]] = {}
+    functions: ClassVar[tuple[str, ...]] = ()
+    """Likewise, of a formula's functions."""
+    has_baseline: ClassVar[bool] = False
+    """In place of an intercept."""
+    has_ratios: ClassVar[bool] = True
+    """A coefficient is the log of a ratio."""
+
+    def on(self, response: Response, strata: Ints) -> Self:
+        return replace(self, response=response, strata=strata)
+
+    @classmethod
+    def namings(cls, targets: Sequence[str], rule: Rule) -> list[Naming]:
+        return [Naming() for _ in rule.equations]
+
+    @classmethod
+    @abstractmethod
+    def restored(cls, equations: tuple[Equation, ...], stored: ModelFile, design: Design) -> Rule:
+        """Raises ValueError if the parts do not fit together. The compiled kernels trust their sizes."""
+
+    @classmethod
+    def published(cls, settings: ModelSettings, design: Design, targets: dict[str, float]) -> Rule:
+        raise ClinvalError(f"{cls.noun} cannot be given by its coefficients.")
+
+
+OF_REGRESSIONS = ("selection", "penalty", "shrinkage", "coefficients")
+
+
+class Regression(Learner):
+    parts: ClassVar[int] = 1
+    """Its separate likelihoods."""
+    exact_measures: ClassVar[tuple[str, ...]] = ()
+    remedy: ClassVar[str] = "{type: ridge}"
+
+    @abstractmethod
+    def likelihood(self, counts: Floats, part: int) -> Likelihood:
+        """Raises Unfittable if the counted patients hold no information."""
+
+    @abstractmethod
+    def rule(self, parts: Sequence[DataSets], coefficients: Sequence[Floats]) -> Rule: ...
+
+    @abstractmethod
+    def library_fit(self, problem: Problem, x: Floats, start: Floats) -> LibraryFit | None:
+        """The same fit by statsmodels or lifelines, if either can make it. `x` has a row for each patient."""
+
+    def equations(self, problem: Problem, coefficients: Floats) -> tuple[Equation, ...]:
+        """One likelihood's standardised coefficients, as they are reported."""
+        return (Equation(*problem.scaling.to_raw(coefficients)),)
+
+    def reported(self, problem: Problem, coefficients: Floats) -> Floats:
+        return np.concatenate([np.r_[e.ancillary, e.coefficients] for e in self.equations(problem, coefficients)])
+
+    @property
+    def is_robust(self) -> bool:
+        """Its likelihood is no true one, so it needs sandwich standard errors."""
+        return self.response.weights is not None
+
+    def scores(self, problem: Problem, coefficients: Floats) -> Floats:
+        return problem.likelihood.scores(problem.x, problem.offset, coefficients)
+
+    def residual_df(self, parameters: int) -> float:
+        return np.inf if self.response.weights is None else len(self.response) - parameters
+
+    def counted(self, counts: Floats) -> tuple[Ints, Floats, Floats]:
+        """The rows that count, with their outcomes and weights."""
+        rows = np.flatnonzero(counts > 0)
+        return rows, self.response.y.take(rows), self.response.weighted(counts).take(rows)
+
+    def lacking(self, counts: Floats) -> list[str]:
+        """Names the outcome if the counted patients lack one of its levels."""
+        return []
+
+    def separation_message(self, terms: str, part: int) -> str:
+        return (
+            f"Separation: {terms} predicts {'the competing event' if part else 'the outcome'} perfectly for some "
+            "patients, so a coefficient is infinite. Merge rare levels, remove the term, or set `model.penalty: "
+            f"{self.remedy}`."
+        )
+
+    def with_assumption_checked(
+        self, found: Diagnostics, problem: Problem, fit: Fit | None, design: Design
+    ) -> Diagnostics:
+        """`fit` is None after a penalty."""
+        return found
+
+    def shareable(self, rule: Rule, parts: Sequence[DataSets], matrix: Matrix, least: int) -> tuple[Rule, float]:
+        return rule, 0.0
+
+    @classmethod
+    def doubts(cls, rule: Rule, matrix: Matrix, hides_counts: bool) -> Iterator[str]:
+        yield from ()
+
+
+def require(condition: object, otherwise: str) -> None:
+    if not condition:
+        raise ValueError(otherwise)

@@ -1,0 +1,60 @@
+"""Logistic regression."""
+
+from collections.abc import Sequence
+
+from clinval.arrays import Floats
+from clinval.config.schema import ModelSettings
+from clinval.formula.design import Design, Matrix
+from clinval.measures.ranking import Prediction
+from clinval.numerics.likelihood import Unfittable
+from clinval.numerics.links import expit
+from clinval.numerics.logistic import Logistic
+from clinval.procedures.fitted import Equation, Rule
+from clinval.procedures.learners.learner import OF_REGRESSIONS, LibraryFit, Regression, require
+from clinval.procedures.problem import DataSets, Problem
+from clinval.procedures.published import published_coefficients
+from clinval.storage.model_file import ModelFile
+
+
+class LogisticRule(Rule):
+    def predict(self, matrix: Matrix, at: Sequence[float]) -> list[Prediction]:
+        log_odds = self.equations[0].predictor(matrix)
+        return [Prediction(expit(log_odds), log_odds)]
+
+
+class LogisticRegression(Regression):
+    name, noun, outcome_types = "logistic", "logistic regression", ("binary",)
+    keys, functions = (*OF_REGRESSIONS, "penalty.firth"), ("offset",)
+    exact_measures = ("calibration_intercept", "calibration_slope", "oe_ratio")
+    remedy = "{type: firth} or {type: ridge}"
+
+    def likelihood(self, counts: Floats, part: int) -> Logistic:
+        rows, y, weights = self.counted(counts)
+        if not 0 < y.sum() < len(y):
+            raise Unfittable
+        return Logistic(rows, y, weights)
+
+    def rule(self, parts: Sequence[DataSets], coefficients: Sequence[Floats]) -> Rule:
+        return LogisticRule(self.equations(parts[0].first, coefficients[0]))
+
+    def library_fit(self, problem: Problem, x: Floats, start: Floats) -> LibraryFit:
+        y, weights = self.response.y[problem.likelihood.rows], problem.likelihood.weights
+        if self.response.weights is None:
+            from statsmodels.discrete.discrete_model import Logit
+
+            fit = Logit(y, x, offset=problem.offset, check_rank=False, hasconst=False).fit(start, disp=False)
+        else:
+            from statsmodels.genmod.families import Binomial
+            from statsmodels.genmod.generalized_linear_model import GLM
+
+            fit = GLM(y, x, Binomial(), offset=problem.offset, freq_weights=weights, hasconst=False).fit(start)
+        return LibraryFit(fit.params, fit.cov_params(), "statsmodels")
+
+    @classmethod
+    def restored(cls, equations: tuple[Equation, ...], stored: ModelFile, design: Design) -> Rule:
+        require(len(equations) == 1, "it needs one equation")
+        return LogisticRule(equations)
+
+    @classmethod
+    def published(cls, settings: ModelSettings, design: Design, targets: dict[str, float]) -> Rule:
+        return LogisticRule((Equation(published_coefficients(settings, design)),))

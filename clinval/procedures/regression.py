@@ -1,0 +1,115 @@
+"""A regression inside its steps: impute, then select or penalise, then shrink."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from clinval.arrays import Floats
+from clinval.errors import ClinvalError, quoted
+from clinval.formula.design import INTERCEPT
+from clinval.procedures.fitted import Estimation, Fitted, Rule
+from clinval.procedures.inference import Inference, infer
+from clinval.procedures.learners.learner import Regression
+from clinval.procedures.problem import DataSets, Scaling
+from clinval.procedures.procedure import Procedure, Training
+from clinval.procedures.steps.estimator import Estimator, pooled
+from clinval.procedures.steps.imputation import Imputation
+from clinval.storage.findings import Diagnostics
+
+
+class RegressionProcedure(Procedure):
+    def __init__(self, learner: Regression, estimator: Estimator, imputation: Imputation, is_clustered: bool) -> None:
+        self.learner, self.estimator, self.imputation, self.is_clustered = learner, estimator, imputation, is_clustered
+        self.patients, self.at, self.design = imputation.patients, learner.at, imputation.patients.design
+        matrix, has_intercept = self.patients.matrix, self.design.has_intercept
+        self.scaling = Scaling.of(matrix, has_intercept, learner.has_baseline)
+        # Only a plain fit, scored on the very rows that it was fitted to, is calibrated exactly.
+        is_plain = estimator.is_calibrated and not (imputation.times or matrix.offset.any())
+        self.exact_measures = learner.exact_measures if is_plain and (has_intercept or learner.has_baseline) else ()
+
+    def data_sets(self, training: Training) -> list[DataSets]:
+        """For each of the learner's likelihoods."""
+        completed, learner = self.imputation.complete(training), self.learner
+        if completed.fillings:
+            learner = learner.on(completed.response, completed.patients.matrix.strata)
+        return [DataSets(learner, completed, self.scaling, part) for part in range(learner.parts)]
+
+    def fit(self, training: Training, like: Fitted | None = None) -> Fitted:
+        if self not in training.done:
+            training.done[self] = self._fit(training, like)
+        fitted: Fitted = training.done[self]
+        return fitted
+
+    def _fit(self, training: Training, like: Fitted | None) -> Fitted:
+        parts, estimations, coefficients = self.data_sets(training), [], []
+        separated, deficient = set[str](), set[str]()
+        for data in parts:
+            start = like.estimations[data.part].start if like else data.first.origin
+            estimation = pooled(self.estimator.estimate_each(data, start, training.streams.shared_out(len(data))))
+            estimations.append(estimation)
+            coefficients.append(self._adjusted(data, estimation))
+            if estimation.fit.diverged.any():
+                separated.update(self.design.terms_of(data.first.columns_with(estimation.fit.diverged)) or [INTERCEPT])
+            if estimation.fit.aliased.any():
+                deficient.update(self.design.terms_of(data.first.columns_with(estimation.fit.aliased)))
+        if self.design.strata and not np.bincount(self.learner.strata, training.counts).all():
+            deficient.update(node.text for node in self.design.formula.strata)
+        return Fitted(
+            rule=parts[0].learner.rule(parts, coefficients),
+            imputer=parts[0].completed.imputer,
+            estimations=tuple(estimations),
+            separated=tuple(sorted(separated)),
+            deficient=tuple(sorted(deficient.union(self.learner.lacking(training.counts)))),
+        )
+
+    def _adjusted(self, data: DataSets, estimation: Estimation) -> Floats:
+        coefficients = estimation.fit.coefficients
+        if estimation.shrinkage is not None:
+            coefficients = coefficients * np.where(data.first.slopes, estimation.shrinkage, 1)
+        if not self.estimator.renews_intercept:
+            return coefficients
+        return np.asarray(np.mean([problem.with_new_intercept(coefficients) for problem in data], axis=0))
+
+    def refuse_unsound(self, final: Fitted) -> None:
+        if final.separated:
+            part = next(k for k, estimation in enumerate(final.estimations) if estimation.fit.diverged.any())
+            raise ClinvalError(self.learner.separation_message(quoted(final.separated), part))
+        if final.deficient and not self.estimator.copes_with_aliasing:
+            raise ClinvalError(
+                f"`model.formula`: the effect of {quoted(final.deficient)} cannot be estimated in full. Other columns "
+                "or the strata "
+                "determine it, or it does not vary among those at risk. Remove it."
+            )
+
+    def inference(self, final: Fitted, training: Training) -> Inference:
+        parts = zip(self.data_sets(training), final.estimations, strict=True)
+        return Inference.joined([infer(self.estimator, data, found, self.is_clustered) for data, found in parts])
+
+    def with_assumptions_checked(self, found: Diagnostics, final: Fitted, training: Training) -> Diagnostics:
+        for data, estimation in zip(self.data_sets(training), final.estimations, strict=True):
+            fit = data.refitted(estimation.fit) if self.estimator.maximises_likelihood else None
+            found = data.learner.with_assumption_checked(found, data.first, fit, self.design)
+        return found
+
+    def shares_likelihood_with(self, other: "RegressionProcedure") -> bool:
+        """Both maximise one true likelihood, on data without gaps."""
+        both = (self, other)
+        if any(own.learner.settings.steps or own.learner.is_robust or own.is_clustered for own in both):
+            return False
+        ours, theirs = (own.learner.settings.model_copy(update={"formula": None}) for own in both)
+        is_complete = not any(len(own.patients.incomplete) for own in both)
+        return ours == theirs and is_complete and np.array_equal(self.learner.strata, other.learner.strata)
+
+    def criterion(self, final: Fitted, training: Training) -> float:
+        parts = zip(self.data_sets(training), final.estimations, strict=True)
+        return sum(data.first.criterion(estimation.fit.coefficients) for data, estimation in parts)
+
+    def shareable(self, final: Fitted, training: Training, least: int) -> tuple[Rule, float]:
+        parts = self.data_sets(training)
+        return parts[0].learner.shareable(final.rule, parts, self.patients.completed(final.imputer), least)
+
+    def doubts(self, final: Fitted, hides_counts: bool) -> Iterator[str]:
+        slopes = slice(self.design.has_intercept, None)
+        if self.design.terms and not final.rule.equations[0].coefficients[slopes].any():
+            yield "The final model kept no predictor, so none of the candidates affects its predictions."
+        yield from self.learner.doubts(final.rule, self.patients.completed(final.imputer), hides_counts)

@@ -1,0 +1,50 @@
+"""How coefficients are estimated. Selection, a penalty and shrinkage each put something in place of the plain way."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from clinval.arrays import Floats
+from clinval.numerics.likelihood import Fit
+from clinval.numerics.random_streams import RandomStreams
+from clinval.procedures.fitted import Estimation
+from clinval.procedures.problem import DataSets, Problem
+
+
+class Estimator:
+    """Maximum likelihood on the whole formula."""
+
+    maximises_likelihood = True
+    """In the columns that it keeps, so that a library can check its fit."""
+    has_errors = True
+    """The usual standard errors hold."""
+    is_calibrated = True
+    """On its own patients, by construction."""
+    renews_intercept = False
+    drops_terms = False
+    copes_with_aliasing = False
+
+    def estimate(self, problem: Problem, start: Floats, streams: RandomStreams) -> Estimation:
+        fit = problem.fit(start)
+        return Estimation(fit, problem.origin if fit.diverged.any() else fit.coefficients)
+
+    def estimate_each(self, data: DataSets, start: Floats, streams: Sequence[RandomStreams]) -> list[Estimation]:
+        return [self.estimate(problem, start, own) for problem, own in zip(data, streams, strict=True)]
+
+    def profile_limits(self, problem: Problem, fit: Fit, contrasts: Floats) -> Floats | None:
+        """In place of Wald's, for each row of `contrasts`."""
+        return None
+
+
+def pooled(estimations: Sequence[Estimation]) -> Estimation:
+    """Rubin's rule for the estimate: the mean over the imputed data sets."""
+    first = estimations[0]
+    if all(each is first for each in estimations):
+        return first
+    coefficients, information, aliased, diverged = map(np.array, zip(*(each.fit for each in estimations), strict=True))
+    return first._replace(
+        failed_inner=sum(each.failed_inner for each in estimations),
+        fit=Fit(coefficients.mean(axis=0), information.mean(axis=0), aliased.max(axis=0), diverged.max(axis=0)),
+        strength=None if first.strength is None else float(np.mean([each.strength or 0 for each in estimations])),
+        shrinkage=None if first.shrinkage is None else float(np.mean([each.shrinkage or 0 for each in estimations])),
+    )

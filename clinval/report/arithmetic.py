@@ -1,0 +1,94 @@
+"""A model's equation as expressions. The printed equation, the calculator and the nomogram all come from these."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import groupby
+from typing import NamedTuple
+
+from clinval.formula.conditions import condition
+from clinval.formula.syntax import parse
+from clinval.report.context import Context
+from clinval.report.numbers import MINUS
+from clinval.storage.findings import Coefficient, ModelSummary
+
+Writer = Callable[[float], str]
+
+
+class Product(NamedTuple):
+    """One term of a linear predictor."""
+
+    coefficient: float
+    factors: tuple[str, ...] = ()
+    conditions: tuple[str, ...] = ()
+    """It counts only where these hold."""
+
+
+class Risk(NamedTuple):
+    target: str
+    stratum: str | None
+    expression: str
+
+
+@dataclass(frozen=True)
+class Arithmetic:
+    r: Context
+    model: ModelSummary
+
+    def equations(self) -> dict[str, list[Coefficient]]:
+        """By the name of their linear predictor."""
+        slopes = (c for c in self.model.coefficients if not c.is_ancillary)
+        each = [list(own) for _, own in groupby(slopes, key=lambda c: (c.cause, c.level))]
+        each = each or [[] for _ in self.model.baselines] or [[]]
+        return {f"LP{k + 1 if len(each) > 1 else ''}": own for k, own in enumerate(each)}
+
+    def predictors(self) -> dict[str, list[Product]]:
+        found = {}
+        for k, (name, coefficients) in enumerate(self.equations().items()):
+            centre = self.model.baselines[k].centre if self.model.baselines else 0
+            products = [*map(self.product, coefficients), *(Product(1, (f"({o})",)) for o in self.model.offsets)]
+            found[name] = [product for product in (*products, Product(-centre)) if product.coefficient]
+        return found
+
+    def product(self, coefficient: Coefficient) -> Product:
+        factors, conditions = [], []
+        for symbol, variable in zip(
+            coefficient.symbols, self.model.terms.get(coefficient.of_term or "", ()), strict=True
+        ):
+            if variable.levels:
+                conditions.append(self.holds(variable.text, symbol.removeprefix(f"[{variable.text} = ")[:-1]))
+            else:
+                factors.append(symbol)
+        return Product(coefficient.estimate, tuple(factors), tuple(conditions))
+
+    def holds(self, variable: str, level: str) -> str:
+        stored = self.r.record.model
+        return condition(parse(variable)[1], level, stored.learned if stored else {})
+
+    def definitions(self) -> dict[str, str]:
+        """Of the derived symbols that the equation uses."""
+        used = [
+            text for products in self.predictors().values() for p in products for text in (*p.factors, *p.conditions)
+        ]
+        found: dict[str, str] = {}
+        for symbol, text in reversed(self.model.definitions.items()):
+            if any(symbol == own or ("(" in symbol and symbol in own) for own in (*used, *found.values())):
+                found[symbol] = text
+        return dict(reversed(found.items()))
+
+    def risks(self, number: Writer) -> Iterator[Risk]:
+        stored, baseline = self.r.record.model, next(iter(self.model.baselines), None)
+        strata: list[str | None] = [*baseline.survival] if baseline and len(baseline.survival) > 1 else [None]
+        targets = (self.model.example and self.model.example.targets) or (baseline and baseline.targets) or [""]
+        constants = {c.term: c.estimate for c in self.model.coefficients if c.is_ancillary}
+        for target in targets:
+            for stratum in strata:
+                survivals = baseline and (baseline.targets or {}).get(target, baseline.survival)
+                values = {"survival": survivals and survivals[stratum or next(iter(survivals))], "constants": constants}
+                if text := self.r.learner.risk(target, number, stored=stored, **values):
+                    yield Risk(target, stratum, text)
+
+
+def in_r(text: str) -> str:
+    """A printed expression, as the grammar of formulas reads it."""
+    return re.sub(r"\bmax\(", "pmax(", text.replace("×", "*").replace(MINUS, "-"))

@@ -1,0 +1,188 @@
+"""The rules between settings: nothing is accepted and then ignored, and every default is written out."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import PurePosixPath
+from typing import Any, TypeVar
+
+from clinval.config.schema import Config, DataFile, ModelSettings, OutcomeType, Settings
+from clinval.data.responses import RESPONSES
+from clinval.data.responses.response import Rules
+from clinval.errors import ClinvalError, Problems, about_model, listing, quoted
+from clinval.formula.syntax import parse
+from clinval.procedures.learners import LEARNERS, learner_of
+from clinval.study.formula_rules import event_named_by
+
+S = TypeVar("S", bound=Settings)
+ALIASES = {"strength": "lambda"}
+
+
+def settle(config: Config, outcome_type: OutcomeType) -> Config:
+    """Refuse settings that contradict each other, and fill in the defaults that depend on other settings."""
+    config = _updated(config, outcome=_updated(config.outcome, type=outcome_type))
+    problems = Problems()
+    with problems.collect():
+        _refuse([*_outcome_rules(config), *_validation_rules(config)])
+    for key, model in config.models.items():
+        with problems.collect(), about_model(key):
+            _refuse([*_source_rules(model, config), *_learner_rules(model, config), *_step_rules(model, config)])
+    problems.refuse_any()
+    return _with_defaults(config)
+
+
+def _refuse(rules: Rules) -> None:
+    if broken := list(dict.fromkeys(message for is_broken, message in rules if is_broken)):
+        raise ClinvalError(*broken)
+
+
+def _is_set(settings: Any, key: str) -> bool:
+    """The last part of a key may also be the `type` or `method` that is chosen."""
+    first, _, rest = key.partition(".")
+    value = getattr(settings, first, None)
+    if rest:
+        return any(_is_set(each, rest) for each in (value if isinstance(value, tuple) else [value]))
+    return value not in (None, (), {}) or first in (getattr(settings, "type", None), getattr(settings, "method", None))
+
+
+def _only(settings: Settings, applies: object, where: str, *keys: str) -> Rules:
+    prefix = "model." if isinstance(settings, ModelSettings) else ""
+    spelled = (".".join(ALIASES.get(part, part) for part in key.split(".")) for key in keys)
+    return [
+        (not applies and _is_set(settings, key), f"`{prefix}{name}` applies only {where}. Remove it.")
+        for key, name in zip(keys, spelled, strict=True)
+    ]
+
+
+def _only_where_declared(settings: Settings, own: Any, kinds: Iterable[Any], prefix: str = "") -> Rules:
+    """Each kind of response or learner lists the settings that suit it."""
+    suited: dict[str, list[str]] = {}
+    for kind in kinds:
+        for key in kind.keys:
+            suited.setdefault(key, []).append(kind.noun)
+    return [
+        rule
+        for key, nouns in suited.items()
+        if key.startswith(prefix)
+        for rule in _only(settings, key in own.keys, f"to {listing(nouns, 'or')}", key.removeprefix(prefix))
+    ]
+
+
+def _outcome_rules(config: Config) -> Rules:
+    outcome, response = config.outcome, RESPONSES[config.outcome.type]
+    has_dates = outcome.start_date or outcome.end_date or outcome.time_unit
+    return [
+        *_only_where_declared(config, response, RESPONSES.values()),
+        *_only(config, has_dates, "to follow-up given as dates", "dataset.date_format"),
+        *response.rules(outcome),
+    ]
+
+
+def _source_rules(model: ModelSettings, config: Config) -> Rules:
+    sources = (model.formula, model.file, model.predictions, model.score)
+    horizons, survivals = config.outcome.horizons, model.baseline_survival
+    return [
+        (sum(map(bool, sources)) != 1,
+         "Give exactly one of `model.formula`, `model.file`, `model.predictions` and `model.score`."),
+        *_only(model, model.formula, "with `model.formula`", "coefficients", "competing"),
+        *_only(model, model.coefficients is not None, "to published coefficients", "baseline_survival", "centring"),
+        (survivals and horizons and len(survivals) != len(horizons),
+         "`model.baseline_survival` needs one entry for each horizon, in their order."),
+        *_only(model, not model.is_given, "to a model that clinval fits", "selection", "penalty", "shrinkage", "ties"),
+        *_only(model, model.is_given, "to a model that is given", "origin"),
+    ]  # fmt: skip
+
+
+def _learner_rules(model: ModelSettings, config: Config) -> Rules:
+    outcome_type = config.outcome.type
+    return [
+        *_only_where_declared(model, RESPONSES[outcome_type], RESPONSES.values(), "model."),
+        *_only_where_declared(model, learner_of(model, outcome_type), LEARNERS.values()),
+    ]
+
+
+def _step_rules(model: ModelSettings, config: Config) -> Rules:
+    penalty, multiple = model.penalty and model.penalty.type, config.missing.method == "multiple"
+    return [
+        *_only(model, model.selection and model.selection.rule == "p", "to `rule: p`", "selection.p_remove"),
+        *_only(model, penalty == "elastic_net", "to `type: elastic_net`", "penalty.l1_ratio"),
+        *_only(model, penalty == "firth", "to `type: firth`", "penalty.correct_intercept"),
+        *_only(model, penalty != "firth", "to lasso, ridge and elastic net", "penalty.strength"),
+        (penalty and model.selection,
+         "`model.selection` cannot be combined with `model.penalty`: its tests compare unpenalised likelihoods. "
+         "The lasso selects and penalises in one step."),
+        (penalty and model.shrinkage,
+         "`model.shrinkage` cannot be combined with `model.penalty`: the coefficients would be shrunk twice."),
+        (multiple and (model.selection or penalty in ("lasso", "elastic_net")),
+         "`missing.method: multiple` cannot be combined with selection, the lasso or the elastic net: each imputed "
+         "data set would keep other terms, which Rubin's rules cannot pool. Use `method: regression`."),
+    ]  # fmt: skip
+
+
+def _validation_rules(config: Config) -> Rules:
+    names = [_name(file) for file in (*config.external, config.dataset)]
+    repeated = {name for name in names if names.count(name) > 1}
+    size, fits_any = config.sample_size, not all(model.is_given for model in config.models.values())
+    return [
+        *_only(config, not config.model.is_given, "to a model that clinval fits", "sample_size", "dataset.centre"),
+        *_only(config, fits_any, "to a model that clinval fits", "validation.method"),
+        *_only(config, config.validation.method == "cross_validation", "to `method: cross_validation`",
+               "validation.folds", "validation.repeats"),
+        *_only(config, config.missing.method == "multiple", "to `method: multiple`", "missing.imputations"),
+        (config.model.is_given and config.missing.method != "complete_case",
+         "`missing.method` applies only to a model that clinval fits. A model.json brings its own imputation."),
+        (config.thresholds and all(model.score for model in config.models.values()),
+         "`thresholds` are risks, and a score gives none. Cut the score with `risk_groups`."),
+        (repeated, f"`external`: two data sets are called {quoted(repeated)}. Give each its own `name`."),
+        (size and (size.r2 is None) == (size.c is None), "`sample_size` takes exactly one of `r2` and `c`."),
+        (len(set(config.thresholds)) < len(config.thresholds), "`thresholds` lists a risk twice."),
+        (len(set(config.subgroups)) < len(config.subgroups), "`subgroups` lists a column twice."),
+        (config.outcome.column in config.subgroups, "`subgroups` cannot hold the outcome."),
+    ]  # fmt: skip
+
+
+def _name(file: DataFile) -> str:
+    return file.name or PurePosixPath((file.path or "data").removesuffix(".gz")).stem
+
+
+def _updated(settings: S, **changes: object) -> S:
+    return settings.model_copy(update=changes)
+
+
+def _default(settings: S, **defaults: object) -> S:
+    return _updated(settings, **{key: value for key, value in defaults.items() if getattr(settings, key) in (None, ())})
+
+
+def _with_defaults(config: Config) -> Config:
+    response, missing, validation = RESPONSES[config.outcome.type], config.missing, config.validation
+    outcome = _default(config.outcome, **response.defaults)
+    with suppress(ClinvalError):  # a formula that cannot be read is refused later, with the data's own problems
+        if "outcome.event" in response.keys and (event := event_named_by(parse(config.model.formula or "1")[0])):
+            outcome = _default(outcome, event=event, **response.beside_a_named_event)
+    if validation.method == "cross_validation":
+        validation = _default(validation, folds=10, repeats=10)
+    main, *others = (_model_defaults(model, config) for model in config.models.values())
+    return _updated(
+        config,
+        dataset=_default(config.dataset, name=_name(config.dataset)),
+        external=tuple(_default(file, name=_name(file)) for file in config.external),
+        outcome=_updated(outcome, horizons=tuple(sorted(outcome.horizons))),
+        model=main,
+        compare=dict(zip(config.compare, others, strict=True)),
+        validation=validation,
+        missing=_default(missing, imputations=10 if missing.method == "multiple" else None),
+    )
+
+
+def _model_defaults(model: ModelSettings, config: Config) -> ModelSettings:
+    horizons = config.outcome.horizons
+    for key in ("baseline_survival", "predictions"):
+        if horizons and len(listed := getattr(model, key)) == len(horizons):
+            model = _updated(model, **{key: tuple(listed[horizons.index(time)] for time in sorted(horizons))})
+    if not model.is_given:
+        model = _default(model, **learner_of(model, config.outcome.type).defaults)
+    if model.selection and model.selection.rule == "p":
+        model = _updated(model, selection=_default(model.selection, p_remove=0.05))
+    if penalty := model.penalty:
+        penalty = _default(penalty, **({"correct_intercept": False} if penalty.type == "firth" else {"strength": "cv"}))
+        model = _updated(model, penalty=_default(penalty, l1_ratio=0.5 if penalty.type == "elastic_net" else None))
+    return model

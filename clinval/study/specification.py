@@ -1,0 +1,251 @@
+"""One model of a study, from its settings to a design that its data can support."""
+
+import re
+from dataclasses import dataclass, replace
+from decimal import ROUND_FLOOR, Context, Decimal
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from clinval.arrays import Column, Columns, Factor, is_missing, take
+from clinval.config.schema import Config, ModelSettings
+from clinval.config.yaml_io import config_line
+from clinval.data.cohort import Cohort
+from clinval.data.columns import ColumnReader
+from clinval.data.identifiers import ROW_NAMES, looks_like_identifier, refuse_identifying
+from clinval.data.table import Table
+from clinval.errors import ClinvalError, Problems, counted, located, quoted
+from clinval.formula.design import Design, Matrix, learn_design
+from clinval.formula.syntax import NAME, name_text
+from clinval.formula.terms import Formula, read_formula
+from clinval.measures.registry import MEASURES
+from clinval.procedures.build import build_estimator
+from clinval.procedures.encoding import describe_predictors
+from clinval.procedures.final_model import FinalModel, load_model
+from clinval.procedures.learners import learner_of
+from clinval.procedures.learners.learner import Learner
+from clinval.procedures.supplied import SuppliedPredictions, SuppliedScore
+from clinval.storage.model_file import Predictor
+from clinval.study.datasets import DataSet
+from clinval.study.formula_rules import check_formula, outcome_columns, refuse_determined
+from clinval.targets import TARGETS
+
+FORMULA = "`model.formula`"
+
+
+@dataclass(frozen=True)
+class Specification:
+    key: str
+    """In the config."""
+    settings: ModelSettings
+    learner: type[Learner]
+    design: Design
+    predictors: tuple[Predictor, ...]
+    matrix: Matrix | None = None
+    """Of the patients to be fitted."""
+    given: FinalModel | None = None
+    imputable: frozenset[str] = frozenset()
+
+    @property
+    def needed(self) -> tuple[Predictor, ...]:
+        return self.predictors
+
+    def check_columns(self, columns: Columns) -> None:
+        self.design.variables(columns)
+
+    @property
+    def name(self) -> str:
+        return self.key.removeprefix("compare.")
+
+    @property
+    def may_drop_predictors(self) -> bool:
+        return self.given is None and build_estimator(self.settings, self.design).drops_terms
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a model asks of the data, before any is read."""
+
+    key: str
+    settings: ModelSettings
+    learner: type[Learner]
+    formula: Formula | None = None
+    stored: FinalModel | None = None
+
+    @classmethod
+    def of(cls, key: str, settings: ModelSettings, config: Config, table: Table, folder: Path) -> "Request":
+        learner = learner_of(settings, config.outcome.type)
+        if settings.file:
+            stored = _fitting_the_outcome(load_model(folder / settings.file), config)
+            return cls(key, settings, stored.learner or learner, stored=stored)
+        if not settings.formula:
+            return cls(key, settings, learner)
+        with located(FORMULA):
+            return cls(key, settings, learner, read_formula(settings.formula, _dot_columns(config, table)))
+
+    def check(self, config: Config, table: Table) -> None:
+        if self.formula:
+            with located(FORMULA):
+                check_formula(self.formula, self.learner, config)
+                # A misspelt name in `. - name` would leave the column in the model.
+                for name in {n for node in self.formula.mentioned for n in node.columns()} - set(self.formula.columns):
+                    if not table.matches(name):
+                        table.column(name)
+
+    @property
+    def known(self) -> tuple[Predictor, ...]:
+        """The predictors whose kind is settled already."""
+        return self.stored.needed if self.stored else tuple(Predictor(name=n) for n in self.settings.supplied_columns)
+
+    @property
+    def columns(self) -> list[str]:
+        return self.formula.columns if self.formula else [predictor.name for predictor in self.known]
+
+    def imputable(self, config: Config) -> frozenset[str]:
+        if self.stored:
+            return self.stored.imputable
+        return self.formula.imputable if self.formula and config.missing.method != "complete_case" else frozenset()
+
+    def try_readable_terms(self, reader: ColumnReader) -> None:
+        """Find the problems of the terms whose columns are sound, although other columns are not."""
+        columns: dict[str, Column] = {}
+        for name in self.columns if self.formula else ():
+            with Problems().collect():
+                columns[name] = reader.column(name)
+        readable = [(n,) for n in (self.formula.variables if self.formula else ()) if set(n.columns()) <= set(columns)]
+        complete = np.flatnonzero(~np.any([is_missing(column) for column in columns.values()], axis=0))
+        if self.formula and readable and len(complete) > 1:
+            with located(FORMULA):
+                learn_design(replace(self.formula, terms=tuple(readable), offsets=()), take(columns, complete), False)
+
+    def specified(self, config: Config, data: DataSet, reader: ColumnReader) -> Specification:
+        cohort = data.cohort
+        if self.formula is None:
+            given = _predicting_the_same(self.stored, config, cohort) if self.stored else self._supplied(config, cohort)
+            return Specification(self.key, self.settings, self.learner, given.design, given.needed, given=given)
+        columns, is_given = {name: cohort.predictors[name] for name in self.columns}, self.settings.is_given
+        with located(FORMULA):
+            design = learn_design(self.formula, columns, self.learner.has_baseline, keep_unused=is_given)
+            _refuse_identifiers(design, columns, config, is_given)
+        predictors = tuple(
+            found.replace(
+                missing_values=reader.known(found.name).missing_values, unit=data.source.units.get(found.name)
+            )
+            for found in describe_predictors(columns, self.formula.columns_as_factors(), data.codes, is_given)
+        )
+        found = Specification(
+            self.key, self.settings, self.learner, design, predictors, imputable=self.imputable(config)
+        )
+        if is_given:
+            rule = self.learner.published(self.settings, design, cohort.response.targets(config.outcome))
+            given = FinalModel(
+                learner=self.learner, design=design, predictors=predictors, rule=rule, **facts(config, cohort)
+            )
+            return replace(found, given=replace(given, event=None if len(given.targets) == 1 else given.event))
+        matrix = design.matrix(columns, len(cohort))
+        _refuse_short_strata(design, matrix, cohort, config)
+        # A penalty can fit more coefficients than there are patients, and some columns are then determined of
+        # necessity.
+        if not (build_estimator(self.settings, design).copes_with_aliasing and len(design.names) >= len(cohort)):
+            with located(FORMULA):
+                refuse_determined(design, matrix, centred=design.has_intercept or self.learner.has_baseline)
+        return replace(found, matrix=matrix)
+
+    def _supplied(self, config: Config, cohort: Cohort) -> FinalModel:
+        names, targets = self.settings.supplied_columns, cohort.response.targets(config.outcome)
+        if self.settings.predictions and not len(set(names)) == len(names) == len(targets):
+            wanted = f"a column for each of {quoted(targets)}, in that order" if len(targets) > 1 else "one column"
+            raise ClinvalError(f"`model.predictions` needs {wanted}.")
+        design = learn_design(read_formula(" + ".join(["0", *map(name_text, names)])), cohort.predictors, False)
+        rule = SuppliedScore(()) if self.settings.score else SuppliedPredictions((), TARGETS[cohort.response.name].link)
+        return FinalModel(learner=None, design=design, predictors=self.known, rule=rule, **facts(config, cohort))
+
+
+def facts(config: Config, cohort: Cohort) -> dict[str, Any]:
+    """What a final model records of its study."""
+    return {
+        "outcome_type": cohort.response.name,
+        "targets": cohort.response.targets(config.outcome),
+        "event": cohort.response.coding.event,
+        "horizon": config.outcome.horizon,
+        "id_column": config.dataset.id,
+        "missing_values": config.dataset.missing_values,
+    }
+
+
+def named_columns(config: Config) -> list[str]:
+    formulas = " ".join(model.formula or "" for model in config.models.values())
+    words = [name.strip("`") for name in re.findall(rf"`[^`]+`|{NAME}", formulas)]
+    supplied = [name for model in config.models.values() for name in model.supplied_columns]
+    return [*outcome_columns(config.outcome), *words, *supplied, *config.variables, *config.subgroups]
+
+
+def _dot_columns(config: Config, table: Table) -> list[str]:
+    """What a dot stands for, under the config's spelling where it has one."""
+    dataset, spelling = config.dataset, {name.casefold(): name for name in named_columns(config)}
+    supplied = [name for model in config.models.values() for name in model.supplied_columns]
+    roles = [*outcome_columns(config.outcome), dataset.id, dataset.cluster, dataset.centre, *supplied]
+    excluded = {name.casefold() for name in roles if name} | set(ROW_NAMES)
+    return [spelling.get(name.casefold(), name) for name in table.names if name.casefold() not in excluded]
+
+
+def _fitting_the_outcome(stored: FinalModel, config: Config) -> FinalModel:
+    outcome = config.outcome
+    if stored.outcome_type != outcome.type:
+        raise ClinvalError(f"`model.file` is for a {stored.outcome_type} outcome, but this one is {outcome.type}.")
+    with located("`model.file` cannot be validated at `outcome.horizon`"):
+        return stored.at_horizons(outcome.horizons) if outcome.horizons else stored
+
+
+def _predicting_the_same(stored: FinalModel, config: Config, cohort: Cohort) -> FinalModel:
+    coding, targets = cohort.response.coding, cohort.response.targets(config.outcome)
+    if stored.targets != targets:
+        raise ClinvalError(f"`model.file` predicts {quoted(stored.targets)}, but here there are {quoted(targets)}.")
+    if stored.event in (*coding.no_event, *coding.competing) and stored.event and not stored.event.isdigit():
+        raise ClinvalError(
+            f"`model.file` predicts `{stored.event}`, but the event here is `{coding.event}`. Set `outcome.event`."
+        )
+    return stored
+
+
+def _refuse_identifiers(design: Design, columns: Columns, config: Config, is_given: bool) -> None:
+    for text, value in design.variables(columns).items():
+        if isinstance(value, Factor) and not is_given:
+            refuse_identifying(text.strip("`"), value)
+    named = {name.casefold() for name in named_columns(config)}
+    for name, column in columns.items():
+        if name.casefold() in named or isinstance(column, Factor):
+            continue
+        if looks_like_identifier(name, column[~np.isnan(column)]):
+            raise ClinvalError(
+                f"the dot takes in `{name}`, which looks like an identifier. Set `{config_line(dataset={'id': name})}` "
+                f"or, if it is a predictor, name it: `~ . + {name_text(name)}`."
+            )
+
+
+def _refuse_short_strata(design: Design, matrix: Matrix, cohort: Cohort, config: Config) -> None:
+    if not design.strata:
+        return
+    ends, horizon = np.zeros(len(design.strata)), config.outcome.horizon or 0
+    np.maximum.at(ends, matrix.strata, cohort.response.time)
+    if short := [f"`{name}` at {end:.4g}" for name, end in zip(design.strata, ends, strict=True) if end < horizon]:
+        longest = Context(3, ROUND_FLOOR).plus(Decimal(str(ends.min())))
+        raise ClinvalError(
+            f"`outcome.horizon` is {horizon:g}, but follow-up ends earlier in the stratum {', '.join(short[:8])}, "
+            f"whose risk at the horizon is therefore unknown. Set `horizon: {longest:f}` or less under `outcome`, "
+            "merge that stratum with another, or make the column a predictor."
+        )
+
+
+def refuse_unscorable(model: FinalModel | Specification, settings: ModelSettings, cohort: Cohort) -> None:
+    model.check_columns(cohort.predictors)
+    low, high = MEASURES[TARGETS[cohort.response.name].curve_measure].range
+    for name in settings.predictions:
+        risks = np.asarray(cohort.predictors[name])
+        if len(outside := np.flatnonzero((risks < low) | (risks > high))):
+            raise ClinvalError(
+                f"`model.predictions`: `{name}` must hold risks from 0 to 1, but {counted(len(outside), 'value')} lie "
+                f"outside, the first in row {cohort.row_numbers[outside[0]]} ({risks[outside[0]]:g}). "
+                "If they are percentages, divide them by 100. If they are a score, give the column as `model.score`."
+            )

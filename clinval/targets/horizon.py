@@ -1,0 +1,141 @@
+"""The risk of an event by a time: the measures at the horizon, which censoring weights make possible."""
+
+from abc import abstractmethod
+from functools import cached_property
+
+import numpy as np
+
+from clinval.arrays import Flags, Floats, Ints
+from clinval.config import schema
+from clinval.measures import sample_size
+from clinval.measures.benefit import censored_benefit
+from clinval.measures.calibration import Curve, Recalibration, distances, recalibrate
+from clinval.measures.concordance import area_under_roc
+from clinval.measures.error import risk_errors
+from clinval.measures.observed import incidence_of
+from clinval.measures.ranking import Groups, Prediction, Ranked, pool_ties
+from clinval.numerics.cox import Cox
+from clinval.numerics.links import cloglog, inverse_cloglog
+from clinval.numerics.risk_sets import Censoring, Timeline
+from clinval.storage.findings import Measures, SampleSize
+from clinval.targets.risk import Risk
+from clinval.targets.target import Interval, Scores, Shared
+
+CURVE_KNOTS = 3
+
+
+class RiskByHorizon(Risk):
+    """An event exactly at the horizon counts. A patient censored exactly there is event-free."""
+
+    link = staticmethod(cloglog)
+
+    @cached_property
+    def status(self) -> Floats:
+        return np.where(self.response.time <= self.at, self.response.y, 0)
+
+    @property
+    def ended(self) -> Floats:
+        return np.minimum(self.response.time, self.at)
+
+    @cached_property
+    def control(self) -> Floats:
+        return np.where((self.status == 2) | ((self.status == 0) & (self.ended == self.at)), 1.0, 0.0)
+
+    @cached_property
+    def to_horizon(self) -> Timeline:
+        return Timeline(self.ended, self.status == 1, np.zeros(len(self), np.int64), self.response.weights)
+
+    @cached_property
+    def censoring(self) -> Censoring:
+        return Censoring(self.ended, self.status == 0)
+
+    @cached_property
+    def latest_first(self) -> Ints:
+        return np.lexsort((self.status > 0, -self.ended))
+
+    def outcome_groups(self) -> dict[str, Flags]:
+        return {"no_event": self.status == 0, "event": self.status == 1}
+
+    def scoring_order(self, prediction: Prediction) -> Ints:
+        strata = () if self.strata is None else (self.strata,)
+        return np.lexsort((self.response.y == 1, -self.response.time, *strata))
+
+    def groups(self, ranked: Ranked, counts: Floats, uncensored: Floats | None = None) -> Groups:
+        weights = self.response.weighted(counts)
+        uncensored = self.censoring.just_before(weights) if uncensored is None else uncensored
+        return pool_ties(ranked, weights, self.case / uncensored, self.control / uncensored)
+
+    def score(self, ranked: Ranked, counts: Floats, thresholds: Floats, shared: Shared) -> Scores:
+        weights = self.response.weighted(counts)
+        uncensored = self.censoring.just_before(weights)
+        groups = self.groups(ranked, counts, uncensored)
+        if not len(groups.link):
+            return Scores({})
+        at_horizon = self.horizon_likelihood(counts, uncensored)
+        measures = self.ranking_measures(ranked, counts, groups, uncensored, at_horizon, shared)
+        # The weights add up to the sample unless its last patient was censored before the horizon.
+        if groups.cases.sum() + groups.controls.sum() < (1 - 1e-9) * groups.counts.sum():
+            return Scores({key: measures[key] for key in ("c", "calibration_slope")})
+        measures["auc"] = area_under_roc(groups)
+        if self.output != "absolute":
+            return Scores(measures)
+        measures |= risk_errors(groups)
+        benefit = censored_benefit(ranked.prediction.value, self.latest_first, self.status, weights, thresholds)
+        if not len(at_horizon.sets.deaths):
+            return Scores(measures, None, benefit, groups)
+        link = ranked.prediction.link.take(at_horizon.rows)
+        curve = _risk_curve(at_horizon, recalibrate(at_horizon, link, groups, CURVE_KNOTS))
+        return Scores(measures | distances(curve(groups.link), groups), curve, benefit, groups)
+
+    @abstractmethod
+    def horizon_likelihood(self, counts: Floats, uncensored: Floats) -> Cox:
+        """For the event of interest, without strata, with follow-up cut at the horizon."""
+
+    @abstractmethod
+    def ranking_measures(
+        self, ranked: Ranked, counts: Floats, groups: Groups, uncensored: Floats, at_horizon: Cox, shared: Shared
+    ) -> dict[str, float]:
+        """Concordance and the calibration slope."""
+
+    def line(self, likelihood: Cox, ranked: Ranked, groups: Groups) -> Recalibration:
+        return recalibrate(likelihood, ranked.prediction.link.take(likelihood.rows), groups)
+
+    def intervals(self, ranked: Ranked, measures: dict[str, float]) -> dict[str, Interval]:
+        if "oe_ratio" not in measures or not self.events:
+            return {}
+        return {"oe_ratio": Interval.of_ratio(measures["oe_ratio"], self.events**-0.5)}
+
+    def recalibrated(self, ranked: Ranked) -> dict[str, float]:
+        everyone = np.ones(len(self))
+        likelihood = self.horizon_likelihood(everyone, self.censoring.just_before(self.weights))
+        line = self.line(likelihood, ranked, self.groups(ranked, everyone))
+        log_hazard = np.log(likelihood.increments(line.fitted).sum())
+        return {"slope": line.slope, "intercept": line.at(np.zeros(1))[0] + log_hazard}
+
+    def risk_among(self, rows: Ints) -> tuple[float, float]:
+        return incidence_of(self.ended[rows], self.status[rows], self.weights[rows])
+
+    def why_undefined(self, measure: str, ranked: Ranked) -> str:
+        if self.response.time.max() < self.at:
+            return "nobody was followed to the horizon"
+        return super().why_undefined(measure, ranked)
+
+    def median_follow_up(self) -> float | None:
+        """By reverse Kaplan-Meier, as R's survfit(Surv(time, status == 0) ~ 1) gives it."""
+        time, censored = self.response.time, self.response.y == 0
+        times, first = np.unique(time, return_index=True)
+        before = Censoring(time, censored, events_first=False).just_before(np.ones(len(time)))[first]
+        followed = np.r_[before[1:], before[-1] * (1 - censored[time == times[-1]].mean())]
+        # Where the curve rests at exactly a half, the median is the middle of that stretch.
+        reached, passed = times[followed <= 0.5 + 1e-9], times[followed < 0.5 - 1e-9]
+        return float((reached[0] + (passed[0] if len(passed) else reached[0])) / 2) if len(reached) else None
+
+    def required_size(self, parameters: int, settings: schema.SampleSize | None, found: Measures) -> SampleSize:
+        share, c = (self.response.events or 0) / len(self), settings.c if settings else found["c"].estimate
+        r2 = (settings and settings.r2) or sample_size.survival_r2_from_c(c or 0, share)
+        return sample_size.required(settings, r2, lambda: sample_size.survival_criteria(r2, parameters, share))
+
+
+def _risk_curve(likelihood: Cox, spline: Recalibration) -> Curve:
+    log_hazard = np.log(likelihood.increments(spline.fitted).sum())
+    return lambda link: inverse_cloglog(spline.at(link) + log_hazard)

@@ -1,0 +1,164 @@
+"""The risk of an event: what all risks share, and that of an event without follow-up."""
+
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+
+from clinval.arrays import EMPTY, NO_ROWS, Flags, Floats, Ints
+from clinval.config import schema
+from clinval.errors import counted
+from clinval.measures import sample_size
+from clinval.measures.benefit import at_or_above, binary_benefit, net_benefit
+from clinval.measures.binning import Limits, around, round_edges, round_limits
+from clinval.measures.calibration import distances, fit_intercept, recalibrate
+from clinval.measures.concordance import area_under_roc, binary_influence
+from clinval.measures.error import nagelkerke, risk_errors
+from clinval.measures.observed import Observation, observed_risk, share_of
+from clinval.measures.ranking import Groups, Ranked, pool_ties
+from clinval.measures.registry import DISCRIMINATION, DISTANCES, MEASURES
+from clinval.numerics.links import expit, logit
+from clinval.numerics.logistic import Logistic
+from clinval.storage.displays import Curves, Roc
+from clinval.storage.findings import Measures, SampleSize
+from clinval.targets.target import Grid, Interval, Scores, Shared, Target
+
+CURVE_KNOTS, THRESHOLD_STEPS, ROC_POINTS = 4, 50, 100
+
+
+class Risk(Target):
+    curve_measure = "observed_risk"
+
+    @cached_property
+    def case(self) -> Floats:
+        return np.where(self.outcome_groups()["event"], 1.0, 0.0)
+
+    @property
+    def events(self) -> int:
+        return int(self.case.sum())
+
+    def observed(self, rows: Ints) -> Observation:
+        return observed_risk(*self.risk_among(rows), self.weights[rows])
+
+    def risk_among(self, rows: Ints) -> tuple[float, float]:
+        """With its variance."""
+        return share_of(self.case[rows], self.weights[rows])
+
+    def uninformed(self, ranked: Ranked, thresholds: Floats) -> Scores:
+        groups = self.groups(ranked, np.ones(len(self)))
+        risk = groups.cases.sum() / groups.counts.sum()
+        groups = groups._replace(cases=risk * groups.counts, controls=(1 - risk) * groups.counts)
+        errors = risk_errors(groups)
+        measures = {key: 0.5 for key in self.measures if MEASURES[key].family == DISCRIMINATION}
+        measures |= {"brier": errors["brier"], "brier_scaled": errors["brier_scaled"], "r2_nagelkerke": 0.0}
+        return Scores(measures, None, binary_benefit(groups, thresholds), groups)
+
+    def why_too_small(self, measure: str) -> str | None:
+        fewest = MEASURES[measure].fewest
+        if min(self.events, len(self) - self.events) >= fewest:
+            return None
+        return f"too small: it needs {counted(fewest, 'patient')} with the event and {fewest} without"
+
+    def why_undefined(self, measure: str, ranked: Ranked) -> str:
+        return "all predictions are equal" if ranked.distinct == 1 else "too few patients with and without the event"
+
+    def axes(self, values: Floats, decisions: Floats) -> tuple[Limits, Floats]:
+        if self.output != "absolute":
+            return around(values, 1.0), EMPTY
+        usual, highest = np.quantile(values, [0.975, 0.999])
+        steps = round_edges(0, min(0.99, max([1.1 * usual, *(1.5 * decisions)])), THRESHOLD_STEPS)[1:]
+        return round_limits(0, min(1, max([1.2 * highest, *(1.2 * decisions)]))), steps[steps < 1]
+
+    def with_displays(self, curves: Curves, ranked: Ranked, grid: Grid) -> Curves:
+        curves = curves.replace(roc=self._roc(ranked, grid))
+        if curves.net_benefit is None:
+            return curves
+        observed = np.full(len(grid.thresholds), self.risk_among(np.arange(len(self)))[0])
+        return curves.replace(
+            treat_all=tuple(net_benefit(np.ones(len(observed)), observed, 1, grid.thresholds).tolist())
+        )
+
+    def _roc(self, ranked: Ranked, grid: Grid) -> Roc | None:
+        values, groups = ranked.prediction.value, self.groups(ranked, np.ones(len(self)))
+        if not (groups.cases.any() and groups.controls.any()):
+            return None
+        cuts = grid.cuts if grid.least > 1 else np.unique(np.quantile(values, np.linspace(0, 1, ROC_POINTS + 1)[1:]))
+
+        def rate(weights: Floats) -> Floats:
+            return np.concatenate([[1.0], at_or_above(groups.value, weights, cuts) / weights.sum(), [0.0]])
+
+        return Roc(false_positive_rate=rate(groups.controls), sensitivity=rate(groups.cases))
+
+
+class EventRisk(Risk):
+    all_measures: ClassVar[tuple[str, ...]] = (
+        "c", "calibration_intercept", "calibration_slope", "oe_ratio", *DISTANCES, "brier", "brier_scaled",
+        "r2_nagelkerke",
+    )  # fmt: skip
+    link = staticmethod(logit)
+
+    def outcome_groups(self) -> dict[str, Flags]:
+        return {"no_event": self.response.y != self.at, "event": self.response.y == self.at}
+
+    @cached_property
+    def control(self) -> Floats:
+        return 1 - self.case
+
+    def groups(self, ranked: Ranked, counts: Floats) -> Groups:
+        return pool_ties(ranked, self.response.weighted(counts), self.case, self.control)
+
+    def score(self, ranked: Ranked, counts: Floats, thresholds: Floats, shared: Shared) -> Scores:
+        groups = self.groups(ranked, counts)
+        measures = {"c": area_under_roc(groups)}
+        if self.output != "absolute" or not len(groups.link):
+            return Scores(measures)
+        measures |= risk_errors(groups)
+        benefit = binary_benefit(groups, thresholds)
+        if np.isnan(measures["c"]):
+            return Scores(measures, None, benefit, groups)
+        likelihood = _of_groups(groups)
+        line = recalibrate(likelihood, groups.link, groups)
+        curve = recalibrate(likelihood, groups.link, groups, CURVE_KNOTS)
+        measures |= {
+            "calibration_intercept": fit_intercept(likelihood, groups.link).coefficients[0],
+            "calibration_slope": line.slope,
+            "r2_nagelkerke": nagelkerke(likelihood.deviance_at(line.fitted), groups.cases.sum(), groups.counts.sum()),
+            **distances(expit(curve.fitted), groups),
+        }
+        return Scores(measures, lambda link: expit(curve.at(link)), benefit, groups)
+
+    def intervals(self, ranked: Ranked, measures: dict[str, float]) -> dict[str, Interval]:
+        if np.isnan(measures["c"]) or self.output != "absolute":
+            return {}
+        groups = self.groups(ranked, np.ones(len(self)))
+        likelihood = _of_groups(groups)
+        errors = {
+            "calibration_slope": recalibrate(likelihood, groups.link, groups).slope_error,
+            "calibration_intercept": fit_intercept(likelihood, groups.link).information[0, 0] ** -0.5,
+        }
+        return {
+            **{key: Interval.normal(measures[key], error, "Wald") for key, error in errors.items()},
+            "oe_ratio": Interval.of_ratio(measures["oe_ratio"], np.sqrt((1 - self.case.mean()) / self.events)),
+        }
+
+    def influence(self, ranked: Ranked) -> Floats:
+        return binary_influence(ranked, self.case)
+
+    def recalibrated(self, ranked: Ranked) -> dict[str, float]:
+        groups = self.groups(ranked, np.ones(len(self)))
+        line = recalibrate(_of_groups(groups), groups.link, groups)
+        return {"slope": line.slope, "intercept": line.at(np.zeros(1))[0]}
+
+    def required_size(self, parameters: int, settings: schema.SampleSize | None, found: Measures) -> SampleSize | None:
+        share = self.events / len(self)
+        if settings:
+            r2 = settings.r2 or sample_size.binary_r2_from_c(settings.c or 0, share)
+        elif self.response.weights is None:
+            r2 = (found["r2_nagelkerke"].estimate or 0) * sample_size.highest_binary_r2(share)
+        else:  # unlike R², C is the same in the sample as in the population
+            r2 = sample_size.binary_r2_from_c(found["c"].estimate or 0, share)
+        return sample_size.required(settings, r2, lambda: sample_size.binary_criteria(r2, parameters, share))
+
+
+def _of_groups(groups: Groups) -> Logistic:
+    return Logistic(NO_ROWS, groups.cases / groups.counts, groups.counts)

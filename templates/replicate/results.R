@@ -1,0 +1,53 @@
+# ---- The results ----
+figures <- list(list("patients", n, {{ findings.sample.n }}))
+add <- function(...) figures[[length(figures) + 1]] <<- list(...)
+{%- if models | rejectattr("settings.is_given") | list %}
+unit <- {{ "match(d$.cluster, unique(d$.cluster))" if config.dataset.cluster else "1:n" }}
+set.seed({{ config.bootstrap.seed }})
+resamples <- replicate({{ config.bootstrap.replicates }}, {{ "unlist(split(1:n, unit)[sample(max(unit), replace = TRUE)])" if config.dataset.cluster else "sample(n, replace = TRUE)" }}, simplify = FALSE)
+resamples <- Filter(can_be_fitted, resamples)
+
+{% include "replicate/schemes/" ~ (config.validation.method or "optimism") ~ ".R" %}
+{%- endif %}
+{% for m in models %}
+model <- models[[{{ loop.index }}]]
+{%- if m.settings.is_given %}
+value <- sapply(seq_along(targets), function(k) score(model$given(k), model$stratum, 1:n, k))
+{%- else %}
+final <- model$develop(1:n, final = TRUE)
+refits <- lapply(resamples, model$develop)
+mape <- Map(function(refit, rows) apply(abs(refit$p - final$p)[unique(rows), , drop = FALSE], 2, weighted.mean, d$.w[unique(rows)]), refits, resamples)
+value <- validated(model, final, refits)
+{%- if imputes and config.missing.imputations and not m.settings.later_steps %}
+final$b <- rowMeans(sapply(completions, function(completed) {
+  model$x <- model$design(completed)$x
+  model$develop(1:n, final = TRUE)$b
+}))
+{%- endif %}
+{%- if m.coefficients %}
+add(
+  {{ m.coefficients | map("first") | list | r }},
+  final$b,
+  {{ m.coefficients | map("last") | list | r | wordwrap(110, wrapstring="\n    ") }}
+)
+{%- endif %}
+add({{ m.mapes | list | r }}, Reduce(`+`, mape) / length(mape), {{ m.mapes.values() | list | r }})
+{%- endif %}
+add({{ m.scores | list | r }}, value, {{ m.scores.values() | list | r }})
+{%- if loop.first %}
+main <- value
+{%- elif m.differences %}
+add({{ m.differences | list | r }}, main - value, {{ m.differences.values() | list | r }})
+{%- endif %}
+{% endfor %}
+results <- do.call(rbind, lapply(figures, function(own) data.frame(figure = own[[1]], R = own[[2]], clinval = own[[3]])))
+results$difference <- results$R - results$clinval
+agrees <- is.na(results$clinval) | abs(results$difference) <= 1e-4 * abs(results$clinval) + 1e-6
+options(width = 200)
+print(with(results, data.frame(figure, R = sprintf("%.8g", R), clinval = sprintf("%.8g", clinval), difference = sprintf("%.1e", difference))), right = FALSE, row.names = FALSE)
+{%- if provenance.not_exact_in_r %}
+cat("\nSome steps cannot be repeated exactly in R. The top of this script says which.\n")
+{%- else %}
+cat(if (all(agrees)) "\nR and clinval agree.\n" else "\nR and clinval DIFFER.\n")
+if (!all(agrees) && !interactive()) quit(status = 1)
+{%- endif %}

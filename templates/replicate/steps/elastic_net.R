@@ -1,0 +1,16 @@
+{% set penalty = settings.penalty -%}
+alpha <- {{ {"lasso": 1, "ridge": 0}.get(penalty.type, penalty.l1_ratio) | r }}
+estimate <- function(rows, part, final = FALSE) {
+  settings <- for_glmnet(rows, part)
+  rows <- settings$rows
+  settings <- modifyList(settings, list(rows = NULL, x = x[rows, term > 0], alpha = alpha))
+  lambda <- {{ m.summary.penalty | map(attribute="final") | list | r }}[part]
+{%- if penalty.strength is string %}
+  if (!final) {
+    folds <- as.integer(factor(sample(rep_len(1:10, max(unit)))[unit[rows]]))
+    lambda <- do.call(glmnet::cv.glmnet, c(settings, list(foldid = folds)))${{ "lambda.min" if penalty.strength == "cv" else "lambda.1se" }}
+  }
+{%- endif %}
+  found <- suppressWarnings(do.call(glmnet::glmnet, c(settings, lambda = lambda, thresh = 1e-14, maxit = 1e7)))
+  tail(as.numeric(coef(found)), ncol(x))
+}

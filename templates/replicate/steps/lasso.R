@@ -1,0 +1,1 @@
+{% include "replicate/steps/elastic_net.R" %}
