@@ -61,7 +61,7 @@ def printed(message, number=0):
 
 def external(tmp_path, data, **options):
     data.to_csv(tmp_path / "other.csv", index=False)
-    return [{"path": tmp_path / "other.csv", **options}]
+    return [{"path": str(tmp_path / "other.csv"), **options}]
 
 
 def close(expected, rel=1e-7):

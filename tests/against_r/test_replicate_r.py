@@ -34,6 +34,24 @@ EXACT = {
         "~ rcs(age, c(30, 50, 70)) + sex",
         {"model": {"coefficients": {"age": 0.03, "age'": 0.01, "sexmale": 0.4}, "baseline_survival": 0.9}},
     ),
+    "compared": (
+        LIVER | {"horizon": [2, 5]},
+        "~ age + ifelse(bili > 2, 2, bili)",
+        {
+            "compare": {
+                "null": {"formula": "~ 1"},
+                "score": {"score": "bili"},
+                "aic": {"formula": HEPATIC, "selection": {}},
+            }
+        },
+    ),
+    ".632+": ("protime", HEPATIC, {"validation": {"method": "632plus"}, "compare": {"b": {"formula": "~ age"}}}),
+    "folds": ("failure", HEPATIC, {"validation": {"method": "cross_validation", "folds": 3, "repeats": 2}}),
+    "folds of clusters": (
+        "protime",
+        HEPATIC,
+        {"validation": {"method": "cross_validation", "folds": 3, "repeats": 2}, "dataset": {"cluster": "tied"}},
+    ),
     "predictions": ("protime", None, {"model": {"predictions": "albumin"}}),
 }
 APPROXIMATE = {

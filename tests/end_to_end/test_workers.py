@@ -23,6 +23,7 @@ from clinval.workflows.run import Run
 CONFIG = settings(
     LIVER, "~ age + log(copper) + ascites", 60, model={"shrinkage": "heuristic"},
     missing={"method": "multiple", "imputations": 2}, thresholds=[0.3], subgroups=["sex"],
+    compare={"age": {"formula": "~ age"}}, validation={"method": "cross_validation", "folds": 3, "repeats": 2},
 )  # fmt: skip
 
 

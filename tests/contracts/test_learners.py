@@ -1,0 +1,89 @@
+"""What every learner must do, with every target and scheme that it supports."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from cases import FORMULA, MODELS, OUTCOMES, SCHEMES, case_id, cohort
+from helpers import close, command, external, run, settings, write_study
+
+import clinval
+from clinval.config.loading import config_from_mapping
+from clinval.measures.registry import MEASURES
+from clinval.numerics.random_streams import RandomStreams, r_counts
+from clinval.procedures.learners import LEARNERS
+from clinval.procedures.procedure import Training
+from clinval.study.development import develop
+from clinval.study.prepare import prepare
+from clinval.targets import TARGETS
+
+every_case = pytest.mark.parametrize("case", MODELS, ids=case_id)
+
+
+def run_case(case, data, *arguments, formula=FORMULA, model=None, **options):
+    return run(data, OUTCOMES[case[1]], formula, *arguments, model=MODELS[case] | (model or {}), **options)
+
+
+def test_the_cases_cover_every_learner_and_target():
+    assert set(MODELS) == {(name, outcome) for name, kind in LEARNERS.items() for outcome in kind.outcome_types}
+    assert set(OUTCOMES) == set(TARGETS)
+    assert all(key in MEASURES for kind in TARGETS.values() for key in (*kind.all_measures, kind.curve_measure))
+
+
+@every_case
+def test_counts_are_repeated_rows(case):
+    def fitted(data, counts):
+        study = prepare(config_from_mapping(settings(OUTCOMES[case[1]], FORMULA, model=MODELS[case])), Path(), data)
+        training = Training(counts, RandomStreams(1))
+        found = develop(study.models[0], study.config, study.data.cohort, training)
+        return np.array([own.value for own in found.procedure.predict(found.final)])
+
+    data, counts = cohort(), next(r_counts(1, 300, 1)).astype(float)
+    rows = np.repeat(np.arange(300), counts.astype(int))
+    copies = data.iloc[rows].assign(copy=range(300))
+    assert fitted(data, counts)[:, rows] == close(fitted(copies, np.ones(300)), 1e-6)
+
+
+@every_case
+@pytest.mark.parametrize("scheme", SCHEMES)
+def test_every_measure_at_every_target_is_near_its_value_in_new_patients(case, scheme, tmp_path):
+    others = external(tmp_path, cohort(5_000, 2))
+    found = run_case(case, cohort(1_000), 12, validation=SCHEMES[scheme], external=others).to_dict()
+    assert found["model"]["kind"] == case[0]
+    there = found["external"]["other"]
+    for name, own in found.get("targets", {"": found}).items():
+        corrected, true = own["performance"]["corrected"], there.get("targets", {"": there})[name]["performance"]
+        assert own["stability"]["mape_overlap"]["estimate"] > 0
+        for key in {"c", "auc", "brier", "r2"} & set(corrected):
+            assert corrected[key]["estimate"] == pytest.approx(true[key]["estimate"], abs=0.06)
+            assert corrected[key]["lower"] < corrected[key]["estimate"] < corrected[key]["upper"]
+
+
+@every_case
+def test_the_stored_model_predicts_what_the_run_did(case):
+    results = run_case(case, cohort(), 2)
+    predicted = results.predict(cohort())
+    assert predicted.to_numpy() == pytest.approx(results.patients[predicted.columns].to_numpy(), abs=5e-4)
+
+
+@every_case
+def test_with_everything_else_it_is_written_and_verified_on_other_workers(case, tmp_path):
+    data = cohort().assign(marker=lambda d: d.marker.mask(d.index % 9 == 0))
+    config = settings(
+        OUTCOMES[case[1]],
+        FORMULA,
+        4,
+        model=MODELS[case],
+        compare={"age alone": MODELS[case] | {"formula": "~ age"}},
+        dataset={"centre": "site"},
+        subgroups=["sex"],
+        missing={"method": "multiple", "imputations": 2},
+        external=external(tmp_path, cohort(200, 2)),
+    )
+    path, out = write_study(tmp_path, data, config), tmp_path / "out"
+    assert command("run", path, "--out", out, "--formats", "html", "--jobs", 1).exit_code == 0
+    assert clinval.verify(out, jobs=2).passed
+    text = re.sub(r"(?s)<(style|script).*?</\1>|<[^>]*>", " ", (out / "report.html").read_text("utf-8"))
+    assert "Main model minus" in text
+    assert not re.search(r"\b(nan|None|inf)\b|{[{%]|`", text)
