@@ -36,11 +36,11 @@ def liver():
     return example("pbc").assign(tied=lambda data: np.ceil(data.years * 4) / 4)
 
 
-def settings(outcome, formula, replicates=10, seed=1, model=None, **others):
+def settings(outcome, formula, replicates=10, seed=1, model=None, interval=None, **others):
     return {
         "outcome": {"column": outcome} if isinstance(outcome, str) else outcome,
         "model": ({"formula": formula} if formula else {}) | (model or {}),
-        "bootstrap": {"replicates": replicates, "seed": seed},
+        "bootstrap": {"replicates": replicates, "seed": seed, "interval": interval},
     } | others
 
 

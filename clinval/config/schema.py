@@ -230,6 +230,8 @@ class Missing(Settings):
     """What happens to a patient with a missing predictor."""
     imputations: Annotated[int, Field(ge=2, le=limits.IMPUTATIONS)] | None = None
     """Multiple imputation: the number of completed data sets. The default is 10."""
+    scale: Annotated[Literal["measured"] | None, Keyword] = None
+    """Impute each number as it was measured, although the formula takes its log, root or reciprocal."""
 
 
 class Bootstrap(Settings):
@@ -237,6 +239,8 @@ class Bootstrap(Settings):
     """The number of refits. For a given model, the number of resamples behind its percentile intervals."""
     seed: Annotated[int, Field(gt=-(2**31), lt=2**31)] = 1
     """Draws the resamples that set.seed() draws in R."""
+    interval: Annotated[Literal["rms"] | None, Keyword] = None
+    """Give corrected values as the R package rms does, although its limits are too narrow."""
 
 
 class Validation(Settings):

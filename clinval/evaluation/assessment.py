@@ -2,22 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from statistics import NormalDist
 
 import numpy as np
 
 from clinval.arrays import Floats, Ints
-from clinval.evaluation.summaries import CENTRAL_95, percentile_error, percentiles
+from clinval.evaluation.summaries import deviations, percentile_error, percentiles, t_quantile
+from clinval.measures.observed import Proportion
 from clinval.measures.ranking import Prediction, Ranked
-from clinval.measures.registry import DISTANCES, MEASURES
+from clinval.measures.registry import DISCRIMINATION, DISTANCES, MEASURES
 from clinval.numerics.random_streams import r_counts
-from clinval.resampling.scoring import Scorer, View
+from clinval.resampling.scoring import FEWEST_FOR_A_CURVE, Scorer, View
 from clinval.resampling.workers import Workers
 from clinval.storage.displays import Band
 from clinval.storage.findings import EXACT, AtThreshold, Estimate, Group, Measures
 from clinval.targets.target import Interval
 
-PERCENTILE = "percentile bootstrap"
-FEWEST_FOR_AN_INTERVAL = 10
+PERCENTILE, NORMAL, CLOPPER_PEARSON = "percentile bootstrap", "bootstrap standard error", "Clopper-Pearson"
+FEWEST_FOR_AN_INTERVAL, MANY_EVENTS = 10, 200
 
 
 @dataclass(frozen=True)
@@ -52,50 +55,85 @@ class Assessment:
     def __init__(self, view: View, scorer: Scorer, ranked: Ranked, values: Floats, draws: Floats) -> None:
         self.view, self.scorer, self.target, self.ranked = view, scorer, scorer.target, ranked
         self.values, self.draws = values, draws
-        self.lower, self.upper = percentiles(draws, CENTRAL_95)
+        # Percentiles make no allowance for a spread that is itself estimated, so they are taken further out.
+        tail = NormalDist().cdf(-self.quantile(self.target.curve_measure))
+        self.lower, self.upper = percentiles(draws, (tail, 1 - tail))
+        self.errors = deviations(draws)
 
-    def _formula_intervals(self, values: dict[str, float]) -> dict[str, Interval]:
+    def quantile(self, key: str) -> float:
+        return t_quantile(min(self.target.informative(key), int(self.view.units.max()) + 1))
+
+    @cached_property
+    def _by_formula(self) -> dict[str, Interval]:
         """The formulas assume independent patients. Clusters keep the jackknife, which can be summed within them."""
+        values = dict(zip(self.target.measures, self.values.tolist(), strict=False))
         if self.target.response.weights is not None:
             return {}
         intervals = {} if self.view.is_clustered else self.target.intervals(self.ranked, values)
-        if len(self.draws) and np.isfinite(values.get("c", np.nan)):
+        if self.view.units.any() and np.isfinite(values.get("c", np.nan)):
             influence = self.target.influence(self.ranked)
             if influence is not None:
-                error = np.linalg.norm(np.bincount(self.view.units, influence))
-                intervals["c"] = Interval.normal(values["c"], float(error), "infinitesimal jackknife")
+                error = float(np.linalg.norm(np.bincount(self.view.units, influence)))
+                intervals["c"] = self._on_its_scale("c", values["c"], error, "infinitesimal jackknife")
         return intervals
+
+    def _on_its_scale(self, key: str, value: float, error: float, method: str) -> Interval:
+        """With many events the scale hardly matters, and the plain one gives the limits that other programs print."""
+        if self.target.informative(key) >= MANY_EVENTS and not self.view.is_clustered:
+            return Interval.normal(value, error, method)
+        return Interval(*MEASURES[key].scale.around(value, self.quantile(key) * error), error, method)
+
+    def proportion(self, position: int) -> Proportion | None:
+        key, threshold = self.scorer.keys[position], self.scorer.threshold_of(position)
+        found = self.target.proportion(key, self.ranked.prediction.value, threshold)
+        if found and self.view.is_clustered:
+            return found.allowing_for(self.values[position], self.errors[position])
+        return found
+
+    def interval(self, position: int) -> Interval:
+        key, value, error = self.scorer.keys[position], self.values[position], self.errors[position]
+        if key in self._by_formula:
+            return self._by_formula[key]
+        if proportion := self.proportion(position):
+            return Interval(*proportion.limits(value), proportion.error(value), CLOPPER_PEARSON)
+        if MEASURES[key].family == DISCRIMINATION:
+            return self._on_its_scale(key, value, error, NORMAL)
+        lower, upper = self.lower[position], self.upper[position]
+        if key in DISTANCES:
+            # Noise only adds to a distance, so the percentiles lie too high, and can miss even the estimate.
+            lower, upper = min(lower, 2 * value - upper), max(upper, value)
+        return Interval(lower, upper, error, PERCENTILE)
 
     def measures(self, exact: tuple[str, ...] = (), as_group: bool = False) -> Measures:
         """`exact` names the measures that are perfect by construction, and so get no interval."""
-        values = dict(zip(self.target.measures, self.values.tolist(), strict=False))
-        intervals, measures = self._formula_intervals(values), {}
-        for position, (key, value) in enumerate(values.items()):
-            if as_group and (reason := self.target.why_too_small(key)):
+        measures = {}
+        for position, (key, value) in enumerate(zip(self.target.measures, self.values.tolist(), strict=False)):
+            if reason := (as_group and self.target.why_too_small(key)) or self._why_meaningless(key, value):
                 measures[key] = Estimate.undefined(reason)
-            elif key in intervals and np.isfinite(value) and np.isnan(intervals[key].se) and key == "calibration_slope":
-                measures[key] = Estimate.undefined("the predictions separate the outcomes, so the slope is infinite")
             elif key in exact and np.isfinite(value):
                 measures[key] = Estimate(estimate=value, lower=None, upper=None, reason=EXACT)
             else:
-                measures[key] = self.estimate(position, intervals.get(key))
+                measures[key] = self.estimate(position)
         return measures
+
+    def _why_meaningless(self, key: str, value: float) -> str | None:
+        if key in DISTANCES and self.ranked.distinct < FEWEST_FOR_A_CURVE:
+            return "the predictions take too few values for a smooth curve"
+        is_separated = key == "calibration_slope" and key in self._by_formula and np.isnan(self._by_formula[key].se)
+        if is_separated and np.isfinite(value):
+            return "the predictions separate the outcomes, so the slope is infinite"
+        return None
 
     def as_group(self) -> Group:
         return Group(n=len(self.target), events=self.target.events, performance=self.measures(as_group=True))
 
-    def estimate(self, position: int, interval: Interval | None = None) -> Estimate:
+    def estimate(self, position: int) -> Estimate:
         key, draws = self.scorer.keys[position], self.draws[:, position]
         if not np.isfinite(value := self.values[position]):
             return Estimate.undefined(self.target.why_undefined(key, self.ranked))
-        used, error = (None, None) if interval else (int(np.isfinite(draws).sum()), percentile_error(draws))
-        if interval is None:
-            spread = draws[np.isfinite(draws)].std(ddof=1) if np.isfinite(self.lower[position]) else np.nan
-            lower, upper = self.lower[position], self.upper[position]
-            if key in DISTANCES:
-                # Noise only adds to a distance, so the percentiles lie too high, and can miss even the estimate.
-                lower, upper = min(lower, 2 * value - upper), max(upper, value)
-            interval = Interval(lower, upper, spread, PERCENTILE)
+        interval = self.interval(position)
+        is_resampled = interval.method in (PERCENTILE, NORMAL)
+        used, error = (int(np.isfinite(draws).sum()), percentile_error(draws)) if is_resampled else (None, None)
         if len(self.target) < FEWEST_FOR_AN_INTERVAL or not interval.upper - interval.lower > 1e-12 * abs(value):
             interval = Interval(np.nan, np.nan, np.nan, interval.method)  # no spread at all is no sign of certainty
         has_limits = np.isfinite(interval.lower + interval.upper)
@@ -125,4 +163,13 @@ class Assessment:
     def band(self, x: Floats, part: slice) -> Band | None:
         if np.isnan(self.values[part]).all():
             return None
-        return Band(x=x, middle=self.values[part], lower=self.lower[part], upper=self.upper[part])
+        measure, margins = (
+            MEASURES[self.scorer.keys[part.start]],
+            self.errors * self.quantile(self.target.curve_measure),
+        )
+        # In a small sample, the percentiles of a flexible curve alone are too narrow on one side.
+        lower, upper = np.array(list(map(measure.scale.around, self.values[part], margins[part]))).T
+        lower, upper = np.clip(
+            [np.minimum(lower, self.lower[part]), np.maximum(upper, self.upper[part])], *measure.range
+        )
+        return Band(x=x, middle=self.values[part], lower=lower, upper=upper)

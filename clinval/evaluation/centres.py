@@ -1,17 +1,19 @@
 """Internal-external cross-validation: the whole procedure without each centre, scored on that centre."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from clinval.arrays import Ints, members
+from clinval.arrays import members
 from clinval.data.cohort import Cohort
-from clinval.evaluation.assessment import Assessor
+from clinval.evaluation.assessment import FEWEST_FOR_AN_INTERVAL, Assessment, Assessor
 from clinval.evaluation.meta_analysis import pool
 from clinval.formula.terms import label
 from clinval.measures.registry import MEASURES
 from clinval.resampling.loop import Candidate
 from clinval.resampling.schemes.held_out import HeldOut, LeavingOutCentres
 from clinval.resampling.scoring import View
-from clinval.storage.findings import Centres, Estimate, Group
+from clinval.storage.findings import Centres, Estimate, Group, Pooled
 from clinval.targets.target import Grid
 
 
@@ -20,28 +22,27 @@ def leave_out_centres(candidate: Candidate, cohort: Cohort, assessor: Assessor) 
     rows_of, predicted = members(cohort.centres), candidate.predicted
     scheme = LeavingOutCentres([candidate], assessor.seed, list(rows_of.values()))
     held_out = [found for (found,) in scheme.loop("Centres", len(rows_of), assessor.workers)]
-    each = {
-        name: _centre(candidate, found, rows, cohort.clusters, assessor)
-        for (name, rows), found in zip(rows_of.items(), held_out, strict=True)
-    }
-    keys = [key for key in MEASURES if MEASURES[key].is_pooled and key in predicted.targets[0].measures]
-    return Centres(
-        each=each, pooled={key: pool(key, [group.performance[key] for group in each.values()]) for key in keys}
-    )
+    target, each, assessed = predicted.targets[predicted.headline], dict[str, Group](), list[Assessment]()
+    for (name, rows), found in zip(rows_of.items(), held_out, strict=True):
+        own = target.take(rows)
+        if found is None or (reason := _why_unusable(found, candidate)):
+            undefined = Estimate.undefined(reason if found else "the other centres cannot support the model")
+            each[name] = Group(n=len(rows), events=own.events, performance=dict.fromkeys(own.measures, undefined))
+            continue
+        # Where the centre is the cluster, its own patients are the units.
+        within = None if cohort.clusters is None or np.ptp(cohort.clusters[rows]) == 0 else cohort.clusters[rows]
+        at_headline, prediction = {predicted.headline: (own, Grid())}, found.predictions[predicted.headline]
+        view = View.of(np.arange(len(rows)), within, at_headline, prediction)
+        # A percentile interval from fewer events would not cover.
+        able = assessor if own.informative("c") >= FEWEST_FOR_AN_INTERVAL else replace(assessor, resamples=0)
+        assessed += able.assess("Centres: intervals", view, found.predictions)
+        each[name] = assessed[-1].as_group()
 
+    def pooled(key: str) -> Pooled:
+        pulls = [pull for centre in assessed if (pull := centre.target.pull(key, centre.ranked))]
+        return pool(key, [group.performance[key] for group in each.values()], pulls)
 
-def _centre(
-    candidate: Candidate, found: HeldOut | None, rows: Ints, clusters: Ints | None, assessor: Assessor
-) -> Group:
-    headline = candidate.predicted.headline
-    target = candidate.predicted.targets[headline].take(rows)
-    if found is None or (reason := _why_unusable(found, candidate)):
-        undefined = Estimate.undefined(reason if found else "the other centres cannot support the model")
-        return Group(n=len(rows), events=target.events, performance=dict.fromkeys(target.measures, undefined))
-    # Where the centre is the cluster, its own patients are the units.
-    within = None if clusters is None or np.ptp(clusters[rows]) == 0 else clusters[rows]
-    view = View.of(np.arange(len(rows)), within, {headline: (target, Grid())}, found.predictions[headline])
-    return assessor.assess("Centres: intervals", view, found.predictions)[0].as_group()
+    return Centres(each=each, pooled={key: pooled(key) for key in target.measures if MEASURES[key].is_pooled})
 
 
 def _why_unusable(found: HeldOut, candidate: Candidate) -> str:

@@ -34,6 +34,7 @@ class InternalValidation:
         """`by_model` holds those of a study's models that are fitted, by their number."""
         self.numbers, self.candidates, self.workers = list(by_model), list(by_model.values()), workers
         self.thresholds, self.method = np.array(config.thresholds, float), config.validation.method
+        self.follows_rms = config.bootstrap.interval == "rms"
         self.repeats: Repeats | None = None
         if not by_model:
             return
@@ -63,7 +64,8 @@ class InternalValidation:
 
     def _validated(self, place: Place, apparent: Assessment) -> Validated:
         scores = self.resamples.at(place, apparent.scorer)
-        return Validated(apparent, self._combined(place, apparent, scores), scores.train, scores.test)
+        combined = self._combined(place, apparent, scores)
+        return Validated(apparent, combined, scores.train, scores.test, follows_rms=self.follows_rms)
 
     def _combined(self, place: Place, apparent: Assessment, scores: Scores) -> Combined:
         scorer, (view, model, target) = apparent.scorer, place

@@ -1,10 +1,12 @@
-"""Intervals for validated scores, and for differences between them."""
+"""Intervals for validated scores, and for differences between them. benchmarks/intervals.py measures how they cover."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from clinval.arrays import Z_95, Floats
+from clinval.measures.binning import Limits
+from clinval.measures.observed import Proportion
 from clinval.measures.registry import Measure
 
 TEST_WEIGHT = 1.25
@@ -18,9 +20,63 @@ class Draws(NamedTuple):
     apparent: float
     train: Floats
     test: Floats
+    error: float = 0.0
+    """The standard error of the final model's own score."""
+    quantile: float = Z_95
+    proportion: Proportion | None = None
+
+    @property
+    def corrected(self) -> float:
+        return self.apparent - float(np.mean(self.train - self.test))
+
+    @property
+    def spread(self) -> float:
+        return float(np.std(self.train - self.test, ddof=1))
+
+    def relative(self) -> "Draws":
+        """A penalty multiplies a refit's slope on any patients alike. Here each has the final model's multiplier."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            test = self.apparent * self.test / self.train
+        test = test[np.isfinite(test)]
+        return self._replace(train=np.full(len(test), self.apparent), test=test)
 
 
-def rms_limits(measure: Measure, draws: Draws) -> tuple[float, float]:
+def covering_limits(measure: Measure, draws: Draws) -> Limits:
+    """For the final model's performance in new patients. That is one quantity, whichever scheme estimates it."""
+    if draws.proportion:
+        limits = draws.proportion.allowing_for(draws.corrected, draws.spread).limits(draws.corrected)
+    elif measure.is_relative:
+        limits = _of_slope(measure, draws.relative())
+    else:
+        limits = _of_ranking(measure, draws) if measure.is_of_ranking else _of_mean(measure, draws)
+    return min(limits[0], draws.estimate), max(limits[1], draws.estimate)
+
+
+def _of_mean(measure: Measure, draws: Draws) -> Limits:
+    lower, upper = measure.scale.around(draws.corrected, draws.quantile * max(draws.spread, draws.error))
+    return lower - measure.leftover * max(draws.apparent - draws.corrected, 0), upper
+
+
+def _of_ranking(measure: Measure, draws: Draws) -> Limits:
+    """A resample scores higher than the original patients, where these measures vary less. Their scales undo that."""
+    forwards, derivative, backwards = measure.scale
+    apparent, gaps = np.array(draws.apparent), forwards(draws.train) - forwards(draws.test)
+    margin = draws.quantile * max(gaps.std(ddof=1), draws.error * derivative(apparent) if apparent > 0 else 0)
+    reach = np.array([-margin - measure.leftover * max(gaps.mean(), 0), margin])
+    lower, upper = backwards(forwards(apparent) - gaps.mean() + reach)
+    return float(lower), float(upper)
+
+
+def _of_slope(measure: Measure, draws: Draws) -> Limits:
+    """The refits' slopes vary too little, and the final model's standard error too much."""
+    if len(draws.train) < 2:
+        return np.nan, np.nan
+    corrected, margin = draws.corrected, Z_95 * (draws.spread + (draws.error or draws.spread)) / 2
+    lower = corrected - margin - measure.leftover * max(draws.apparent - corrected, 0)
+    return max(lower, 0) if corrected > 0 else lower, corrected + margin
+
+
+def rms_limits(measure: Measure, draws: Draws) -> Limits:
     """As rms 8.1 makes them."""
     contrast = draws.train - TEST_WEIGHT * draws.test
     middle = np.clip(contrast.mean(), contrast.min(), contrast.max())  # the mean of equal values can round past them

@@ -3,10 +3,25 @@
 import numpy as np
 
 from clinval.arrays import Z_95, Floats
+from clinval.resampling.loop import mean_of_defined
 from clinval.storage.displays import Spread
 from clinval.storage.findings import Estimate
 
 CENTRAL_95 = (0.025, 0.975)
+FEWEST_DEGREES = 5
+
+
+def t_quantile(count: int) -> float:
+    """For a 95% interval whose standard error rests on so many patients."""
+    from scipy.special import stdtrit
+
+    return float(stdtrit(max(count - 1, FEWEST_DEGREES), CENTRAL_95[1]))
+
+
+def deviations(draws: Floats) -> Floats:
+    """The standard deviation of each column, where at least half of the draws are defined."""
+    _, error, used = mean_of_defined(draws)
+    return np.where(used >= max(2, len(draws) / 2), error * np.sqrt(used), np.nan)
 
 
 def percentiles(draws: Floats, probabilities: tuple[float, ...]) -> Floats:

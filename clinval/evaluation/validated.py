@@ -7,13 +7,18 @@ import numpy as np
 
 from clinval.arrays import Floats
 from clinval.evaluation.assessment import Assessment
-from clinval.evaluation.intervals import Draws, rms_limits
-from clinval.measures.registry import MEASURES, PLAIN, Measure
+from clinval.evaluation.intervals import Draws, covering_limits, rms_limits
+from clinval.measures.benefit import ACCURACY
+from clinval.measures.registry import DISTANCES, MEASURES, PLAIN, Measure
 from clinval.resampling.loop import Combined, mean_of_defined
 from clinval.storage.displays import Band
-from clinval.storage.findings import AtThreshold, Estimate, Measures
+from clinval.storage.findings import AS_A_RATIO, AtThreshold, Estimate, Measures
 
 DIFFERENCE = Measure("Difference", "", scale=PLAIN)
+FEW_EVENTS, ENOUGH_TO_JUDGE = 20, 100
+# Of a calibration slope: the Monte Carlo errors at which a few refits begin to decide it, and at which they have.
+UNSTEADY, ARBITRARY = 0.05, 0.2
+UNINFORMATIVE = "no corrected value is given, since in simulations it does not track the model’s true value"
 
 
 @dataclass(frozen=True)
@@ -24,25 +29,70 @@ class Validated:
     test: Floats
     """Each refit's scores in its resample, and in the original patients."""
     is_fitted: bool = True
+    follows_rms: bool = False
 
     @classmethod
     def fixed(cls, assessment: Assessment) -> "Validated":
         """A model that was not fitted to these patients has no optimism."""
         values, draws = assessment.values, assessment.draws
         combined = Combined(values, np.zeros(len(values)), np.isfinite(draws).sum(axis=0))
-        return cls(assessment, combined, draws, np.broadcast_to(values, draws.shape), is_fitted=False)
+        # Centred, since the mean of the draws is not the estimate, and their difference is no optimism.
+        return cls(assessment, combined, draws, np.broadcast_to(mean_of_defined(draws).estimate, draws.shape), False)
 
     def estimate(self, position: int, apparent: Estimate | None = None) -> Estimate:
         """What has no `apparent` value has no validated one."""
-        measure, (estimate, error, used) = MEASURES[self.apparent.scorer.keys[position]], self.combined
+        key, error, used = self.apparent.scorer.keys[position], *(own[position] for own in self.combined[1:])
         if apparent and apparent.estimate is None:
-            return apparent.replace(used=int(used[position]))
-        if not np.isfinite(estimate[position]):
-            return Estimate.undefined("it was defined in fewer than two resamples").replace(used=int(used[position]))
-        draws = _defined(
-            estimate[position], self.apparent.values[position], self.train[:, position], self.test[:, position]
+            return apparent.replace(used=int(used))
+        if key in DISTANCES and not self.follows_rms:
+            return Estimate.undefined(UNINFORMATIVE)
+        if not np.isfinite(self.combined.estimate[position]):
+            return Estimate.undefined("it was defined in fewer than two resamples").replace(used=int(used))
+        draws = self._draws(position)
+        if MEASURES[key].is_relative and error > UNSTEADY and not self.follows_rms and len(draws.train) > 1:
+            return self._steadied(MEASURES[key], draws, error).replace(used=int(used))
+        return self._with_limits(MEASURES[key], draws, error).replace(used=int(used))
+
+    def _draws(self, position: int) -> Draws:
+        apparent, key = self.apparent, self.apparent.scorer.keys[position]
+        # With many events, exact limits are wider than they need be, since predictions and outcomes go together.
+        is_counted = key in ACCURACY or apparent.target.informative(key) < FEW_EVENTS
+        return Draws(
+            float(self.combined.estimate[position]),
+            float(apparent.values[position]),
+            *_defined(self.train[:, position], self.test[:, position]),
+            error=float(np.nan_to_num(apparent.interval(position).se)) if key != "oe_ratio" else 0.0,
+            quantile=apparent.quantile(key),
+            proportion=apparent.proportion(position) if is_counted else None,
         )
-        return _with_limits(measure, draws, error[position]).replace(used=int(used[position]))
+
+    def _steadied(self, measure: Measure, draws: Draws, error: float) -> Estimate:
+        """A refit that is shrunk almost to nothing has an enormous slope, and a few of them can decide the mean."""
+        relative = draws.relative()
+        if (
+            np.isclose(draws.estimate, draws.corrected)
+            and (own := relative.spread / len(draws.train) ** 0.5) < error / 2
+        ):
+            found = self._with_limits(measure, draws._replace(estimate=relative.corrected), own)
+            return found.replace(method=AS_A_RATIO)
+        if error > ARBITRARY and len(draws.train) >= ENOUGH_TO_JUDGE:
+            return Estimate.undefined("a few extreme refits decide it, so that it changes with the seed")
+        return self._with_limits(measure, draws, error)
+
+    def _with_limits(self, measure: Measure, draws: Draws, error: float) -> Estimate:
+        rule = rms_limits if self.follows_rms else covering_limits
+        lower, upper = rule(measure, draws) if len(draws.train) > 1 else (np.nan, np.nan)
+        reach = max(draws.estimate - lower, upper - draws.estimate)
+        return Estimate(
+            estimate=measure.within_range(draws.estimate),
+            lower=measure.within_range(lower),
+            upper=measure.within_range(upper),
+            mc_se=error,
+            # A standard deviation from half of the resamples has a relative error of 1 / sqrt(used).
+            limit_mc_se=np.hypot(error, reach / np.sqrt(max(len(draws.train), 1))),
+            method="bootstrap",
+            reason="too few resamples for an interval" if np.isnan(lower + upper) else None,
+        )
 
     def measures(self, apparent: Measures) -> Measures:
         if not self.is_fitted:
@@ -50,7 +100,12 @@ class Validated:
         return {key: self.estimate(position, own) for position, (key, own) in enumerate(apparent.items())}
 
     def optimism(self, validated: Measures) -> Measures:
-        gaps = self.apparent.values - self.combined.estimate
+        # A steadied slope has an estimate of its own. Any other may have been cut off at the end of its range.
+        estimates = [
+            own.estimate if MEASURES[key].is_relative else self.combined.estimate[position]
+            for position, (key, own) in enumerate(validated.items())
+        ]
+        gaps = self.apparent.values[: len(estimates)] - np.array(estimates, float)
         return {
             key: own
             if own.estimate is None
@@ -78,27 +133,18 @@ class Validated:
         if not np.isfinite(estimate):
             return Estimate.undefined("it is not defined for both models")
         train, test = self.train[:, ours] - other.train[:, theirs], self.test[:, ours] - other.test[:, theirs]
-        draws = _defined(estimate, self.apparent.values[ours] - other.apparent.values[theirs], train, test)
+        draws = Draws(
+            float(estimate),
+            float(self.apparent.values[ours] - other.apparent.values[theirs]),
+            *_defined(train, test),
+            quantile=self.apparent.quantile(self.apparent.scorer.keys[ours]),
+        )
         paired = mean_of_defined((train - test)[:, None]).mc_se[0]
         error = min(paired, np.hypot(self.combined.mc_se[ours], other.combined.mc_se[theirs]))
-        return _with_limits(DIFFERENCE, draws, error).replace(used=len(draws.train))
+        fitted = self if self.is_fitted else other
+        return fitted._with_limits(DIFFERENCE, draws, error).replace(used=len(draws.train))
 
 
-def _defined(estimate: float, apparent: float, train: Floats, test: Floats) -> Draws:
+def _defined(train: Floats, test: Floats) -> tuple[Floats, Floats]:
     defined = np.isfinite(train) & np.isfinite(test)
-    return Draws(float(estimate), float(apparent), train[defined], test[defined])
-
-
-def _with_limits(measure: Measure, draws: Draws, error: float) -> Estimate:
-    lower, upper = rms_limits(measure, draws) if len(draws.train) > 1 else (np.nan, np.nan)
-    reach = max(draws.estimate - lower, upper - draws.estimate)
-    return Estimate(
-        estimate=measure.within_range(draws.estimate),
-        lower=measure.within_range(lower),
-        upper=measure.within_range(upper),
-        mc_se=error,
-        # A standard deviation from half of the resamples has a relative error of 1 / sqrt(used).
-        limit_mc_se=np.hypot(error, reach / np.sqrt(max(len(draws.train), 1))),
-        method="bootstrap",
-        reason="too few resamples for an interval" if np.isnan(lower + upper) else None,
-    )
+    return train[defined], test[defined]

@@ -10,24 +10,24 @@ MEDIAN = np.array([0.5])
 
 
 @kernel
-def _risk_totals(groups: Groups) -> tuple[float, float, float, float]:
-    size = cases = expected = squares = 0.0
+def _risk_totals(groups: Groups) -> tuple[float, float, float, float, float]:
+    size = cases = controls = expected = squares = 0.0
     for i in range(len(groups.value)):
         risk = groups.value[i]
         size += groups.counts[i]
         cases += groups.cases[i]
+        controls += groups.controls[i]
         expected += groups.counts[i] * risk
         squares += groups.cases[i] * (1 - risk) * (1 - risk) + groups.controls[i] * risk * risk
-    return size, cases, expected, squares
+    return size, cases, controls, expected, squares
 
 
 def risk_errors(groups: Groups) -> dict[str, float]:
     """With censoring weights in the groups, the share of cases is the Kaplan-Meier or Aalen-Johansen risk."""
-    size, cases, expected, squares = _risk_totals(groups)
-    brier, observed = ratio(squares, size), ratio(cases, size)
+    size, cases, controls, expected, squares = _risk_totals(groups)
     return {
-        "brier": brier,
-        "brier_scaled": 1 - ratio(brier, observed * (1 - observed)),
+        "brier": ratio(squares, size),
+        "brier_scaled": 1 - ratio(squares * size, cases * controls),
         "oe_ratio": ratio(cases, expected),
     }
 

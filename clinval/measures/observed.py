@@ -1,5 +1,7 @@
 """What was observed in a group of patients, with a 95% interval."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from clinval.arrays import Z_95, Floats, moments
@@ -10,6 +12,38 @@ Observation = tuple[float, float, float]
 def effective_size(weights: Floats) -> float:
     """Kish's: the number of equally weighted patients that are worth as much."""
     return float(weights.sum() ** 2 / (weights @ weights))
+
+
+def size_with(share: float, variance: float, weights: Floats) -> float:
+    """The number of patients, equally weighted and fully followed, whose share would have this variance."""
+    return share * (1 - share) / variance if variance > 1e-15 else effective_size(weights)
+
+
+class Proportion(NamedTuple):
+    """A measure that is a share of patients, or such a share divided by a constant."""
+
+    size: float
+    divisor: float = 1.0
+
+    def allowing_for(self, value: float, error: float) -> "Proportion":
+        """With a smaller size, if the measure's standard error is larger than this one explains."""
+        share = value * self.divisor
+        if not (0 < share < 1 and error > 1e-9):
+            return self
+        return self._replace(size=min(self.size, share * (1 - share) / (error * self.divisor) ** 2))
+
+    def limits(self, value: float) -> tuple[float, float]:
+        """Clopper and Pearson's exact ones."""
+        from scipy.special import betaincinv
+
+        hits = self.size * min(max(value * self.divisor, 0), 1)
+        lower = betaincinv(hits, self.size - hits + 1, 0.025) if hits > 1e-9 else 0.0
+        upper = betaincinv(hits + 1, self.size - hits, 0.975) if self.size - hits > 1e-9 else 1.0
+        return float(lower / self.divisor), float(upper / self.divisor)
+
+    def error(self, value: float) -> float:
+        share = min(value * self.divisor, 1)
+        return float(np.sqrt(share * (1 - share) / self.size) / self.divisor)
 
 
 def observed_mean(y: Floats, weights: Floats) -> Observation:
@@ -28,7 +62,7 @@ def observed_share(share: float, size: float) -> Observation:
 
 def observed_risk(risk: float, variance: float, weights: Floats) -> Observation:
     """With Wilson's interval, at the sample size that gives this variance."""
-    return observed_share(risk, risk * (1 - risk) / variance if variance > 1e-15 else effective_size(weights))
+    return observed_share(risk, size_with(risk, variance, weights))
 
 
 def share_of(cases: Floats, weights: Floats) -> tuple[float, float]:

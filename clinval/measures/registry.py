@@ -17,10 +17,28 @@ class Scale(NamedTuple):
     derivative: Transform
     backwards: Transform
 
+    def around(self, value: float, margin: float) -> tuple[float, float]:
+        """A margin in the measure's own units, laid off on this scale. At the end of a range, it stays as it is."""
+        with np.errstate(all="ignore"):
+            centre, sides = np.array(value), np.array([-margin, margin])
+            limits = self.backwards(self.forwards(centre) + sides * self.derivative(centre))
+        lower, upper = limits if np.isfinite(limits).all() else value + sides
+        return float(lower), float(upper)
+
+
+def _inside(share: Floats) -> Floats:
+    """In a small resample, C can be exactly 1."""
+    return np.clip(share, 0.002, 0.998)
+
 
 PLAIN = Scale(np.asarray, np.ones_like, np.asarray)
 LOG = Scale(np.log, np.reciprocal, np.exp)
-LOGIT = Scale(lambda p: np.log(p / (1 - p)), lambda p: 1 / (p * (1 - p)), lambda z: 1 / (1 + np.exp(-z)))
+ROOT = Scale(lambda r2: np.sqrt(np.maximum(r2, 0)), lambda r2: 0.5 / np.sqrt(r2), lambda r: np.maximum(r, 0) ** 2)
+LOGIT = Scale(
+    lambda p: np.log(_inside(p) / (1 - _inside(p))),
+    lambda p: 1 / (_inside(p) * (1 - _inside(p))),
+    lambda z: 1 / (1 + np.exp(-z)),
+)
 ANY, SHARE, NOT_NEGATIVE, UP_TO_ONE = (-np.inf, np.inf), (0.0, 1.0), (0.0, np.inf), (-np.inf, 1.0)
 DISCRIMINATION, CALIBRATION, OVERALL, CLASSIFICATION = "Discrimination", "Calibration", "Overall", "Classification"
 
@@ -40,6 +58,13 @@ class Measure(NamedTuple):
     """Over centres."""
     is_compared: bool = False
     """Between models."""
+    is_of_ranking: bool = False
+    """It does not depend on how well the predictions are calibrated."""
+    is_relative: bool = False
+    """It is divided by any factor that multiplies the linear predictor."""
+    leftover: float = 0.0
+    """Resamples come from a world in which chance effects are real, and so understate optimism. The lower limit of a
+    corrected value allows for this share of it again."""
     short_name: str | None = None
 
     def within_range(self, value: float) -> float:
@@ -48,7 +73,9 @@ class Measure(NamedTuple):
 
 
 def _concordance(name: str, is_pooled: bool = False) -> Measure:
-    return Measure(name, DISCRIMINATION, SHARE, LOGIT, is_pooled=is_pooled, is_compared=True)
+    return Measure(
+        name, DISCRIMINATION, SHARE, LOGIT, is_pooled=is_pooled, is_compared=True, is_of_ranking=True, leftover=1 / 4
+    )
 
 
 def _distance(name: str) -> Measure:
@@ -77,17 +104,21 @@ MEASURES = {
     "c": _concordance("C statistic", is_pooled=True),
     "c_uno": _concordance("Uno’s C"),
     "auc": _concordance("Time-dependent AUC")._replace(short_name="AUC"),
-    "calibration_slope": Measure("Calibration slope", CALIBRATION, ideal=1, is_pooled=True),
+    "calibration_slope": Measure(
+        "Calibration slope", CALIBRATION, ideal=1, is_pooled=True, is_relative=True, leftover=2 / 3
+    ),
     "calibration_intercept": Measure("Calibration intercept", CALIBRATION, ideal=0, fewest=1, is_pooled=True),
-    "oe_ratio": Measure("O/E ratio", CALIBRATION, NOT_NEGATIVE, LOG, ideal=1, fewest=1, is_pooled=True),
+    "oe_ratio": Measure("O/E ratio", CALIBRATION, NOT_NEGATIVE, LOG, ideal=1, fewest=0, is_pooled=True),
     "ici": _distance("ICI"),
     "e50": _distance("E50"),
     "e90": _distance("E90"),
     "emax": _distance("Emax"),
     "brier": Measure("Brier score", OVERALL, SHARE, LOG, 4, is_loss=True, fewest=0, is_compared=True),
     "brier_scaled": Measure("Scaled Brier score", OVERALL, UP_TO_ONE, is_compared=True),
-    "r2_nagelkerke": Measure("Nagelkerke’s R²", OVERALL, SHARE, is_compared=True),
-    "r2": Measure("R²", OVERALL, UP_TO_ONE, is_compared=True),
+    "r2_nagelkerke": Measure(
+        "Nagelkerke’s R²", OVERALL, SHARE, ROOT, is_compared=True, is_of_ranking=True, leftover=3 / 4
+    ),
+    "r2": Measure("R²", OVERALL, UP_TO_ONE, is_compared=True, leftover=1 / 3),
     "rmse": _error("Root mean squared error", "RMSE", is_pooled=True),
     "mae": _error("Mean absolute error", "MAE"),
     "mdape": _percentage("Median absolute percentage error (MdAPE), %", "MdAPE, %"),
@@ -98,7 +129,7 @@ MEASURES = {
     "npv": Measure("Negative predictive value", CLASSIFICATION, SHARE, LOGIT),
     "net_benefit": Measure("Net benefit", CLASSIFICATION, is_compared=True),
     # The points of a calibration curve.
-    "observed_risk": Measure("Observed risk", CALIBRATION, SHARE, LOGIT),
+    "observed_risk": Measure("Observed risk", CALIBRATION, SHARE, ROOT),
     "observed_mean": Measure("Observed mean", CALIBRATION),
 }
 DISTANCES = ("ici", "e50", "e90", "emax")

@@ -33,9 +33,14 @@ def binary_criteria(r2: float, parameters: int, prevalence: float) -> Criteria:
     return _against_overfitting(r2, highest_binary_r2(prevalence), parameters) | {"mean_risk": precise}
 
 
-def survival_criteria(r2: float, parameters: int, events_per_patient: float) -> Criteria:
-    """Events per patient are the rate times the mean follow-up."""
-    return _against_overfitting(r2, 1 - exp(2 * events_per_patient * (log(events_per_patient) - 1)), parameters)
+def survival_criteria(r2: float, parameters: int, events_per_patient: float, horizon: float) -> Criteria:
+    """Events per patient are the rate times the mean follow-up, which is also the unit of `horizon`."""
+    hazard = events_per_patient * horizon
+    # How far an exponential model's cumulative hazard may err, either way, before its risk misses the margin.
+    allowed = log(1 + RISK_MARGIN * exp(hazard))
+    precise = ceil((1.96 * hazard / allowed) ** 2 / events_per_patient)
+    highest = 1 - exp(2 * events_per_patient * (log(events_per_patient) - 1))
+    return _against_overfitting(r2, highest, parameters) | {"mean_risk": precise}
 
 
 def continuous_criteria(r2: float, parameters: int, mean: float, sd: float) -> Criteria:

@@ -6,20 +6,28 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 import numpy as np
 
 from clinval.arrays import Column, Columns, Factor, Floats, Ints, is_missing
+from clinval.formula.powers import AS_MEASURED, Power
 from clinval.limits import FEWEST_PATIENTS
 from clinval.storage.model_file import Predictor
 
 
 def describe_predictors(
-    columns: Columns, as_factors: set[str], codes: Mapping[str, dict[str, str]], kinds_only: bool = False
+    columns: Columns,
+    as_factors: set[str],
+    codes: Mapping[str, dict[str, str]],
+    powers: Mapping[str, Power],
+    kinds_only: bool = False,
 ) -> tuple[Predictor, ...]:
     """With `kinds_only`, nothing is learned from the values: the model was built on other patients."""
     if kinds_only:
         return tuple(Predictor(name=name, levels=getattr(column, "levels", None)) for name, column in columns.items())
-    return tuple(_describe(name, column, name in as_factors, codes.get(name)) for name, column in columns.items())
+    return tuple(
+        _describe(name, column, name in as_factors, codes.get(name), powers.get(name, AS_MEASURED))
+        for name, column in columns.items()
+    )
 
 
-def _describe(name: str, column: Column, as_factor: bool, codes: dict[str, str] | None) -> Predictor:
+def _describe(name: str, column: Column, as_factor: bool, codes: dict[str, str] | None, power: Power) -> Predictor:
     if isinstance(column, Factor):
         return Predictor(name=name, levels=column.without_unused().levels, codes=codes)
     known = column[~np.isnan(column)]
@@ -31,9 +39,12 @@ def _describe(name: str, column: Column, as_factor: bool, codes: dict[str, str] 
     outwards = (
         Context(digits, way).plus(Decimal(str(end))) for end, way in ((low, ROUND_FLOOR), (high, ROUND_CEILING))
     )
+    limits = tuple(map(float, outwards))
+    power = power if power.suits(limits[0]) else AS_MEASURED
+    known = power.applied(known)
     decimals = 1 - int(np.floor(np.log10(known.std())))  # an exact mean would give away how many values are missing
     centre, scale = (round(float(value), decimals) for value in (known.mean(), known.std()))
-    return Predictor(name=name, limits=tuple(map(float, outwards)), centre=centre, scale=scale)
+    return Predictor(name=name, limits=limits, centre=centre, scale=scale, **power._asdict())
 
 
 def blocks(predictors: Sequence[Predictor]) -> list[slice]:
@@ -52,7 +63,14 @@ def classes(predictor: Predictor, column: Column) -> Ints:
 def encode_column(predictor: Predictor, column: Column) -> Floats:
     """A number is standardised. Categories become indicators of each but the first."""
     if predictor.limits and not isinstance(column, Factor):
-        return (column[None] - predictor.centre) / predictor.scale
+        power = Power(predictor.power, predictor.shift)
+        # A predictor that the model dropped is not checked, and may be out of the power's reach in new patients.
+        inside = (
+            column
+            if power == AS_MEASURED
+            else np.where(power.suits(column), column, np.maximum(column, predictor.limits[0]))
+        )
+        return (power.applied(inside)[None] - predictor.centre) / predictor.scale
     others = np.arange(1, len(predictor.levels or predictor.values or ()))
     return np.where(is_missing(column), np.nan, classes(predictor, column) == others[:, None])
 
@@ -104,7 +122,11 @@ def of_classes(predictor: Predictor, chosen: Ints) -> Column:
 def decode_column(predictor: Predictor, encoded: Floats) -> Column:
     """A number stays within the range that the model saw. A category is the likeliest one."""
     if predictor.limits:
-        return np.asarray(np.clip(encoded[0] * predictor.scale + predictor.centre, *predictor.limits))
+        power = Power(predictor.power, predictor.shift)
+        ends = np.sort(power.applied(np.array(predictor.limits)))
+        return np.asarray(
+            np.clip(power.undone(np.clip(encoded[0] * predictor.scale + predictor.centre, *ends)), *predictor.limits)
+        )
     return of_classes(predictor, np.vstack([1 - encoded.sum(axis=0), encoded]).argmax(axis=0))
 
 

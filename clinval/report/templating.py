@@ -5,11 +5,19 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined, TemplateError, select_autoescape
+from jinja2 import (
+    Environment,
+    FileSystemBytecodeCache,
+    FileSystemLoader,
+    StrictUndefined,
+    TemplateError,
+    select_autoescape,
+)
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from pydantic import BaseModel
 
 from clinval.errors import ClinvalError, suggestion
+from clinval.version import __version__
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries the templates inside the package. A checkout has them beside it.
@@ -30,6 +38,7 @@ def environment(overrides: Path | None) -> Environment:
         loader=FileSystemLoader([*([overrides] if overrides else []), BUILT_IN]),
         autoescape=select_autoescape(["html"]),
         undefined=StrictUndefined,
+        bytecode_cache=FileSystemBytecodeCache(pattern=f"clinval-{__version__}-%s.cache"),
     )
     if overrides:
         _check_overrides(overrides, jinja)

@@ -58,6 +58,11 @@ class Scorer:
     def uninformed(self, ranked: Ranked) -> Floats:
         return self.write(self.target.uninformed(ranked, self.grid.thresholds), np.full(len(self.keys), np.nan))
 
+    def threshold_of(self, position: int) -> float:
+        """Of a measure of accuracy."""
+        place = position - self.accuracy.start
+        return float(self.grid.decisions[place // len(ACCURACY)]) if place >= 0 else np.nan
+
     def positions_at(self, threshold: float) -> dict[str, int]:
         """Where the vector holds the measures at one of the user's thresholds."""
         first = self.accuracy.start + len(ACCURACY) * int(np.searchsorted(self.grid.decisions, threshold))

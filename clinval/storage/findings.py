@@ -8,6 +8,8 @@ from clinval.storage.stored import Count, Number, Stored, StoredFile, Values
 Cause = Literal["event", "competing"]
 EXACT = "perfect by construction"
 """The reason of an apparent value that has no interval."""
+AS_A_RATIO = "bootstrap, with optimism as a ratio"
+"""The method of a calibration slope whose mean optimism a few extreme refits would decide."""
 GLOBAL = "GLOBAL"
 """The `term` of a test of all terms."""
 

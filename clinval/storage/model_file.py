@@ -14,6 +14,9 @@ class Predictor(Stored):
     """Of a numeric column that can take only these: one with two values, or one that the formula makes a factor."""
     limits: tuple[float, float] | None = None
     """Of any other numeric column: its range, rounded outwards."""
+    power: float = 1.0
+    shift: float = 0.0
+    """It is imputed as (value + shift) to this power, where 0 is the log."""
     centre: float = 0.0
     scale: float = 1.0
     missing_values: tuple[str, ...] | None = None

@@ -124,7 +124,9 @@ def _validation_rules(config: Config) -> Rules:
     size, fits_any = config.sample_size, not all(model.is_given for model in config.models.values())
     return [
         *_only(config, not config.model.is_given, "to a model that clinval fits", "sample_size", "dataset.centre"),
-        *_only(config, fits_any, "to a model that clinval fits", "validation.method"),
+        *_only(config, fits_any, "to a model that clinval fits", "validation.method", "bootstrap.interval"),
+        *_only(config, config.validation.method in (None, "optimism"), "to `method: optimism`", "bootstrap.interval"),
+        *_only(config, config.missing.method != "complete_case", "to imputation", "missing.scale"),
         *_only(config, config.validation.method == "cross_validation", "to `method: cross_validation`",
                "validation.folds", "validation.repeats"),
         *_only(config, config.missing.method == "multiple", "to `method: multiple`", "missing.imputations"),

@@ -17,6 +17,7 @@ from clinval.data.identifiers import ROW_NAMES, looks_like_identifier, refuse_id
 from clinval.data.table import Table
 from clinval.errors import ClinvalError, Problems, counted, located, quoted
 from clinval.formula.design import Design, Matrix, learn_design
+from clinval.formula.powers import powers_in
 from clinval.formula.syntax import NAME, name_text
 from clinval.formula.terms import Formula, read_formula
 from clinval.measures.registry import MEASURES
@@ -128,11 +129,13 @@ class Request:
         with located(FORMULA):
             design = learn_design(self.formula, columns, self.learner.has_baseline, keep_unused=is_given)
             _refuse_identifiers(design, columns, config, is_given)
+        imputes = config.missing.method != "complete_case" and config.missing.scale is None
+        powers = powers_in(self.formula) if imputes else {}
         predictors = tuple(
             found.replace(
                 missing_values=reader.known(found.name).missing_values, unit=data.source.units.get(found.name)
             )
-            for found in describe_predictors(columns, self.formula.columns_as_factors(), data.codes, is_given)
+            for found in describe_predictors(columns, self.formula.columns_as_factors(), data.codes, powers, is_given)
         )
         found = Specification(
             self.key, self.settings, self.learner, design, predictors, imputable=self.imputable(config)

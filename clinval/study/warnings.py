@@ -135,7 +135,7 @@ def _of_groups(findings: Findings) -> Iterator[str]:
 
 
 def _of_centres(centres: Centres) -> Iterator[str]:
-    key, pooled = next(iter(centres.pooled.items()))
+    key, pooled = min(centres.pooled.items(), key=lambda item: item[1].used or 0)
     if pooled.used != len(centres.each):
         yield (
             f"The pooled {MEASURES[key].name} rests on {pooled.used} of {len(centres.each)} centres. The others were "

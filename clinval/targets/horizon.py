@@ -42,6 +42,10 @@ class RiskByHorizon(Risk):
         return np.where((self.status == 2) | ((self.status == 0) & (self.ended == self.at)), 1.0, 0.0)
 
     @cached_property
+    def known(self) -> Floats:
+        return self.weights * (self.case + self.control) / self.censoring.just_before(self.weights)
+
+    @cached_property
     def to_horizon(self) -> Timeline:
         return Timeline(self.ended, self.status == 1, np.zeros(len(self), np.int64), self.response.weights)
 
@@ -101,9 +105,7 @@ class RiskByHorizon(Risk):
         return recalibrate(likelihood, ranked.prediction.link.take(likelihood.rows), groups)
 
     def intervals(self, ranked: Ranked, measures: dict[str, float]) -> dict[str, Interval]:
-        if "oe_ratio" not in measures or not self.events:
-            return {}
-        return {"oe_ratio": Interval.of_ratio(measures["oe_ratio"], self.events**-0.5)}
+        return {}
 
     def recalibrated(self, ranked: Ranked) -> dict[str, float]:
         everyone = np.ones(len(self))
@@ -133,7 +135,8 @@ class RiskByHorizon(Risk):
     def required_size(self, parameters: int, settings: schema.SampleSize | None, found: Measures) -> SampleSize:
         share, c = (self.response.events or 0) / len(self), settings.c if settings else found["c"].estimate
         r2 = (settings and settings.r2) or sample_size.survival_r2_from_c(c or 0, share)
-        return sample_size.required(settings, r2, lambda: sample_size.survival_criteria(r2, parameters, share))
+        horizon = self.at / float(self.response.time.mean())
+        return sample_size.required(settings, r2, lambda: sample_size.survival_criteria(r2, parameters, share, horizon))
 
 
 def _risk_curve(likelihood: Cox, spline: Recalibration) -> Curve:

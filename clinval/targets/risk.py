@@ -9,19 +9,19 @@ from clinval.arrays import EMPTY, NO_ROWS, Flags, Floats, Ints
 from clinval.config import schema
 from clinval.errors import counted
 from clinval.measures import sample_size
-from clinval.measures.benefit import at_or_above, binary_benefit, net_benefit
+from clinval.measures.benefit import ACCURACY, at_or_above, binary_benefit, net_benefit
 from clinval.measures.binning import Limits, around, round_edges, round_limits
 from clinval.measures.calibration import distances, fit_intercept, recalibrate
 from clinval.measures.concordance import area_under_roc, binary_influence
 from clinval.measures.error import nagelkerke, risk_errors
-from clinval.measures.observed import Observation, observed_risk, share_of
-from clinval.measures.ranking import Groups, Ranked, pool_ties
+from clinval.measures.observed import Observation, Proportion, effective_size, observed_risk, share_of, size_with
+from clinval.measures.ranking import TIE, Groups, Ranked, pool_ties
 from clinval.measures.registry import DISCRIMINATION, DISTANCES, MEASURES
 from clinval.numerics.links import expit, logit
 from clinval.numerics.logistic import Logistic
 from clinval.storage.displays import Curves, Roc
 from clinval.storage.findings import Measures, SampleSize
-from clinval.targets.target import Grid, Interval, Scores, Shared, Target
+from clinval.targets.target import Grid, Interval, Pull, Scores, Shared, Target
 
 CURVE_KNOTS, THRESHOLD_STEPS, ROC_POINTS = 4, 50, 100
 
@@ -33,6 +33,15 @@ class Risk(Target):
     def case(self) -> Floats:
         return np.where(self.outcome_groups()["event"], 1.0, 0.0)
 
+    @cached_property
+    def control(self) -> Floats:
+        return 1 - self.case
+
+    @cached_property
+    def known(self) -> Floats:
+        """Each patient's weight among those whose outcome is known."""
+        return self.weights
+
     @property
     def events(self) -> int:
         return int(self.case.sum())
@@ -43,6 +52,29 @@ class Risk(Target):
     def risk_among(self, rows: Ints) -> tuple[float, float]:
         """With its variance."""
         return share_of(self.case[rows], self.weights[rows])
+
+    def informative(self, measure: str) -> int:
+        return min(self.events, int(self.control.sum()))
+
+    def proportion(self, measure: str, values: Floats, threshold: float) -> Proportion | None:
+        if measure == "oe_ratio":
+            expected = float(np.average(values, weights=self.weights))
+            return Proportion(size_with(*self.risk_among(np.arange(len(self))), self.known), expected)
+        if measure not in ACCURACY:
+            return None
+        positive, case = values >= threshold - TIE, self.case == 1
+        among = dict(zip(ACCURACY, (case, ~case, positive, ~positive), strict=True))[measure] & (self.known > 0)
+        weights = self.known[among]
+        return Proportion(size_with(*share_of(1.0 * (positive == case)[among], weights), weights))
+
+    def pull(self, measure: str, ranked: Ranked) -> Pull | None:
+        if measure != "oe_ratio" or not self.control.any():
+            return None
+        observed = self.risk_among(np.arange(len(self)))[0]
+        expected = float(np.average(ranked.prediction.value, weights=self.weights))
+        # A Poisson likelihood, scaled to the smaller variance of a share.
+        size = effective_size(self.known) / max(1 - expected, 0.01)
+        return lambda log_ratio: (size * (observed - (fitted := expected * np.exp(log_ratio))), size * fitted)
 
     def uninformed(self, ranked: Ranked, thresholds: Floats) -> Scores:
         groups = self.groups(ranked, np.ones(len(self)))
@@ -100,10 +132,6 @@ class EventRisk(Risk):
     def outcome_groups(self) -> dict[str, Flags]:
         return {"no_event": self.response.y != self.at, "event": self.response.y == self.at}
 
-    @cached_property
-    def control(self) -> Floats:
-        return 1 - self.case
-
     def groups(self, ranked: Ranked, counts: Floats) -> Groups:
         return pool_ties(ranked, self.response.weighted(counts), self.case, self.control)
 
@@ -136,10 +164,15 @@ class EventRisk(Risk):
             "calibration_slope": recalibrate(likelihood, groups.link, groups).slope_error,
             "calibration_intercept": fit_intercept(likelihood, groups.link).information[0, 0] ** -0.5,
         }
-        return {
-            **{key: Interval.normal(measures[key], error, "Wald") for key, error in errors.items()},
-            "oe_ratio": Interval.of_ratio(measures["oe_ratio"], np.sqrt((1 - self.case.mean()) / self.events)),
-        }
+        return {key: Interval.normal(measures[key], error, "Wald") for key, error in errors.items()}
+
+    def pull(self, measure: str, ranked: Ranked) -> Pull | None:
+        def of_intercept(intercept: float) -> tuple[float, float]:
+            risk = expit(ranked.prediction.link + intercept)
+            return shares @ (self.case - risk), shares @ (risk * (1 - risk))
+
+        shares = self.weights * effective_size(self.weights) / self.weights.sum()
+        return of_intercept if measure == "calibration_intercept" else super().pull(measure, ranked)
 
     def influence(self, ranked: Ranked) -> Floats:
         return binary_influence(ranked, self.case)

@@ -55,8 +55,10 @@ class SurvivalRisk(RiskByHorizon):
         everyone = np.ones(len(self))
         whole = Cox(self.timeline.risk_sets(everyone), self.efron)
         error = self.line(whole, ranked, self.groups(ranked, everyone)).slope_error
-        slope = Interval.normal(measures["calibration_slope"], error, "Wald")
-        return {"calibration_slope": slope, **super().intervals(ranked, measures)}
+        return {"calibration_slope": Interval.normal(measures["calibration_slope"], error, "Wald")}
+
+    def informative(self, measure: str) -> int:
+        return self.response.events or 0 if measure in ("c", "calibration_slope") else super().informative(measure)
 
     def why_undefined(self, measure: str, ranked: Ranked) -> str:
         if self.strata is not None and self._within_strata(ranked).distinct == len(np.unique(self.strata)):

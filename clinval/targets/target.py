@@ -1,7 +1,7 @@
 """What every kind of target provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Literal, NamedTuple, Self
@@ -13,7 +13,7 @@ from clinval.config import schema
 from clinval.data.responses.response import Response
 from clinval.measures.binning import Limits
 from clinval.measures.calibration import Curve
-from clinval.measures.observed import Observation
+from clinval.measures.observed import Observation, Proportion
 from clinval.measures.ranking import Groups, Prediction, Ranked, rank_predictions
 from clinval.measures.registry import DISCRIMINATION, MEASURES
 from clinval.storage.displays import Curves
@@ -21,6 +21,8 @@ from clinval.storage.findings import Diagnostics, Measures, SampleSize
 
 Output = Literal["absolute", "index", "score"]
 """A risk or value; a linear predictor without its baseline; or a score on any scale."""
+Pull = Callable[[float], tuple[float, float]]
+"""At a value of a measure, on its own scale: the gradient of the patients' log-likelihood, and their information."""
 Shared = dict[str, Any]
 """Work that one scoring leaves to the next, among targets whose predictions differ by a constant."""
 
@@ -57,10 +59,6 @@ class Interval(NamedTuple):
     @classmethod
     def normal(cls, estimate: float, se: float, method: str, quantile: float = Z_95) -> "Interval":
         return cls(estimate - quantile * se, estimate + quantile * se, se, method)
-
-    @classmethod
-    def of_ratio(cls, estimate: float, log_se: float) -> "Interval":
-        return cls(estimate * np.exp(-Z_95 * log_se), estimate * np.exp(Z_95 * log_se), estimate * log_se, "log scale")
 
 
 @dataclass(frozen=True)
@@ -131,6 +129,18 @@ class Target(ABC):
     @abstractmethod
     def intervals(self, ranked: Ranked, measures: dict[str, float]) -> dict[str, Interval]:
         """Those that have a formula, for independent patients of equal weight."""
+
+    def proportion(self, measure: str, values: Floats, threshold: float) -> Proportion | None:
+        """For a measure that has exact limits."""
+        return None
+
+    def informative(self, measure: str) -> int:
+        """The number of patients that the precision of a measure rests on."""
+        return len(self)
+
+    def pull(self, measure: str, ranked: Ranked) -> Pull | None:
+        """For a measure on which even a centre without events has something to say."""
+        return None
 
     def influence(self, ranked: Ranked) -> Floats | None:
         """Each patient's influence on the C statistic, if there is a formula for it."""

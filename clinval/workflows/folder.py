@@ -11,6 +11,7 @@ from pathlib import Path
 from filelock import SoftFileLock, Timeout
 
 from clinval.config.loading import config_content, load_config, model_sections
+from clinval.config.schema import Config
 from clinval.config.yaml_io import yaml_text
 from clinval.data.responses import implied_type
 from clinval.errors import ClinvalError, quoted
@@ -250,6 +251,14 @@ def check_is_run(directory: Path) -> None:
         raise ClinvalError(f"{directory} holds no {RESULTS}. Give the folder that `clinval run` wrote.")
 
 
+def _as_version_1_meant(config: Config) -> Config:
+    bootstrap = config.bootstrap.model_copy(update={"interval": None if config.model.is_given else "rms"})
+    missing = config.missing.model_copy(
+        update={"scale": None if config.missing.method == "complete_case" else "measured"}
+    )
+    return config.model_copy(update={"bootstrap": bootstrap, "missing": missing})
+
+
 def read_run(directory: Path) -> Record:
     """A stored run. Its config's paths start at the directory."""
     check_is_run(directory)
@@ -259,4 +268,5 @@ def read_run(directory: Path) -> Record:
     files = dict(zip(config.compare, model_names(config)[1:], strict=True))
     others = (name for name, own in (findings.comparison or {}).items() if own.model and name in files)
     compared = {name: ModelFile.read(directory / files[name]) for name in others}
+    config = _as_version_1_meant(config) if findings.format_version == 1 else config
     return Record(settle(config, implied_type(config) or "binary"), findings, model, provenance, compared=compared)

@@ -12,7 +12,7 @@ from clinval.storage.findings import Deviation, Protocol
 from clinval.storage.stored import StoredFile
 from clinval.study.formula_rules import check_formula
 from clinval.study.settings import settle
-from clinval.workflows.plan import MIN_CELL, Plan, differences, fingerprint, plan_of
+from clinval.workflows.plan import MIN_CELL, Plan, as_of, differences, fingerprint, plan_of
 
 HEADING = "# A locked clinval analysis plan. Cite its fingerprint in the protocol. An edited plan is refused.\n"
 
@@ -63,7 +63,7 @@ def compare_with_lock(lock: Lock, plan: Plan, reasons: dict[str, str]) -> tuple[
     def covering(key: str) -> list[str]:
         return sorted((given for given in reasons if f"{key}.".startswith(f"{given}.")), key=len, reverse=True)
 
-    found = differences(lock.plan, _locked_part(plan))
+    found = differences(lock.plan, as_of(lock.format_version, _locked_part(plan)))
     deviations = [
         Deviation(key=key, planned=planned, done=done, reason=next((reasons[given] for given in covering(key)), None))
         for key, (planned, done) in found.items()

@@ -16,6 +16,7 @@ from clinval.storage.model_file import ModelFile
 Plan = dict[str, str]
 NOT_SET = "not set"
 MIN_CELL = "report.min_cell"
+NEW_IN_VERSION_2 = ("bootstrap.interval", "missing.scale")
 ABOUT_A_FILE = (
     "path",
     "name",
@@ -104,6 +105,11 @@ def model_digest(model: ModelFile) -> str:
 
 def fingerprint(plan: Plan) -> str:
     return digest(json.dumps(plan, sort_keys=True).encode())
+
+
+def as_of(version: int, plan: Plan) -> Plan:
+    """Without the settings on which a plan in that format could not yet speak."""
+    return {key: value for key, value in plan.items() if version > 1 or key not in NEW_IN_VERSION_2}
 
 
 def differences(planned: Plan, done: Plan) -> dict[str, tuple[str, str]]:

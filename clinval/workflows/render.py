@@ -13,7 +13,7 @@ from clinval.report.writers.files import check_presentation, makeable
 from clinval.storage.record import Record
 from clinval.study.settings import settle
 from clinval.workflows.folder import CONFIG, RESULTS, check_is_run, file_hash, locked, read_run, write_report
-from clinval.workflows.plan import differences, plan_of
+from clinval.workflows.plan import as_of, differences, plan_of
 
 
 def render_run(
@@ -74,7 +74,8 @@ def _overlaid(stored: Any, changes: Any) -> Any:
 
 def _refuse_other_analysis(record: Record, config: Config, folder: Path, source: Path) -> None:
     problems = Problems()
-    for key, (old, new) in differences(record.provenance.plan, plan_of(config, folder)).items():
+    plan = as_of(record.provenance.format_version, plan_of(config, folder))
+    for key, (old, new) in differences(record.provenance.plan, plan).items():
         problems.add(
             f"{source}: `{key}` is {new}, but the results were made with {old}. `render` changes presentation only: "
             "use `clinval run`."

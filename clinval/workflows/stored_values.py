@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from clinval.measures.registry import DISTANCES
 from clinval.storage.record import Record
 
 # Far wider than the rounding of another processor or BLAS, and far narrower than any printed digit.
@@ -14,9 +15,22 @@ ABSENT = "absent"
 Steps = tuple[str, ...]
 
 # What today's clinval computes, rounds or words otherwise than the release that wrote format version 1. A star is any
-# one key, and a pattern covers all that is below it.
+# one key, a bar parts alternatives, and a pattern covers all that is below it.
+LIMITS = "lower|upper|se|method|used|limit_mc_se"
+OF_FIXED_PREDICTIONS = (
+    "performance.apparent", "external.*.performance", "external.*.thresholds.*.measures", "subgroups.*.*.apparent",
+    "external.*.subgroups.*.*.performance", "centres.each.*.performance",
+)  # fmt: skip
 CHANGED_SINCE_VERSION_1 = {
     "the wording of warnings": ("warnings", "limitations"),
+    "the limits of apparent and external values": (
+        *(f"{place}.*.{LIMITS}" for place in OF_FIXED_PREDICTIONS),
+        f"performance.curves.net_benefit.{LIMITS}",
+        f"external.*.curves.net_benefit.{LIMITS}",
+    ),
+    "the pooling of calibration over centres": ("centres.pooled.oe_ratio|calibration_intercept",),
+    "the O/E ratio of small groups": ("subgroups.*.*.performance.oe_ratio", "centres.each.*.performance.oe_ratio"),
+    "the third criterion of the sample size": ("sample_size.required",),
     "the test of proportional hazards": ("diagnostics.proportional_hazards", "diagnostics.not_computed"),
     "the points of figures": (
         "performance.curves.calibration",
@@ -117,8 +131,14 @@ def _figures(text: str) -> list[str]:
 def _change(steps: Steps, new: Any) -> str | None:
     def covers(pattern: str) -> bool:
         parts = pattern.split(".")
-        return len(steps) >= len(parts) and all(part in ("*", step) for part, step in zip(parts, steps, strict=False))
+        return len(steps) >= len(parts) and all(
+            part == "*" or step in part.split("|") for part, step in zip(parts, steps, strict=False)
+        )
 
     if new in (None, ABSENT) and any(map(covers, MAY_BE_WITHHELD)):
         return WITHHELD_NOW
+    if new in (None, ABSENT) and set(steps) & set(DISTANCES):
+        return "the ICI and its relatives, for predictions with few values"
+    if "brier_scaled" in steps and steps[0] in ("performance", "subgroups") and "apparent" not in steps:
+        return "the scaled Brier score of resamples without controls"
     return next((name for name, patterns in CHANGED_SINCE_VERSION_1.items() if any(map(covers, patterns))), None)

@@ -23,7 +23,7 @@ from clinval.workflows.folder import (
     read_run,
     written_files,
 )
-from clinval.workflows.plan import differences, fingerprint, plan_of
+from clinval.workflows.plan import as_of, differences, fingerprint, plan_of
 from clinval.workflows.run import Run, versions
 from clinval.workflows.stored_values import Difference, compare
 from clinval.workflows.verdict import Verification
@@ -47,7 +47,7 @@ def verify_run(
     if registered is not None:
         found.causes["Registration"] = list(_other_protocol(record, registered))
     found.causes["Files"] = list(_changed_files(record, directory, found.notes))
-    changes = differences(stored.plan, plan_of(config, directory))
+    changes = differences(stored.plan, as_of(stored.format_version, plan_of(config, directory)))
     found.causes["Config"] = [
         f"{CONFIG} was changed: `{key}` was {old} and is now {new}." for key, (old, new) in changes.items()
     ]

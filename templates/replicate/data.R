@@ -117,10 +117,19 @@ d$.time <- pmin(d$.time, max(targets))
 {%- if imputes %}
 
 predictors <- {{ names.values() | list | r }}
+{%- for p in predictors if p.power != 1 %}{% set column = "d$" ~ names[p.name] %}
+{{ column }} <- {{ "log" if p.power == 0 }}({{ column }} + {{ p.shift | r }}){{ "^" ~ (p.power | r) if p.power }} # as the formula uses it
+{%- endfor %}
+as_measured <- function(d) {
+{%- for p in predictors if p.power != 1 %}{% set column = "d$" ~ names[p.name] %}
+  {{ column }} <- {{ column ~ "^" ~ (1 / p.power) | r if p.power else "exp(" ~ column ~ ")" }} - {{ p.shift | r }}
+{%- endfor %}
+  d
+}
 {%- if config.missing.imputations %}
 with_outcome <- cbind(d[predictors], y = d$.y{% if outcome.horizons %}, hazard = mice::nelsonaalen(data.frame(t = d$.time, e = d$.y == 1), t, e){% endif %})
 imputed <- mice::mice(setNames(with_outcome, paste0("v", seq_along(with_outcome))), {{ config.missing.imputations }}, seed = 1, printFlag = FALSE)
-completions <- lapply(mice::complete(imputed, "all"), function(each) setNames(each, names(with_outcome))[predictors])
+completions <- lapply(mice::complete(imputed, "all"), function(each) as_measured(setNames(each, names(with_outcome))[predictors]))
 {%- endif %}
 # Each gap gets its regression on the other predictors or, among a few values, the commonest.
 gaps <- is.na(d)
@@ -130,4 +139,5 @@ for (v in predictors[colSums(gaps)[predictors] > 0]) if (!few(d[[v]]) && length(
   filled <- predict(lm(reformulate(setdiff(predictors, v), v), d[!gaps[, v], ]), d[gaps[, v], ])
   d[gaps[, v], v] <- pmin(pmax(filled, min(d[[v]])), max(d[[v]]))
 }
+d <- as_measured(d)
 {%- endif %}

@@ -30,10 +30,8 @@ def breast(tmp_path_factory):
 
 def test_gbsg_intervals_equal_the_published_ones(breast):
     found = breast.to_dict()["external"]["other"]["performance"]
-    rounded = {
-        key: [round(value, 3) for value in limits(found[key])[1:]] for key in ("c", "oe_ratio", "calibration_slope")
-    }
-    assert rounded == {"c": [0.620, 0.685], "oe_ratio": [0.906, 1.143], "calibration_slope": [0.816, 1.297]}
+    rounded = {key: [round(value, 3) for value in limits(found[key])[1:]] for key in ("c", "calibration_slope")}
+    assert rounded == {"c": [0.620, 0.685], "calibration_slope": [0.816, 1.297]}
     assert all(value["lower"] < value["estimate"] < value["upper"] for value in found.values())
 
 

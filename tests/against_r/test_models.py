@@ -32,7 +32,15 @@ class TestBinary:
     @pytest.fixture(scope="class")
     @staticmethod
     def results():
-        return run(example("nwtco"), "relapse", "relapse ~ histology + stage + rcs(age, 4)", 100, 123, thresholds=[0.2])
+        return run(
+            example("nwtco"),
+            "relapse",
+            "relapse ~ histology + stage + rcs(age, 4)",
+            100,
+            123,
+            thresholds=[0.2],
+            interval="rms",
+        )
 
     def test_model(self, results):
         assert_table(results, self.expected["model"])
@@ -83,7 +91,7 @@ class TestContinuous:
     formula = "bwt ~ rcs(age, 3) + log(lwt) + race * smoke"
 
     def test_model_and_performance(self, births):
-        results = run(births, "bwt", self.formula, 100, 5)
+        results = run(births, "bwt", self.formula, 100, 5, interval="rms")
         found = results.to_dict()
         assert_table(results, self.expected["model"])
         assert results.coefficients.lower.tolist() == close(self.expected["model"]["lower"])
@@ -103,7 +111,7 @@ class TestSurvival:
     @pytest.mark.parametrize(("case", "last"), [("plain", "oedema"), ("stratified", "strata(oedema)")])
     def test_heavy_ties(self, case, last):
         results, expected = (
-            run(liver(), LIVER, f"~ age + log(bili) + {last}", 30, 11, thresholds=[0.3]),
+            run(liver(), LIVER, f"~ age + log(bili) + {last}", 30, 11, thresholds=[0.3], interval="rms"),
             self.expected[case],
         )
         performance = results.to_dict()["performance"]

@@ -131,7 +131,9 @@ def test_pooled_coefficients_equal_mice_within_monte_carlo_error(case, births):
         "binary": (with_gaps(births), "low", "~ age + log(lwt) + race + smoke"),
         "survival": (liver(), LIVER | {"time": "years"}, "~ age + albumin + log(copper) + ascites"),
     }[case]
-    found = run(data, outcome, formula, 2, missing={"method": "multiple", "imputations": 200}).coefficients
+    found = run(
+        data, outcome, formula, 2, missing={"method": "multiple", "imputations": 200, "scale": "measured"}
+    ).coefficients
     expected = {key: np.array(values) for key, values in EXPECTED["mice"][case].items()}
     # Each program's mean of 200 imputations has a variance of between / 200.
     assert np.abs((found.estimate - expected["estimate"]) / np.sqrt(2 * expected["between"] / 200)).max() < 3.5
@@ -151,13 +153,23 @@ def test_scored_predictions_do_not_see_the_outcome(method, births):
     )
 
 
-def test_regression_imputation_is_the_regression_and_comes_before_derived_terms(births):
-    known = births.index % 4 != 0
-    expected = np.polyval(np.polyfit(births.age[known], births.lwt[known], 1), births.age)
-    imputed = run(
-        births.assign(lwt=births.lwt.where(known)), "bwt", "~ age + log(lwt)", missing={"method": "regression"}
-    )
-    by_hand = run(births.assign(lwt=births.lwt.where(known, expected)), "bwt", "~ age + log(lwt)")
+@pytest.mark.parametrize(
+    ("term", "scale", "forwards", "backwards"),
+    [
+        ("log(lwt)", "measured", np.array, np.array),
+        ("lwt + log(lwt)", None, np.array, np.array),
+        ("log(lwt)", None, np.log, np.exp),
+        ("rcs(log2((lwt - 70) / 5), c(2, 3, 4))", None, lambda x: np.log(x - 70), lambda z: np.exp(z) + 70),
+        ("sqrt(lwt)", None, np.sqrt, np.square),
+        ("I(100 / lwt)", None, lambda x: 1 / x, lambda z: 1 / z),
+    ],
+)
+def test_regression_imputation_is_the_regression_on_the_formulas_scale(term, scale, forwards, backwards, births):
+    known, formula = births.index % 4 != 0, f"~ age + {term}"
+    expected = backwards(np.polyval(np.polyfit(births.age[known], forwards(births.lwt[known]), 1), births.age))
+    missing = {"method": "regression", "scale": scale}
+    imputed = run(births.assign(lwt=births.lwt.where(known)), "bwt", formula, missing=missing)
+    by_hand = run(births.assign(lwt=births.lwt.where(known, expected)), "bwt", formula)
     assert estimates(imputed) == close(estimates(by_hand), 1e-5)
 
 

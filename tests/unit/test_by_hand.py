@@ -127,11 +127,14 @@ def test_632_plus_by_hand():
 
 def test_sample_sizes_equal_pmsampsize():
     assert max(sample_size.binary_criteria(0.288, 24, 0.174).values()) == 662
-    assert max(sample_size.survival_criteria(0.051, 30, 0.065 * 2.07).values()) == 5143
+    assert max(sample_size.survival_criteria(0.051, 30, 0.065 * 2.07, 2 / 2.07).values()) == 5143
     assert max(sample_size.continuous_criteria(0.2, 25, 1.9, 0.6).values()) == 918
     expected = R["others"]["sample_size"]
     assert list(sample_size.binary_criteria(0.1, 12, 0.3).values()) == expected["binary"][:3]
-    assert list(sample_size.survival_criteria(0.2, 9, 0.3).values()) == expected["survival"][:2]
+    # pmsampsize only prints the overall risk's limits. The lower one, from 3n years of follow-up, is the further.
+    assert list(sample_size.survival_criteria(0.2, 9, 0.3, 2 / 3).values()) == [*expected["survival"][:2], 146]
+    margins = [np.exp(-2 * (0.1 - 1.96 * np.sqrt(0.1 / (3 * n)))) - np.exp(-0.2) for n in (145, 146)]
+    assert margins[0] > 0.05 > margins[1]
     # For the mean, pmsampsize stops at 249, with an interval of 1.7 to 2.3 that misses its own margin of 10%.
     # The published criterion, t * 3 * sqrt(0.65 / n) <= 0.2 with t = 1.9643, needs n >= 564.3.
     assert list(sample_size.continuous_criteria(0.35, 14, 2, 3).values()) == [*expected["continuous"][:3], 565]

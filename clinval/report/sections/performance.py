@@ -10,7 +10,7 @@ from clinval.report.context import Context
 from clinval.report.figures import performance as panels
 from clinval.report.sections.shared import lettered, measure_rows
 from clinval.storage.displays import Band, Curves
-from clinval.storage.findings import EXACT, AtThreshold, ExternalAtTarget, Measures, Performance
+from clinval.storage.findings import AS_A_RATIO, EXACT, AtThreshold, ExternalAtTarget, Measures, Performance
 
 COLUMNS_WITH_LIMITS, PANELS = 3, 6
 
@@ -48,6 +48,7 @@ def _note(r: Context, macro: str, measures: Measures, validated: Measures) -> st
         undefined=names_by("reason", {key: value for key, value in validated.items() if value.lower is None}),
         exact=[r.measure_in_prose(key) for key, value in measures.items() if value.reason == EXACT],
         measures=measures,
+        is_ratio=any(value.method == AS_A_RATIO for value in validated.values()),
     )
 
 
@@ -116,7 +117,7 @@ def _details(
     yield from _at_thresholds(r, name, shown.thresholds)
     for batch in batches(list(targets), COLUMNS_WITH_LIMITS):
         rows = [Row([r.target.events_row(), *(r.style.count(targets[own][1]["event"]) for own in batch)])]
-        keys = [key for key in shown.measures if key in r.target.by_target]
+        keys = [key for key, own in shown.measures.items() if key in r.target.by_target and own.estimate is not None]
         rows += measure_rows(r, keys, partial(_across, r, [targets[own][0].measures for own in batch]))
         header = ["Measure (95% CI)", *map(r.target.title, batch)]
         yield Table(

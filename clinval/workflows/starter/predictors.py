@@ -73,7 +73,7 @@ def _determined(columns: dict[str, Column]) -> dict[str, str]:
     """The columns that earlier ones determine, as the last of a set of check boxes is."""
     if not columns:
         return {}
-    predictors = describe_predictors(columns, set(), {})
+    predictors = describe_predictors(columns, set(), {}, {})
     encoded = encode(predictors, take(columns, slice(RANK_ROWS)))
     encoded, kept, found = encoded[:, ~np.isnan(encoded.sum(axis=0))], [0], {}
     for predictor, block in zip(predictors, blocks(predictors), strict=True):
