@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 
 import clinval
 
-RESAMPLES = 150
+RESAMPLES = 100
 NAMES = {
     "c": "C", "auc": "AUC", "calibration_slope": "Slope", "oe_ratio": "O/E", "brier": "Brier", "r2": "R²",
     "net_benefit": "Net benefit", "sensitivity": "Sensitivity", "specificity": "Specificity", "ppv": "PPV",
@@ -97,9 +97,9 @@ def analyse(data, seed, population, settings, resamples=RESAMPLES, **bootstrap):
     return clinval.run(config, data, jobs=1)
 
 
-def predicted(results, data):
+def predicted(results, data, model=None):
     with warnings.catch_warnings(action="ignore"):  # some fresh values lie outside the study's range
-        return results.predict(data).prediction.to_numpy()
+        return results.predict(data, model).prediction.to_numpy()
 
 
 def paired(measures, thresholds, truths):
@@ -127,7 +127,7 @@ def internal(seed, size, population, settings):
     found = paired(own["corrected"], own["thresholds"], truths)
     if own["corrected_calibration"] and "case" in fresh:
         found["curve"] = on_the_curve(own["corrected_calibration"], risks, fresh)
-    if "validation" not in settings:
+    if "validation" not in settings and seed % 4 == 0:
         own = analyse(data, seed, population, settings, interval="rms").to_dict()["performance"]
         found |= {f"rms {key}": values for key, values in paired(own["corrected"], own["thresholds"], truths).items()}
     return found
@@ -137,8 +137,7 @@ def difference(seed, size, population, settings):
     data, fresh, settings = population.patients(seed, size), population.fresh_patients(seed), dict(settings)
     smaller = {"formula": f"{population.formula} - {settings.pop('without')}"}
     results = analyse(data, seed, population, settings | {"compare": {"smaller": smaller}})
-    alone = analyse(data, seed, population, {"model": smaller}, resamples=2)
-    ours, theirs = (true_performance(population, fresh, predicted(own, fresh)) for own in (results, alone))
+    ours, theirs = (true_performance(population, fresh, predicted(results, fresh, own)) for own in (None, "smaller"))
     found = results.to_dict()["comparison"]["smaller"]
     return paired(found["difference"], found["difference_at_thresholds"], {k: ours[k] - theirs[k] for k in ours})
 

@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from clinval.config.loading import config_from_mapping, file_options, load_claims, load_config, read_formats
-from clinval.errors import ClinvalError
+from clinval.errors import ClinvalError, suggestion
 from clinval.procedures.final_model import FinalModel, load_model, restore_model
 from clinval.report.context import Context
 from clinval.report.writers.files import makeable
@@ -88,10 +88,14 @@ class Results:
         """Each analysed patient's prediction and instability. `write` never stores these."""
         return pd.DataFrame(self._patients)
 
-    def predict(self, data: FilePath | pd.DataFrame, **options: Any) -> pd.DataFrame:
-        if self.record.model is None:
+    def predict(self, data: FilePath | pd.DataFrame, model: str | None = None, **options: Any) -> pd.DataFrame:
+        """By the main model, or by the compared one that `model` names."""
+        if model is not None and model not in self.record.config.compare:
+            raise ClinvalError(f"`{model}` is not a compared model. {suggestion(model, self.record.config.compare)}")
+        stored = self.record.model if model is None else self.record.compared.get(model)
+        if stored is None:
             raise ClinvalError("This run validated a column of predictions, so it has no model to predict with.")
-        return _predict(restore_model(self.record.model), data, options)
+        return _predict(restore_model(stored), data, options)
 
     def write(self, directory: FilePath, formats: str | Iterable[str] | None = None) -> Path:
         """Write the folder that `clinval run` writes."""

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self, TypeVar, cast
 
@@ -11,7 +11,6 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 from clinval.errors import ClinvalError, located, shortened
 
 T = TypeVar("T")
-Part = TypeVar("Part")
 
 
 def _defined(value: Any) -> Any:
@@ -46,16 +45,19 @@ class Stored(BaseModel):
         return {name: getattr(self, name) for name in type(self).model_fields}
 
 
-def with_each(value: T, kind: type[Part], change: Callable[[Part], Part]) -> T:
-    """A stored structure with every part of one kind changed, wherever it lies."""
+def with_each(value: T, changes: Mapping[type[Stored], Callable[[Any], Any]]) -> T:
+    """A stored structure with every part of these kinds changed, wherever it lies."""
     found: Any = value
-    if isinstance(value, Stored):
-        found = value.replace(**{name: with_each(part, kind, change) for name, part in value.fields().items()})
-    elif isinstance(value, dict):
-        found = {key: with_each(part, kind, change) for key, part in value.items()}
+    if isinstance(value, dict):
+        found = {key: with_each(part, changes) for key, part in value.items()}
     elif isinstance(value, tuple) and value and isinstance(value[0], Stored):
-        found = tuple(with_each(part, kind, change) for part in value)
-    return cast(T, change(found) if isinstance(found, kind) else found)
+        found = tuple(with_each(part, changes) for part in value)
+    elif isinstance(value, Stored):
+        holders = (item for item in vars(value).items() if not isinstance(item[1], float | str | None))
+        found = value.replace(**{name: with_each(part, changes) for name, part in holders})
+        for kind in type(value).__mro__:
+            found = changes[kind](found) if kind in changes else found
+    return cast(T, found)
 
 
 class StoredFile(Stored):

@@ -122,7 +122,7 @@ def _hide_rare_levels(found: OfModel, sample: Sample, least: int) -> OfModel:
         ),
     )
     found = with_each(
-        found, Diagnostics, lambda d: d.replace(term_tests=tuple(t for t in d.term_tests if t.term not in terms))
+        found, {Diagnostics: lambda d: d.replace(term_tests=tuple(t for t in d.term_tests if t.term not in terms))}
     )
     if not only_counts:
         return found
@@ -135,7 +135,7 @@ def _hide_rare_levels(found: OfModel, sample: Sample, least: int) -> OfModel:
 def hide_small_counts(findings: Findings, least: int) -> Findings:
     findings = with_subgroups(findings, lambda subgroups, sample: _subgroups(subgroups, sample, least))
     whole, size = findings.sample, findings.sample_size
-    findings = with_each(findings, Sample, lambda sample: _sample(sample, least))
+    findings = with_each(findings, {Sample: lambda sample: _sample(sample, least)})
     # The criteria are a function of the number of events, and can be solved for it.
     if size and findings.sample.events != whole.events:
         size = SampleSize(source=size.source, r2=None, criteria={}, required=None, reason=HIDDEN)

@@ -35,7 +35,7 @@ from clinval.study.prepare import Study, with_external
 from clinval.study.warnings import warnings_from
 
 # Resamples of fixed predictions, for the intervals that have no formula. In a large sample these are narrow anyway.
-INTERVAL_RESAMPLES, FEWER_RESAMPLES, LARGE_SAMPLE = 500, 200, 20_000
+FEWEST_RESAMPLES, MOST_RESAMPLES, LARGE_SAMPLE = 200, 500, 20_000
 STORED_RISK_GAP = 5e-4
 OF_A_MODEL = ("model", "bootstrap", "stability", "performance", "targets", "selection", "subgroups")
 
@@ -104,8 +104,8 @@ class _Analyst:
         if self.config.model.is_given:
             return Assessor(self.workers, settings.seed, settings.replicates)
         # Only the refits go to a cluster, so that the data travels once.
-        resamples = INTERVAL_RESAMPLES if size <= LARGE_SAMPLE else FEWER_RESAMPLES
-        return Assessor(self.workers.local(), settings.seed, resamples)
+        most = MOST_RESAMPLES if size <= LARGE_SAMPLE else FEWEST_RESAMPLES
+        return Assessor(self.workers.local(), settings.seed, min(max(settings.replicates, FEWEST_RESAMPLES), most))
 
     def _validate_internally(self) -> Findings:
         config, cohort, main = self.config, self.cohort, self.predicted[0]

@@ -73,9 +73,7 @@ def without_single_patients(findings: Findings) -> Findings:
     }
     if findings.model or findings.comparison:  # an error says nothing of a patient whose prediction stays unknown
         changes[ExternalAtTarget] = lambda e: e.replace(performance=_without_exact_median(e.performance, e.performance))
-    for kind, change in changes.items():
-        findings = with_each(findings, kind, change)
-    return findings
+    return with_each(findings, changes)
 
 
 def _performance(performance: Performance) -> Performance:

@@ -4,6 +4,7 @@ import platform
 import time
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -26,6 +27,7 @@ from clinval.workflows.r_script import not_exact_in_r
 LIBRARIES = ("numpy", "scipy", "pandas", "numba", "statsmodels", "lifelines")
 
 
+@cache
 def versions() -> dict[str, str]:
     return {"clinval": __version__, "Python": platform.python_version(), **{name: version(name) for name in LIBRARIES}}
 
