@@ -61,7 +61,10 @@ def read_formats(formats: str | Iterable[str]) -> tuple[str, ...]:
 def config_content(config: Config) -> dict[str, Any]:
     """The config as plain data, without the keys that are unset or empty."""
     content: dict[str, Any] = _without_empty(config.model_dump(mode="json", by_alias=True))
-    # In these two, an empty value says something.
+    # In these, an empty value says something.
+    for model, own in zip(config.models.values(), model_sections(content), strict=True):
+        if model.points:
+            own.setdefault("points", True)
     for name, variable in config.variables.items():
         if variable.missing_values == ():
             content.setdefault("variables", {}).setdefault(name, {})["missing_values"] = []

@@ -34,6 +34,17 @@ def _threshold(value: float) -> float:
     return value
 
 
+def _ascending(values: tuple[float, ...]) -> tuple[float, ...]:
+    if sorted(set(values)) != list(values):
+        raise ValueError("cut-points must be in ascending order, each given once")
+    return values
+
+
+def _switch(value: object) -> object:
+    """`true` asks for a block's defaults."""
+    return {"true": {}, "yes": {}, "false": None, "no": None}.get(str(value).lower(), value)
+
+
 def _encoding(value: str) -> str:
     try:
         return codecs.lookup(value).name
@@ -57,13 +68,16 @@ Share = Annotated[float, Field(gt=0, lt=1)]
 Time = Annotated[float, Field(gt=0)]
 Survivals = Share | dict[Text, Share]
 Alone = PlainSerializer(_alone)
+CutPoints = Annotated[
+    tuple[float, ...], Field(min_length=1, max_length=limits.CUT_POINTS), Listed, AfterValidator(_ascending)
+]
 
 ALL_OTHERS = "all others"
 OutcomeType = Literal["binary", "continuous", "survival", "competing_risks"]
 Format = Literal["pdf", "html", "docx"]
 Section = Literal[
     "participants", "methods", "model", "stability", "performance", "diagnostics", "subgroups", "centres",
-    "comparison", "external", "checks", "reproducibility", "tripod",
+    "risk_groups", "comparison", "external", "checks", "reproducibility", "tripod",
 ]  # fmt: skip
 
 
@@ -158,10 +172,14 @@ class Outcome(Settings):
 
 
 class Selection(Settings):
-    method: Annotated[Literal["backward"], Keyword] = "backward"
-    rule: Annotated[Literal["aic", "bic", "p"], Keyword] = "aic"
-    p_remove: Share | None = None
-    """With the rule `p`: a term leaves while its p-value is above this. The default is 0.05."""
+    method: Annotated[Literal["backward", "mfp"], Keyword] = "backward"
+    """Backward elimination, or the multivariable fractional polynomial procedure."""
+    rule: Annotated[Literal["aic", "bic", "p"] | None, Keyword] = None
+    """Of backward elimination. The default is aic."""
+    p_remove: Annotated[float, Field(gt=0, le=1)] | None = None
+    """With `mfp` or the rule `p`: a term leaves if its p-value is above this. The default is 0.05."""
+    p_function: Annotated[float, Field(gt=0, le=1)] | None = None
+    """With `mfp`: a simpler curve is taken if its p-value is above this. The default is 0.05."""
     keep: Texts = ()
     """Terms that must stay."""
 
@@ -176,6 +194,15 @@ class Penalty(Settings):
     """Elastic net: the lasso's share of the penalty, glmnet's alpha. The default is 0.5."""
     correct_intercept: bool | None = None
     """Firth: estimate the intercept again, so that mean risk equals the event rate. The default is false."""
+    keep: Texts = ()
+    """Terms that are not penalised."""
+
+
+class Points(Settings):
+    bands: dict[Text, CutPoints] = {}
+    """The cut-points of each continuous predictor. A band includes its lower one."""
+    per_point: Annotated[float, Field(gt=0)] | None = None
+    """The rise in the linear predictor that one point stands for. The default is the smallest effect."""
 
 
 class ModelSettings(Settings):
@@ -189,6 +216,8 @@ class ModelSettings(Settings):
     penalty: Penalty | None = None
     shrinkage: Annotated[Literal["bootstrap", "heuristic"] | None, Keyword] = None
     """Shrink all coefficients by one factor."""
+    points: Annotated[Points | None, BeforeValidator(_switch, json_schema_input_type=Points | bool)] = None
+    """Round the regression into a points score, which is then the model."""
     file: FilePath | None = None
     """A given model: the model.json of an earlier run."""
     coefficients: dict[Text, float] | None = None
@@ -222,7 +251,17 @@ class ModelSettings(Settings):
     @property
     def later_steps(self) -> list[str]:
         """Those that turn the regression into another model."""
-        return []
+        return ["points"] if self.points else []
+
+    @property
+    def kept_terms(self) -> tuple[str, ...]:
+        """Those that are neither dropped nor penalised."""
+        chosen = self.selection or self.penalty
+        return chosen.keep if chosen else ()
+
+    @property
+    def without_points(self) -> "ModelSettings":
+        return self.model_copy(update={"points": None})
 
 
 class Missing(Settings):
@@ -230,6 +269,8 @@ class Missing(Settings):
     """What happens to a patient with a missing predictor."""
     imputations: Annotated[int, Field(ge=2, le=limits.IMPUTATIONS)] | None = None
     """Multiple imputation: the number of completed data sets. The default is 10."""
+    auxiliary: Texts = ()
+    """Multiple imputation: columns that help to impute, but are not predictors."""
     scale: Annotated[Literal["measured"] | None, Keyword] = None
     """Impute each number as it was measured, although the formula takes its log, root or reciprocal."""
 
@@ -259,6 +300,13 @@ class Variable(Settings):
     """Makes the column categorical, in this order. The first level is the reference."""
     missing_values: Texts | None = None
     """The codes that mean missing in this column, in place of the file's. An empty list says that it has none."""
+    per: Annotated[float, Field(gt=0)] | None = None
+    """Where its effect is linear, the number of units that the reported ratio is for."""
+
+
+class Quantiles(Settings):
+    quantiles: Annotated[int, Field(ge=2, le=limits.CUT_POINTS + 1)]
+    """The number of groups, of about equal size in the analysed patients."""
 
 
 class SampleSize(Settings):
@@ -322,6 +370,8 @@ class Config(Settings):
         tuple[Annotated[float, AfterValidator(_threshold)], ...], Field(max_length=limits.THRESHOLDS), Listed
     ] = ()
     """Risks at which a clinical decision changes."""
+    risk_groups: Quantiles | CutPoints | None = None
+    """Cut-points of risk, or of the score if there is one. A group includes its lower cut-point."""
     subgroups: Texts = ()
     """Categorical columns within whose levels the model is also assessed."""
     external: Annotated[tuple[External, ...], Listed] = ()

@@ -32,6 +32,7 @@ class Needs:
     subgroups: Sequence[str] = ()
     imputed: frozenset[str] = frozenset()
     in_external: bool = False
+    auxiliary: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,8 @@ class Flow:
 @dataclass(frozen=True)
 class Cohort:
     predictors: dict[str, Column]
+    auxiliary: dict[str, Column]
+    """They help to impute the predictors."""
     response: Response
     status: Status | None
     clusters: Ints | None
@@ -89,6 +92,8 @@ def select_cohort(reader: ColumnReader, needs: Needs) -> Cohort:
         if not problems.found and response.status is None:
             numeric[needs.outcome.column] = response.y
         refuse_computed_summaries(reader.table, numeric, reader.options)
+    with problems.collect(), located("`missing.auxiliary`"):
+        auxiliary = _auxiliary(reader, needs)
     groups: dict[str, Factor] = {}
     for name in needs.subgroups:
         with problems.collect(), located("`subgroups`"):
@@ -106,7 +111,7 @@ def select_cohort(reader: ColumnReader, needs: Needs) -> Cohort:
     if response.status:
         refuse_identifying(needs.outcome.column, response.status.values)
 
-    as_read: dict[str, Column] = {needs.outcome.column: response.y, **groups, **predictors}
+    as_read: dict[str, Column] = {needs.outcome.column: response.y, **groups, **predictors, **auxiliary}
     as_read |= response.columns(needs.outcome)
     kept, flow = _analysed_rows(response, predictors, needs, as_read)
     if roles.centre and centres is not None:
@@ -116,6 +121,7 @@ def select_cohort(reader: ColumnReader, needs: Needs) -> Cohort:
     rows = slice(None) if kept.all() else np.flatnonzero(kept)
     return Cohort(
         predictors=take(predictors, rows),
+        auxiliary=_with_values(take(auxiliary, rows)),
         response=response.take(rows).settled(needs.outcome),
         status=response.status,
         clusters=None if clusters is None else _cluster_numbers(clusters, kept, reader),
@@ -126,6 +132,20 @@ def select_cohort(reader: ColumnReader, needs: Needs) -> Cohort:
         flow=flow,
         as_read=as_read,
     )
+
+
+def _auxiliary(reader: ColumnReader, needs: Needs) -> dict[str, Column]:
+    columns = read_predictors(reader, needs.auxiliary)
+    for name, column in columns.items():
+        if isinstance(column, Factor):
+            _grouping(column, name, limits.LEVELS)
+    return columns
+
+
+def _with_values(auxiliary: dict[str, Column]) -> dict[str, Column]:
+    if empty := [name for name, column in auxiliary.items() if is_missing(column).all()]:
+        raise ClinvalError(f"`missing.auxiliary`: {quoted(empty)} has no value for any analysed patient.")
+    return auxiliary
 
 
 def _grouping(column: Column, name: str, most: int) -> Factor:

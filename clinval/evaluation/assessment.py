@@ -8,6 +8,7 @@ from statistics import NormalDist
 import numpy as np
 
 from clinval.arrays import Floats, Ints
+from clinval.evaluation.classification import with_likelihood_ratios
 from clinval.evaluation.summaries import deviations, percentile_error, percentiles, t_quantile
 from clinval.measures.observed import Proportion
 from clinval.measures.ranking import Prediction, Ranked
@@ -155,10 +156,15 @@ class Assessment:
                 self.estimate(position) if is_defined else Estimate.undefined("nobody is on that side of the threshold")
             )
 
-        return [
-            AtThreshold(threshold=t, measures={key: estimate(at) for key, at in self.scorer.positions_at(t).items()})
-            for t in self.scorer.grid.decisions.tolist()
-        ]
+        def at(threshold: float) -> AtThreshold:
+            measures = {key: estimate(position) for key, position in self.scorer.positions_at(threshold).items()}
+            counts = self.target.two_by_two(self.ranked.prediction.value, threshold)
+            return AtThreshold(threshold=threshold, measures=with_likelihood_ratios(measures), counts=counts)
+
+        return list(map(at, self.scorer.grid.decisions.tolist()))
+
+    def recalibrated(self) -> dict[str, float]:
+        return self.target.recalibrated(self.ranked)
 
     def band(self, x: Floats, part: slice) -> Band | None:
         if np.isnan(self.values[part]).all():

@@ -7,6 +7,7 @@ from clinval.data.cohort import Cohort
 from clinval.evaluation.assessment import Assessor
 from clinval.evaluation.comparison import paired
 from clinval.evaluation.curves import curves, outcome_counts
+from clinval.evaluation.imputed import ImputedAssessment
 from clinval.evaluation.subgroups import by_column, subgroup
 from clinval.evaluation.validated import Validated
 from clinval.resampling.scoring import Predicted
@@ -17,10 +18,12 @@ ByView = list[list[Validated]]
 
 
 def assess_fixed(task: str, predicted: Predicted, assessor: Assessor, units: Ints | None = None) -> ByView:
-    return [
-        list(map(Validated.fixed, assessor.assess("Subgroups" if number else task, view, predicted.predictions, units)))
-        for number, view in enumerate(predicted.views)
-    ]
+    found, imputations = [], (predicted.predictions, *predicted.other_imputations)
+    for number, view in enumerate(predicted.views):
+        each = [assessor.assess("Subgroups" if number else task, view, own, units) for own in imputations]
+        pooled = each[0] if len(each) == 1 else map(ImputedAssessment, zip(*each, strict=True))
+        found.append(list(map(Validated.fixed, pooled)))
+    return found
 
 
 def external_findings(cohort: Cohort, headline: int, own: ByView, main: ByView | None) -> ExternalOfModel:
@@ -43,7 +46,7 @@ def _at_target(found: Validated, main: Validated | None) -> ExternalAtTarget:
         performance=measures,
         curves=curves(assessment),
         thresholds=assessment.at_thresholds(),
-        recalibration=target.recalibrated(assessment.ranked) if can_update else {},
+        recalibration=assessment.recalibrated() if can_update else {},
         groups=outcome_counts(target),
         **paired(main, found) if main else {},
     )

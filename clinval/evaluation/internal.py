@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from clinval.arrays import Floats
 from clinval.config.schema import Config
 from clinval.data.cohort import Cohort
 from clinval.errors import ClinvalError
@@ -75,16 +76,17 @@ class InternalValidation:
             return point_632_plus(apparent.values, scores, scorer.uninformed(apparent.ranked), scorer.keys)
         return corrected_for_optimism(apparent.values, scores)
 
-    def stabilities(self, number: int) -> tuple[list[Stability], PatientSpread]:
-        """At each target; and each patient's, at the headline."""
+    def stabilities(self, number: int, cuts: Floats) -> tuple[list[Stability], PatientSpread]:
+        """At each target; and each patient's at the headline, with their flips at the thresholds and at `cuts`."""
         model = self.numbers.index(number)
         candidate, fitted, found = self.candidates[model], self.resamples.fitted[:, model], []
         predicted = candidate.predicted
         for target, scorer in predicted.views[0].scorers.items():
             refits = Scores(*(field[fitted] for field in self.resamples.at((0, model, target), scorer)))
             final, limits = predicted.predictions[target].value, scorer.grid.limits
+            thresholds = np.r_[self.thresholds, cuts] if target == predicted.headline else self.thresholds
             spread = spread_by_patient(
-                candidate, self.resamples.refits[model], target, self.thresholds, limits, self.workers
+                candidate, self.resamples.refits[model], target, thresholds, limits, self.workers
             )
             found.append(stability(scorer, predicted.targets[target].weights, final, self.thresholds, refits, spread))
             if target == predicted.headline:

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
-from clinval.arrays import Column, Columns, Factor, Floats, as_factor, is_missing, significant
+from clinval.arrays import Column, Columns, Factor, Flags, Floats, as_factor, is_missing, significant
 from clinval.data.responses.response import Response
 from clinval.errors import ClinvalError
 from clinval.evaluation.refits import tunings
@@ -21,7 +22,7 @@ from clinval.storage import findings
 
 NO_INTERVAL = "a standard error that ignored the selection, penalty or shrinkage would mislead"
 FEWEST_DIGITS, MOST_DIGITS, REPRODUCED = 3, 12, 8e-5
-KEEP_THEIR_LABEL = ("factor", "as.factor", "relevel", "rcs", "ns", "poly", "cut", "strata")
+KEEP_THEIR_LABEL = ("factor", "as.factor", "relevel", "rcs", "ns", "poly", "fp", "cut", "strata")
 
 
 def summarise_model(
@@ -98,6 +99,11 @@ def parameters_of(model: FinalModel) -> list[tuple[Naming, DesignColumn | str]]:
     return found
 
 
+def shown_columns(model: FinalModel) -> Flags:
+    """All but the functions that a fractional polynomial does not use."""
+    return model.design.simplest(model.rule.used_columns(len(model.design.columns)))
+
+
 def _coefficients(model: FinalModel, inference: Inference | None, draws: Floats) -> list[findings.Coefficient]:
     estimates = model.rule.parameters
     error = lower = upper = p = np.full(len(estimates), np.nan)
@@ -112,8 +118,13 @@ def _coefficients(model: FinalModel, inference: Inference | None, draws: Floats)
         if inference.limits is not None:
             (lower, upper), p, reason = inference.limits.T, p * np.nan, "a penalised coefficient gets no Wald test"
     ratios, found = np.exp(np.minimum([estimates, lower, upper], 700)), []
+    spare = {column.name for column in compress(model.design.columns, ~shown_columns(model))}
     for j, (naming, own) in enumerate(parameters_of(model)):
         column = own if isinstance(own, DesignColumn) else DesignColumn((), ())
+        # A refit that chose other powers has coefficients of other things.
+        has_draws = len(draws) and column.term not in model.design.fractional
+        if column.name in spare:
+            continue
         has_ratio = column.term and model.learner and model.learner.has_ratios
         found.append(
             findings.Coefficient(
@@ -131,7 +142,7 @@ def _coefficients(model: FinalModel, inference: Inference | None, draws: Floats)
                 ratio=findings.Estimate(estimate=ratios[0, j], lower=ratios[1, j], upper=ratios[2, j])
                 if has_ratio
                 else None,
-                bootstrap=over_resamples(draws[:, j], median=True) if len(draws) else None,
+                bootstrap=over_resamples(draws[:, j], median=True) if has_draws else None,
                 reason=reason,
             )
         )
@@ -183,7 +194,7 @@ def _example(model: FinalModel, columns: Columns) -> findings.Example | None:
     predictions = {name: own.value[0] for name, own in zip(model.targets, model.predict(matrix), strict=True)}
     return findings.Example(
         values={name: v.levels[v.codes[0]] if isinstance(v, Factor) else float(v[0]) for name, v in patient.items()},
-        design=matrix.x[:, 0],
+        design=matrix.x[shown_columns(model), 0],
         offset=matrix.offset[0],
         linear_predictors=[equation.predictor(matrix)[0] for equation in model.rule.equations],
         prediction=predictions[model.headline],

@@ -7,6 +7,7 @@ import numpy as np
 
 from clinval.arrays import Floats
 from clinval.evaluation.assessment import Assessment
+from clinval.evaluation.classification import with_likelihood_ratios
 from clinval.evaluation.intervals import Draws, covering_limits, rms_limits
 from clinval.measures.benefit import ACCURACY
 from clinval.measures.registry import DISTANCES, MEASURES, PLAIN, Measure
@@ -123,7 +124,8 @@ class Validated:
     def at_thresholds(self) -> list[AtThreshold]:
         def validated(found: AtThreshold) -> AtThreshold:
             positions = self.apparent.scorer.positions_at(found.threshold)
-            return found.replace(measures={k: self.estimate(positions[k], own) for k, own in found.measures.items()})
+            measures = {key: self.estimate(position, found.measures[key]) for key, position in positions.items()}
+            return found.replace(measures=with_likelihood_ratios(measures))
 
         return [validated(found) if self.is_fitted else found for found in self.apparent.at_thresholds()]
 
@@ -132,11 +134,14 @@ class Validated:
         estimate = self.combined.estimate[ours] - other.combined.estimate[theirs]
         if not np.isfinite(estimate):
             return Estimate.undefined("it is not defined for both models")
-        train, test = self.train[:, ours] - other.train[:, theirs], self.test[:, ours] - other.test[:, theirs]
+        train, test = _defined(self.train[:, ours] - other.train[:, theirs], self.test[:, ours] - other.test[:, theirs])
         draws = Draws(
             float(estimate),
             float(self.apparent.values[ours] - other.apparent.values[theirs]),
-            *_defined(train, test),
+            train,
+            test,
+            # A small difference also varies little, so the spread of its optimism alone covers too seldom.
+            error=float(np.hypot(train.std(), test.std())) if len(train) else 0.0,
             quantile=self.apparent.quantile(self.apparent.scorer.keys[ours]),
         )
         paired = mean_of_defined((train - test)[:, None]).mc_se[0]

@@ -13,6 +13,7 @@ from clinval.arrays import Columns, Factor, Flags, Floats, Ints, Rows, is_missin
 from clinval.errors import ClinvalError, Problems, counted, quoted
 from clinval.formula.bases import Basis, Learned
 from clinval.formula.evaluation import Evaluator
+from clinval.formula.fractional import DEGREES_OF_FREEDOM
 from clinval.formula.operators import Value, numbers
 from clinval.formula.syntax import Node
 from clinval.formula.terms import Formula, Term, label, read_formula, texts
@@ -80,7 +81,26 @@ class Design:
     @property
     def parameters(self) -> int:
         """The candidates, without the intercept."""
-        return len(self.columns) - self.has_intercept
+        spare = sum(len(own) - DEGREES_OF_FREEDOM[len(own)] for own in self.fractional.values())
+        return len(self.columns) - self.has_intercept - spare
+
+    @cached_property
+    def fractional(self) -> dict[Term, Ints]:
+        """The terms whose columns are alternatives."""
+        return {term: positions for term, positions in self.terms.items() if term[0].calls("fp")}
+
+    def simplest(self, used: Flags | None = None) -> Flags:
+        """The columns that can be fitted together. A fractional polynomial has its `used` ones, or else its line."""
+        columns = np.ones(len(self.columns), bool)
+        for own in self.fractional.values():
+            columns[own] = used[own] if used is not None and used[own].any() else own == own[0]
+        return columns
+
+    @cached_property
+    def inside(self) -> Flags:
+        """Whether the row's term is part of the column's, as a main effect is of its interaction."""
+        terms = list(map(texts, self.terms))
+        return np.array([[a < b for b in terms] for a in terms], bool).reshape(len(terms), len(terms))
 
     @cached_property
     def terms(self) -> dict[Term, Ints]:
@@ -118,7 +138,11 @@ class Design:
         idle = {term for term, positions in self.terms.items() if not used[positions].any()}
         idle -= {term for term in idle if any(node.calls("strata") for node in term)}
         terms = [term for term in self.formula.terms if term not in idle]
-        return replace(self, formula=replace(self.formula, terms=tuple(terms)))
+        chosen = {
+            node.text: self.memory[node.text] | {"used": np.flatnonzero(used[own]).astype(float).tolist()}
+            for (node,), own in self.fractional.items()
+        }
+        return replace(self, formula=replace(self.formula, terms=tuple(terms)), memory=self.memory | chosen)
 
     def variables(self, data: Columns) -> dict[str, Value]:
         """Refuses a level that the design never saw, and a value for which a term is not defined."""
@@ -194,6 +218,8 @@ def _refuse_undefined(node: Node, value: Value, data: Columns) -> None:
         undefined &= ~is_missing(data[name])
     if count := int(undefined.sum()):
         cause = "a value lies outside the breaks" if node.calls("cut") else "a zero or negative value, for example"
+        if node.calls("fp"):
+            cause = "a value is too low for the powers that were chosen, or for the term inside"
         raise ClinvalError(
             f"`{node.text}` is not defined in {counted(count, 'row')} ({cause}). Change the term, or list a code "
             "that means missing in the column's `missing_values` under `variables`."

@@ -11,7 +11,7 @@ from clinval.formula.bases import Learned
 from clinval.formula.functions import FUNCTIONS, NO, YES, Call, split_arguments
 from clinval.formula.operators import Value, apply_binary, apply_unary
 from clinval.formula.syntax import Node
-from clinval.formula.terms import Formula
+from clinval.formula.terms import Formula, label
 
 
 def check_calls(formula: Formula) -> None:
@@ -21,7 +21,7 @@ def check_calls(formula: Formula) -> None:
         for node in root.walk():
             if node.kind == "call" and node.value not in FUNCTIONS:
                 problems.add(f"`{node.value}()` is not supported. A formula may call {quoted(FUNCTIONS, 30)}.")
-            elif node.calls("offset", "strata") and node is not root:
+            elif node.calls("offset", "strata", "fp") and node is not root:
                 problems.add(f"`{node.value}()` must be a term of its own.")
             elif node.kind == "call":
                 positional, named = split_arguments(node, list(node.children))
@@ -31,6 +31,9 @@ def check_calls(formula: Formula) -> None:
                     problems.add(f"`{shortened(node.text)}`: {error}.")
         if not root.columns():
             problems.add(f"`{shortened(root.text)}` uses no column.")
+    for term in formula.terms:
+        if len(term) > 1 and any(node.calls("fp") for node in term):
+            problems.add(f"`{label(term)}`: `fp()` cannot be part of an interaction.")
     problems.refuse_any()
 
 

@@ -14,6 +14,7 @@ from clinval.arrays import LOGICAL_LEVELS, Factor, Floats, as_factor, find_level
 from clinval.errors import ClinvalError, quoted
 from clinval.formula import bases
 from clinval.formula.bases import Learned
+from clinval.formula.fractional import fp_basis, learn_fp
 from clinval.formula.operators import Value, calculated, constants, labels, numbers
 from clinval.formula.syntax import Node
 
@@ -202,6 +203,12 @@ def _rcs(call: Call, x: Value, parms: Value = (5.0,)) -> Value:
     return bases.rcs_basis(_column(x), knots, call.subject, call.node.children[0].columns()[0])
 
 
+def _fp(call: Call, x: Value, df: Value = (4.0,)) -> Value:
+    if (most := _size(df, 1, 4)) == 3:
+        raise ClinvalError("`df` is 1 for a line, 2 for one term or 4 for two.")
+    return fp_basis(_column(x), call.learned(lambda values: learn_fp(values, most), _column(x)), call.subject)
+
+
 def _ifelse(call: Call, test: Value, yes: Value, no: Value) -> Value:
     condition = _column(test)
     if not any(_is_text(branch) for branch in (yes, no)):
@@ -262,6 +269,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "poly": _poly,
     "ns": _ns,
     "rcs": _rcs,
+    "fp": _fp,
     "strata": _strata,
 }
 

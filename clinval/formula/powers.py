@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from clinval.arrays import Floats
+from clinval.formula.bases import Learned
 from clinval.formula.syntax import Node
 from clinval.formula.terms import Formula
 
@@ -27,13 +28,16 @@ AS_MEASURED = Power()
 FUNCTIONS = {"log": Power(0), "log2": Power(0), "log10": Power(0), "log1p": Power(0, 1), "sqrt": Power(0.5)}
 
 
-def powers_in(formula: Formula) -> dict[str, Power]:
-    """For each column that the formula uses only by way of one log, root or reciprocal."""
+def powers_in(formula: Formula, memory: dict[str, Learned]) -> dict[str, Power]:
+    """For each column that the formula uses only by way of one log, root or reciprocal. The log stands for a
+    fractional polynomial, in the middle of whose powers it lies."""
     uses: dict[str, set[Power]] = {}
 
     def visit(node: Node) -> None:
         if node.kind == "name":
             uses.setdefault(node.value, set()).add(AS_MEASURED)
+        elif node.calls("fp") and node.children[0].kind == "name":
+            uses.setdefault(node.columns()[0], set()).add(Power(0, memory[node.text]["shift"][0]))
         elif found := _power_of_a_column(node):
             uses.setdefault(node.columns()[0], set()).add(found)
         else:

@@ -32,8 +32,8 @@ def binary_benefit(groups: Groups, thresholds: Floats) -> Floats:
 
 def accuracy(groups: Groups, thresholds: Floats) -> list[float]:
     """The measures of ACCURACY at each threshold in turn."""
-    from_zero = np.concatenate(([0.0], thresholds))
-    (cases, *true), (controls, *false) = (at_or_above(groups.value, w, from_zero).tolist() for w in groups[-2:])
+    cuts = np.concatenate(([-np.inf], thresholds))
+    (cases, *true), (controls, *false) = (at_or_above(groups.value, w, cuts).tolist() for w in groups[-2:])
     return [
         measure
         for tp, fp in zip(true, false, strict=True)

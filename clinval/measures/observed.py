@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clinval.arrays import Z_95, Floats, moments
+from clinval.arrays import Z_95, Floats, Ints, moments
 
 Observation = tuple[float, float, float]
 
@@ -46,6 +46,16 @@ class Proportion(NamedTuple):
         return float(np.sqrt(share * (1 - share) / self.size) / self.divisor)
 
 
+def ratio_of_shares(above: Observation, below: Observation) -> Observation:
+    """Of two independent shares. Its limits come from theirs, on the log scale (Zou and Donner 2008)."""
+    (p, p_low, p_high), (q, q_low, q_high) = np.array([above, below], float)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        down, up = np.hypot(np.log([p / p_low, p_high / p]), np.log([q_high / q, q / q_low]))
+        if p > 0 and q > 0:
+            return p / q, p / q * np.exp(-down), p / q * np.exp(up)
+        return p / q, p_low / q_high, p_high / q_low
+
+
 def observed_mean(y: Floats, weights: Floats) -> Observation:
     mean = float(np.average(y, weights=weights))
     error = np.linalg.norm(weights * (y - mean)) / weights.sum()
@@ -71,14 +81,24 @@ def share_of(cases: Floats, weights: Floats) -> tuple[float, float]:
     return share, float(np.sum((weights * (cases - share)) ** 2) / weights.sum() ** 2)
 
 
+def _aalen_johansen(time: Floats, status: Floats, weights: Floats) -> tuple[Ints, Floats, Floats, Floats, Floats]:
+    """Each patient's moment; and at each moment those at risk, both hazards, and the chance of getting there."""
+    moment, at_risk = moments(time, weights)
+    case, any_event = (np.bincount(moment, weights * happened) / at_risk for happened in (status == 1, status > 0))
+    return moment, at_risk, case, any_event, np.r_[1, np.cumprod(1 - any_event)[:-1]]
+
+
+def incidence_at(times: Floats, time: Floats, status: Floats, weights: Floats) -> Floats:
+    _, _, case, _, surviving = _aalen_johansen(time, status, weights)
+    return np.asarray(np.r_[0, np.cumsum(surviving * case)][np.searchsorted(np.unique(time), times, side="right")])
+
+
 def incidence_of(time: Floats, status: Floats, weights: Floats) -> tuple[float, float]:
     """The Aalen-Johansen risk by the last time, which is 1 - Kaplan-Meier without competing events.
 
     Also its variance by the infinitesimal jackknife, which is Greenwood's where the weights are equal.
     """
-    moment, at_risk = moments(time, weights)
-    case, any_event = (np.bincount(moment, weights * happened) / at_risk for happened in (status == 1, status > 0))
-    surviving = np.r_[1, np.cumprod(1 - any_event)[:-1]]
+    moment, at_risk, case, any_event, surviving = _aalen_johansen(time, status, weights)
     risks = np.cumsum(surviving * case)
     # At each time a patient has the event, has a competing one or goes on. These are the risks that follow.
     onward = (risks[-1] - risks) / np.maximum(1 - any_event, 1e-12)

@@ -127,6 +127,8 @@ MEASURES = {
     "specificity": Measure("Specificity", CLASSIFICATION, SHARE, LOGIT),
     "ppv": Measure("Positive predictive value", CLASSIFICATION, SHARE, LOGIT),
     "npv": Measure("Negative predictive value", CLASSIFICATION, SHARE, LOGIT),
+    "lr_positive": Measure("Positive likelihood ratio", CLASSIFICATION, NOT_NEGATIVE, LOG, 2),
+    "lr_negative": Measure("Negative likelihood ratio", CLASSIFICATION, NOT_NEGATIVE, LOG, 2),
     "net_benefit": Measure("Net benefit", CLASSIFICATION, is_compared=True),
     # The points of a calibration curve.
     "observed_risk": Measure("Observed risk", CALIBRATION, SHARE, ROOT),

@@ -112,6 +112,10 @@ class Likelihood(ABC):
     def residual_spread(self, x: Floats, offset: Floats, coefficients: Floats) -> float:
         return 1.0
 
+    def dispersion(self, x: Floats, offset: Floats, fit: Fit) -> float:
+        """What the inverse of the information is multiplied by, to give the covariance."""
+        return 1.0
+
     def effective_size(self) -> float:
         """The n of the BIC."""
         return float(self.weights.sum())

@@ -4,7 +4,7 @@ import numpy as np
 
 from clinval.arrays import Floats, Ints
 from clinval.numerics.algebra import SINGULAR, add_sums, cross_products, linear_predictor, solve
-from clinval.numerics.likelihood import Likelihood
+from clinval.numerics.likelihood import Fit, Likelihood
 
 
 class Linear(Likelihood):
@@ -26,6 +26,10 @@ class Linear(Likelihood):
 
     def residual_spread(self, x: Floats, offset: Floats, coefficients: Floats) -> float:
         return float(np.sqrt(self.deviance(x, offset, coefficients) / self.weights.sum()))
+
+    def dispersion(self, x: Floats, offset: Floats, fit: Fit) -> float:
+        left = self.effective_size() - np.count_nonzero(np.diag(fit.information))
+        return self.deviance(x, offset, fit.coefficients) / max(left, 1)
 
     def p_value(self, statistic: float, df: int, parameters: int) -> float:
         from scipy.special import fdtrc

@@ -1,6 +1,7 @@
 """Puts a procedure together from a model's settings."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from clinval.config.schema import Missing, ModelSettings
 from clinval.data.cohort import Cohort
@@ -13,11 +14,14 @@ from clinval.procedures.steps.backward import Backward
 from clinval.procedures.steps.estimator import Estimator
 from clinval.procedures.steps.firth import Firth
 from clinval.procedures.steps.imputation import Imputation
+from clinval.procedures.steps.mfp import FractionalPolynomials
 from clinval.procedures.steps.penalty import ElasticNet
+from clinval.procedures.steps.points import PointsScore
 from clinval.procedures.steps.shrinkage import Shrinkage
 
 ESTIMATORS: dict[str, Callable[[ModelSettings, Design, Estimator], Estimator]] = {
     "backward": Backward,
+    "mfp": FractionalPolynomials,
     **dict.fromkeys(("lasso", "ridge", "elastic_net"), ElasticNet),
     "firth": Firth,
     "shrinkage": Shrinkage,
@@ -31,8 +35,13 @@ def build_estimator(settings: ModelSettings, design: Design) -> Estimator:
     return estimator
 
 
-def build_procedure(learner: Learner, patients: Patients, cohort: Cohort, missing: Missing) -> Procedure:
-    imputation = Imputation(patients, cohort.response, cohort.units, missing)
+def build_procedure(
+    learner: Learner, patients: Patients, cohort: Cohort, missing: Missing, card: Design | None
+) -> Procedure:
+    """`card` is the design of a points score."""
+    imputation, points = Imputation(patients, cohort, missing), learner.settings.points
     assert isinstance(learner, Regression)
+    learner = replace(learner, settings=learner.settings.without_points)
     estimator = build_estimator(learner.settings, patients.design)
-    return RegressionProcedure(learner, estimator, imputation, cohort.clusters is not None)
+    regression = RegressionProcedure(learner, estimator, imputation, cohort.clusters is not None)
+    return PointsScore(regression, card, points.per_point) if card and points else regression

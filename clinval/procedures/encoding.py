@@ -36,15 +36,18 @@ def _describe(name: str, column: Column, as_factor: bool, codes: dict[str, str] 
         return Predictor(name=name, values=np.unique(known).tolist())
     # The exact range would be two patients' values. Enough digits stay to keep the range's width and its sign.
     digits = 2 + max(0, int(np.log10(max(abs(low), abs(high)) / (high - low))))
-    outwards = (
-        Context(digits, way).plus(Decimal(str(end))) for end, way in ((low, ROUND_FLOOR), (high, ROUND_CEILING))
-    )
-    limits = tuple(map(float, outwards))
-    power = power if power.suits(limits[0]) else AS_MEASURED
+    power = power if power.suits(low) else AS_MEASURED
+    while power != AS_MEASURED and not power.suits(_rounded(low, digits, ROUND_FLOOR)):
+        digits += 1
+    limits = _rounded(low, digits, ROUND_FLOOR), _rounded(high, digits, ROUND_CEILING)
     known = power.applied(known)
     decimals = 1 - int(np.floor(np.log10(known.std())))  # an exact mean would give away how many values are missing
     centre, scale = (round(float(value), decimals) for value in (known.mean(), known.std()))
     return Predictor(name=name, limits=limits, centre=centre, scale=scale, **power._asdict())
+
+
+def _rounded(value: float, digits: int, way: str) -> float:
+    return float(Context(digits, way).plus(Decimal(str(value))))
 
 
 def blocks(predictors: Sequence[Predictor]) -> list[slice]:

@@ -15,6 +15,7 @@ from clinval.formula.design import Design, Matrix, restore_design
 from clinval.formula.evaluation import check_calls
 from clinval.formula.terms import read_formula
 from clinval.measures.ranking import Prediction
+from clinval.procedures.card import Card
 from clinval.procedures.encoding import blocks
 from clinval.procedures.fitted import Equation, Rule
 from clinval.procedures.learners import LEARNERS
@@ -33,6 +34,9 @@ class FinalModel:
     predictors: tuple[Predictor, ...]
     rule: Rule
     imputer: Imputer | None = None
+    card: Card | None = None
+    source: Design | None = None
+    """Of the regression that the card came from."""
     outcome_type: OutcomeType
     targets: dict[str, float]
     event: str | None = None
@@ -88,6 +92,21 @@ class FinalModel:
     def predict(self, matrix: Matrix) -> list[Prediction]:
         return self.rule.predict(matrix, list(self.targets.values()))
 
+    def totals(self, matrix: Matrix) -> Floats | None:
+        return self.card.totals(matrix) if self.card else None
+
+    def _stored_card(self) -> model_file.ScoreCard | None:
+        if not (self.card and self.source):
+            return None
+        each = zip(self.design.levels.items(), self.card.points, strict=True)
+        return model_file.ScoreCard(
+            points={text: dict(zip(levels, map(int, own), strict=True)) for (text, levels), own in each},
+            per_point=self.card.per_point,
+            regression=model_file.Formula(
+                formula=self.source.formula.source, learned=self.source.memory, levels=self.source.levels
+            ),
+        )
+
     def stored(self) -> ModelFile | None:
         def equation(found: Equation) -> model_file.Equation:
             pairs = zip(self.design.names, found.coefficients.tolist(), strict=True)
@@ -113,6 +132,7 @@ class FinalModel:
             event=self.event,
             horizon=self.horizon,
             targets=None if is_implied else self.targets,
+            card=self._stored_card(),
             id_column=self.id_column,
             missing_values=self.missing_values or None,
             imputer=self.imputer and model_file.Imputer(means=self.imputer.means, weights=self.imputer.weights),
@@ -130,12 +150,15 @@ def load_model(path: Path) -> FinalModel:
 
 
 def restore_model(stored: ModelFile) -> FinalModel:
-    learner, formula = LEARNERS[stored.kind], read_formula(stored.formula)
-    check_calls(formula)
+    def design_of(own: ModelFile | model_file.Formula) -> Design:
+        check_calls(formula := read_formula(own.formula))
+        return restore_design(formula, kinds, learner.has_baseline, own.learned, own.levels)
+
+    learner = LEARNERS[stored.kind]
     kinds: dict[str, Column] = {
         p.name: Factor(np.empty(0, np.int64), p.levels) if p.levels else np.empty(0) for p in stored.predictors
     }
-    design = restore_design(formula, kinds, learner.has_baseline, stored.learned, stored.levels)
+    design = design_of(stored)
     names = [[term.term for term in equation.coefficients] for equation in stored.equations]
     require(all(own == design.names for own in names), "the coefficients are not those of the formula")
     equations = tuple(
@@ -157,6 +180,8 @@ def restore_model(stored: ModelFile) -> FinalModel:
         predictors=stored.predictors,
         rule=learner.restored(equations, stored, design),
         imputer=imputer,
+        card=_restored_card(stored.card, design) if stored.card else None,
+        source=design_of(stored.card.regression) if stored.card else None,
         outcome_type=stored.outcome_type,
         targets=stored.targets or (name_horizons((stored.horizon,)) if stored.horizon else {"": 1.0}),
         event=stored.event,
@@ -166,6 +191,11 @@ def restore_model(stored: ModelFile) -> FinalModel:
     )
 
 
-def prediction_columns(values: dict[str, Floats], headline: str) -> dict[str, Floats]:
+def _restored_card(stored: model_file.ScoreCard, design: Design) -> Card:
+    require({text: tuple(own) for text, own in stored.points.items()} == design.levels, "the card is not the formula's")
+    return Card(tuple(np.array(list(stored.points[text].values()), float) for text in design.levels), stored.per_point)
+
+
+def prediction_columns(values: dict[str, Floats], headline: str, totals: Floats | None) -> dict[str, Floats]:
     each = {f"prediction_{name}": own for name, own in values.items()} if len(values) > 1 else {}
-    return {"prediction": values[headline], **each}
+    return ({} if totals is None else {"points": totals}) | {"prediction": values[headline], **each}

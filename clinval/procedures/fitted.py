@@ -9,9 +9,11 @@ import numpy as np
 
 from clinval.arrays import EMPTY, Flags, Floats
 from clinval.formula.design import Matrix
+from clinval.formula.fractional import Form
 from clinval.measures.ranking import Prediction
 from clinval.numerics.algebra import linear_predictor
 from clinval.numerics.likelihood import Fit
+from clinval.procedures.card import Card
 from clinval.procedures.steps.regression_imputation import Imputer
 from clinval.targets.target import Output
 
@@ -94,6 +96,10 @@ class Estimation(NamedTuple):
     shrinkage: float | None = None
     failed_inner: int = 0
     """Folds or inner resamples that could not be used."""
+    forms: tuple[Form, ...] = ()
+    """Of each fractional polynomial."""
+    curvature: tuple[tuple[float, int], ...] = ()
+    """For each, χ² and degrees of freedom of its best curve against a line."""
 
 
 @dataclass(frozen=True)
@@ -105,8 +111,12 @@ class Fitted:
     """The terms with an infinite coefficient."""
     deficient: tuple[str, ...] = ()
     """The terms of which these patients lacked a level or value."""
+    card: Card | None = None
+    source: "Fitted | None" = None
+    """The regression that a points score came from."""
 
     def lightened(self) -> Self:
         """Without what would fill memory over thousands of refits."""
         estimations = tuple(e._replace(fit=e.fit._replace(information=EMPTY)) for e in self.estimations)
-        return replace(self, rule=self.rule.lightened(), estimations=estimations)
+        source = self.source and self.source.lightened()
+        return replace(self, rule=self.rule.lightened(), estimations=estimations, source=source)

@@ -9,6 +9,7 @@ import numpy as np
 from clinval.arrays import EMPTY, NO_ROWS, Floats, Ints
 from clinval.errors import ClinvalError
 from clinval.numerics.likelihood import Fit
+from clinval.numerics.pooling import rubin
 from clinval.numerics.random_streams import RandomStreams
 from clinval.procedures.fitted import Estimation
 from clinval.procedures.learners.learner import LibraryFit
@@ -46,7 +47,9 @@ class Inference:
         return cls(first.library, first.method, covariance, df, first.limits, numbers)
 
 
-def infer(estimator: Estimator, data: DataSets, estimation: Estimation, is_clustered: bool) -> Inference:
+def infer(
+    estimator: Estimator, data: DataSets, estimation: Estimation, is_clustered: bool, confirms: bool = True
+) -> Inference:
     if not estimator.has_errors:
         is_checked = estimator.maximises_likelihood
         return Inference(_confirmed(data.first, data.refitted(estimation.fit)).library if is_checked else None)
@@ -54,7 +57,7 @@ def infer(estimator: Estimator, data: DataSets, estimation: Estimation, is_clust
     is_robust = is_clustered or learner.is_robust
     for problem in data:
         fit = estimation.fit if len(data) == 1 else estimator.estimate(problem, estimation.start, RandomStreams(0)).fit
-        found = _confirmed(problem, fit) if estimator.maximises_likelihood else LibraryFit.none(fit)
+        found = _confirmed(problem, fit) if estimator.maximises_likelihood and confirms else _own(problem, fit)
         covariance = sandwich(problem, found, is_clustered) if is_robust else found.covariance
         transform = _jacobian(problem, fit.coefficients)
         estimates.append(learner.reported(problem, fit.coefficients))
@@ -75,16 +78,21 @@ def _jacobian(problem: Problem, coefficients: Floats) -> Floats:
     return np.array(changes).reshape(nudges.shape).T
 
 
+def _own(problem: Problem, fit: Fit) -> LibraryFit:
+    dispersion = problem.dispersion(fit)
+    return LibraryFit(fit.coefficients, fit.covariance * dispersion, None, dispersion)
+
+
 def _confirmed(problem: Problem, fit: Fit) -> LibraryFit:
     """The library's fit of the columns in the model. It starts from ours, and leaves it unless that is the maximum."""
     columns = problem.columns_in(fit)
     start = fit.coefficients[problem.likelihood.of_columns(columns)]
     if not columns.any():
-        return LibraryFit.none(fit)
+        return _own(problem, fit)
     with warnings.catch_warnings(action="ignore"):  # agreement is checked below, whatever they warn of
         found = problem.learner.library_fit(problem, (problem.x if columns.all() else problem.x[columns]).T, start)
     if found is None:
-        return LibraryFit.none(fit)
+        return _own(problem, fit)
     if not (gap := np.abs(found.coefficients - start).max() / problem.learner.response.unit) < AGREEMENT:
         raise ClinvalError(
             f"clinval's solver and {found.library} disagree on the final model, by {gap:.1g} in a standardised "
@@ -99,13 +107,3 @@ def sandwich(problem: Problem, found: LibraryFit, is_clustered: bool) -> Floats:
     influence, count = found.covariance / found.dispersion @ totals, totals.shape[1]
     is_sampled = is_clustered or problem.learner.response.weights is not None
     return np.asarray(influence @ influence.T * (count / (count - 1) if is_sampled else 1))
-
-
-def rubin(estimates: Floats, covariances: Floats, complete_df: float) -> tuple[Floats, Floats]:
-    """The total covariance, and Barnard and Rubin's degrees of freedom."""
-    count, deviations = len(estimates), estimates - estimates.mean(axis=0)
-    between = (1 + 1 / count) * deviations.T @ deviations / (count - 1)
-    total = covariances.mean(axis=0) + between
-    lost = np.maximum(np.diag(between) / np.maximum(np.diag(total), 1e-300), 1e-4)
-    observed = np.inf if np.isinf(complete_df) else (complete_df + 1) / (complete_df + 3) * complete_df * (1 - lost)
-    return total, 1 / (lost**2 / (count - 1) + 1 / observed)

@@ -1,7 +1,7 @@
 """One regression to solve: a likelihood with its patients' standardised design."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -94,6 +94,9 @@ class Problem:
     def criterion(self, coefficients: Floats) -> float:
         return self.likelihood.criterion(self.x, self.offset, coefficients)
 
+    def dispersion(self, fit: Fit) -> float:
+        return self.likelihood.dispersion(self.x, self.offset, fit)
+
     def with_new_intercept(self, coefficients: Floats) -> Floats:
         """The same slopes, and the intercepts that fit best beside them."""
         free, found = ~self.slopes, coefficients.copy()
@@ -109,15 +112,34 @@ class Problem:
 class DataSets:
     """The same problem in each completed data set."""
 
-    def __init__(self, learner: "Regression", completed: "Completed", scaling: Scaling, part: int) -> None:
-        self.learner, self.completed, self.scaling, self.part = learner, completed, scaling, part
+    def __init__(
+        self, learner: "Regression", completed: "Completed", scaling: Scaling, part: int, columns: Flags | None = None
+    ) -> None:
+        """`columns` are those of the design that the problem has, if not all."""
+        self.learner, self.completed, self.scaling, self.part, self.columns = learner, completed, scaling, part, columns
         self.strata = len(completed.patients.design.strata) or 1
 
     def __len__(self) -> int:
         return len(self.completed)
 
     def _problem(self, matrix: Matrix) -> Problem:
-        return Problem(self.learner, matrix, self.scaling, self.completed.counts, self.completed.units, self.part)
+        scaling = self.scaling
+        if self.columns is not None:
+            matrix = replace(matrix, x=matrix.x[self.columns])
+            scaling = replace(scaling, centre=scaling.centre[self.columns], scale=scaling.scale[self.columns])
+        return Problem(self.learner, matrix, scaling, self.completed.counts, self.completed.units, self.part)
+
+    def stacked(self) -> Problem:
+        """All data sets as one, each row weighted by one over their number. A risk set stays within its data set."""
+        if (count := len(self)) == 1:
+            return self.first
+        completed, each = self.completed, list(self.completed.matrices())
+        rows = np.tile(np.arange(len(completed.counts)), count)
+        strata = np.concatenate([own.strata * count + number for number, own in enumerate(each)])
+        matrix = Matrix(np.hstack([own.x for own in each]), np.concatenate([own.offset for own in each]), strata)
+        response = completed.response.take(rows)
+        learner = self.learner.on(replace(response, weights=response.weighted(np.ones(len(rows))) / count), strata)
+        return Problem(learner, matrix, self.scaling, completed.counts[rows], completed.units[rows], self.part)
 
     @cached_property
     def first(self) -> Problem:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from clinval.arrays import Floats
+from clinval.arrays import Flags, Floats
 from clinval.measures.ranking import Prediction
 from clinval.numerics.random_streams import RandomStreams
 from clinval.procedures.fitted import Fitted, Rule
@@ -35,6 +35,11 @@ class Procedure(ABC):
     def fit(self, training: Training, like: Fitted | None = None) -> Fitted:
         """`like` only speeds the solvers up. May raise Unfittable."""
 
+    @property
+    def source(self) -> "Procedure":
+        """The one whose coefficients are reported."""
+        return self
+
     def predict(self, fitted: Fitted, patients: Patients | None = None) -> list[Prediction]:
         """Gaps are filled without the outcome, however the model was estimated."""
         patients = self.patients if patients is None else patients
@@ -46,6 +51,10 @@ class Procedure(ABC):
 
     def inference(self, final: Fitted, training: Training) -> Inference:
         return Inference()
+
+    def plain_fit(self, columns: Flags, training: Training) -> tuple[Floats, Inference] | None:
+        """The parameters of a model with only these columns, by maximum likelihood, if it has a finite fit."""
+        return None
 
     def with_assumptions_checked(self, found: Diagnostics, final: Fitted, training: Training) -> Diagnostics:
         return found

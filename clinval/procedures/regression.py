@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from clinval.arrays import Floats
+from clinval.arrays import Flags, Floats
 from clinval.errors import ClinvalError, quoted
 from clinval.formula.design import INTERCEPT
 from clinval.procedures.fitted import Estimation, Fitted, Rule
@@ -21,23 +21,24 @@ class RegressionProcedure(Procedure):
     def __init__(self, learner: Regression, estimator: Estimator, imputation: Imputation, is_clustered: bool) -> None:
         self.learner, self.estimator, self.imputation, self.is_clustered = learner, estimator, imputation, is_clustered
         self.patients, self.at, self.design = imputation.patients, learner.at, imputation.patients.design
+        self.recipe = learner.settings.model_dump_json()  # a points score and its comparator share their regression
         matrix, has_intercept = self.patients.matrix, self.design.has_intercept
         self.scaling = Scaling.of(matrix, has_intercept, learner.has_baseline)
         # Only a plain fit, scored on the very rows that it was fitted to, is calibrated exactly.
         is_plain = estimator.is_calibrated and not (imputation.times or matrix.offset.any())
         self.exact_measures = learner.exact_measures if is_plain and (has_intercept or learner.has_baseline) else ()
 
-    def data_sets(self, training: Training) -> list[DataSets]:
+    def data_sets(self, training: Training, columns: Flags | None = None) -> list[DataSets]:
         """For each of the learner's likelihoods."""
         completed, learner = self.imputation.complete(training), self.learner
         if completed.fillings:
             learner = learner.on(completed.response, completed.patients.matrix.strata)
-        return [DataSets(learner, completed, self.scaling, part) for part in range(learner.parts)]
+        return [DataSets(learner, completed, self.scaling, part, columns) for part in range(learner.parts)]
 
     def fit(self, training: Training, like: Fitted | None = None) -> Fitted:
-        if self not in training.done:
-            training.done[self] = self._fit(training, like)
-        fitted: Fitted = training.done[self]
+        if self.recipe not in training.done:
+            training.done[self.recipe] = self._fit(training, like)
+        fitted: Fitted = training.done[self.recipe]
         return fitted
 
     def _fit(self, training: Training, like: Fitted | None) -> Fitted:
@@ -84,6 +85,16 @@ class RegressionProcedure(Procedure):
     def inference(self, final: Fitted, training: Training) -> Inference:
         parts = zip(self.data_sets(training), final.estimations, strict=True)
         return Inference.joined([infer(self.estimator, data, found, self.is_clustered) for data, found in parts])
+
+    def plain_fit(self, columns: Flags, training: Training) -> tuple[Floats, Inference] | None:
+        parameters, inferences, estimator = [], [], Estimator()
+        for data in self.data_sets(training, columns):
+            found = pooled(estimator.estimate_each(data, data.first.origin, training.streams.shared_out(len(data))))
+            if found.fit.diverged.any() or found.fit.aliased.any():
+                return None
+            parameters.append(data.learner.reported(data.first, found.fit.coefficients))
+            inferences.append(infer(estimator, data, found, self.is_clustered, confirms=False))
+        return np.concatenate(parameters), Inference.joined(inferences)
 
     def with_assumptions_checked(self, found: Diagnostics, final: Fitted, training: Training) -> Diagnostics:
         for data, estimation in zip(self.data_sets(training), final.estimations, strict=True):

@@ -140,7 +140,7 @@ class Context:
         return (value.lower > ideal) - (value.upper < ideal)
 
     def step_names(self, settings: ModelSettings) -> list[str]:
-        return [self.fragment("steps", step).name(settings) for step in settings.steps]
+        return [self.fragment("steps", step).name(settings) for step in (*settings.steps, *settings.later_steps)]
 
     def terms_in_prose(self, terms: Sequence[str]) -> str:
         return _few(
@@ -191,6 +191,8 @@ class Context:
         return [key for key in self.target.headlines if key in measures]
 
     def measure(self, key: str, value: Estimate, named: str = "") -> str:
+        if key.startswith("lr_"):
+            return self.style.likelihood_ratio(value)
         return self.style.estimate(value, self.decimals(key), named)
 
     @property

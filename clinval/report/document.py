@@ -13,6 +13,7 @@ from clinval.report.sections import (
     model,
     participants,
     performance,
+    risk_groups,
     stability,
     summary,
 )
@@ -26,6 +27,7 @@ SECTIONS: dict[str, tuple[str, Callable[[Context], Iterator[Block]]]] = {
     "performance": ("Internal validation", performance.performance),
     "diagnostics": ("Model diagnostics", diagnostics.diagnostics),
     "external": ("External validation", performance.external),
+    "risk_groups": ("Risk stratification", risk_groups.risk_groups),
     "comparison": ("Comparison of models", comparison.comparison),
     "subgroups": ("Subgroups", groups.subgroups),
     "centres": ("Internal–external cross-validation", groups.centres),

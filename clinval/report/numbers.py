@@ -57,6 +57,11 @@ class Style:
     def percent(self, share: float | None, decimals: int = 1) -> str:
         return ABSENT if share is None else self.fixed(100 * share, decimals) + "%"
 
+    def predicted_risk(self, risk: float) -> str:
+        """It is never certain."""
+        bound = min(max(risk, 0.001), 0.999)
+        return ("<" if risk < 0.0005 else ">" if risk > 0.9995 else "") + self.percent(bound)
+
     def risk(self, threshold: float) -> str:
         return self.short(100 * threshold) + "%"
 
@@ -88,6 +93,14 @@ class Style:
         decimals = min(6, max(2, decimals_for(width, 1), decimals_for(min(ratios), 2))) if width else 2
         first, *limits = (self.fixed(ratio, decimals) for ratio in ratios)
         return f"{first} ({self.between(*limits)})" if limits else first
+
+    def likelihood_ratio(self, value: Limits | None) -> str:
+        """It is infinite where nobody without the event is in its group, and then has only a lower limit."""
+        if value is None or value.lower is None:
+            return self.fixed(value.estimate, 2) if value else ABSENT
+        ends = (value.estimate, value.lower, value.upper)
+        first, *limits = ("∞" if end is None else self.fixed(end, 2 if end < 10 else 1) for end in ends)
+        return f"{first} ({self.between(*limits)})" if value.lower or value.upper else ABSENT
 
     def p(self, value: float | None) -> str:
         if value is None:

@@ -80,6 +80,15 @@ REFERENCES = {
         "Simon N, Friedman J, Hastie T, Tibshirani R. Regularization paths for Cox’s proportional hazards model via "
         "coordinate descent. J Stat Softw 2011;39(5):1–13."
     ),
+    "mfp": "Royston P, Sauerbrei W. Multivariable model-building. Chichester: Wiley; 2008.",
+    "points": (
+        "Sullivan LM, Massaro JM, D’Agostino RB Sr. Presentation of multivariate data for clinical use: the "
+        "Framingham Study risk score functions. Stat Med 2004;23:1631–60."
+    ),
+    "pooled_selection": (
+        "Wood AM, White IR, Royston P. How should variable selection be performed with multiply imputed data? Stat "
+        "Med 2008;27:3227–46."
+    ),
     "tripod": (
         "Collins GS, Moons KGM, Dhiman P, et al. TRIPOD+AI statement: updated guidance for reporting clinical "
         "prediction models that use regression or machine learning methods. BMJ 2024;385:e078378."
@@ -106,5 +115,7 @@ DOIS = {
     "measures": "10.1016/j.landig.2025.100916",
     "censored_benefit": "10.1186/1472-6947-8-53",
     "penalised_cox": "10.18637/jss.v039.i05",
+    "points": "10.1002/sim.1742",
+    "pooled_selection": "10.1002/sim.3177",
     "tripod": "10.1136/bmj-2023-078378",
 }

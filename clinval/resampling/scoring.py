@@ -17,8 +17,11 @@ CURVE_POINTS, CUTS = 50, 50
 FEWEST_FOR_A_CURVE = 11
 
 
-def choose_grid(target: Target, prediction: Prediction, decisions: Floats, least: int, steps: Floats = EMPTY) -> Grid:
-    """`steps` are the thresholds of a decision curve beside which this one will be drawn."""
+def choose_grid(
+    target: Target, prediction: Prediction, decisions: Floats, least: int, steps: Floats, counted_at: Floats
+) -> Grid:
+    """`steps` are the thresholds of a decision curve beside which this one will be drawn. Tables will count patients
+    at the predictions `counted_at`."""
     values, is_absolute = prediction.value, target.output == "absolute"
     wanted = np.sort(decisions) if is_absolute else EMPTY
     limits, own_steps = target.axes(values, wanted)
@@ -26,7 +29,7 @@ def choose_grid(target: Target, prediction: Prediction, decisions: Floats, least
     is_varied = is_absolute and target.rank(prediction).distinct >= FEWEST_FOR_A_CURVE
     points = np.linspace(*rounded_inwards(*np.quantile(values, [0.01, 0.99])), CURVE_POINTS) if is_varied else EMPTY
     classes = list(target.outcome_groups().values()) or [np.ones(len(values), bool)]
-    cuts = safe_cuts(values, classes, np.r_[steps, round_edges(*limits, CUTS)[1:-1]], least, first=wanted)
+    cuts = safe_cuts(values, classes, np.r_[steps, round_edges(*limits, CUTS)[1:-1]], least, np.r_[wanted, counted_at])
     return Grid(limits, points, np.intersect1d(np.r_[steps, wanted], cuts), np.intersect1d(wanted, cuts), cuts, least)
 
 
@@ -67,7 +70,8 @@ class Scorer:
         """Where the vector holds the measures at one of the user's thresholds."""
         first = self.accuracy.start + len(ACCURACY) * int(np.searchsorted(self.grid.decisions, threshold))
         benefit = self.benefit.start + int(np.searchsorted(self.grid.thresholds, threshold))
-        return {**{key: first + k for k, key in enumerate(ACCURACY)}, "net_benefit": benefit}
+        positions = {key: first + k for k, key in enumerate(ACCURACY)}
+        return positions | {"net_benefit": benefit} if len(self.grid.thresholds) else positions
 
 
 @dataclass(frozen=True)
@@ -135,6 +139,8 @@ class Predicted:
     predictions: list[Prediction]
     views: list[View]
     """Everyone at every target, and then each subgroup at the headline."""
+    other_imputations: tuple[list[Prediction], ...] = ()
+    """Of a given model that is validated by multiple imputation."""
 
     @classmethod
     def of(

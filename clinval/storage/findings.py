@@ -3,7 +3,7 @@
 from typing import Any, Literal
 
 from clinval.storage.displays import Band, Curves, Density, Histogram, Spread
-from clinval.storage.stored import Count, Number, Stored, StoredFile, Values
+from clinval.storage.stored import Count, Number, Rows, Stored, StoredFile, Values
 
 Cause = Literal["event", "competing"]
 EXACT = "perfect by construction"
@@ -135,6 +135,23 @@ class Baseline(Stored):
     """The same at each of several horizons."""
 
 
+class Effect(Stored):
+    """Of one predictor at one value against another: a ratio or, in a linear model, a difference."""
+
+    variable: str
+    """A column, or the categories that the formula cuts it into."""
+    value: float | str | None = None
+    reference: float | str | None = None
+    per: float | None = None
+    """In place of these two, where the effect is linear."""
+    adjusted: Estimate
+    unadjusted: Estimate | None = None
+    bootstrap: Estimate | None = None
+    """Over the refits: the median, and the 2.5th and 97.5th percentiles."""
+    cause: Cause | None = None
+    level: str | None = None
+
+
 class Tuning(Stored):
     final: float
     refits: Estimate | None = None
@@ -161,6 +178,26 @@ class ModelSummary(Stored):
     """The library whose fit agreed with clinval's solver."""
     penalty: tuple[Tuning, ...] | None = None
     shrinkage: tuple[Tuning, ...] | None = None
+    effects: tuple[Effect, ...] | None = None
+
+
+class CardEntry(Stored):
+    points: int
+    bootstrap: Estimate | None = None
+    """Over the refits: the median, and the 2.5th and 97.5th percentiles."""
+    share: Estimate | None = None
+    """The same, as a share of each refit's highest total. Refits differ in what one point stands for."""
+
+
+class Points(Stored):
+    card: dict[str, dict[str, CardEntry]]
+    """By variable and level."""
+    per_point: Tuning
+    totals: Values
+    risks: dict[str, Values]
+    """Of each of those totals, by target."""
+    model: ModelSummary
+    """The score as an equation in the card's levels."""
 
 
 class Bootstrap(Stored):
@@ -213,6 +250,41 @@ class Stability(Stored):
 class AtThreshold(Stored):
     threshold: float
     measures: Measures
+    counts: dict[str, int] | None = None
+    """By the final model: `true_positive`, `false_positive`, `false_negative` and `true_negative`."""
+
+
+class RiskGroup(Stored):
+    lower: Number
+    upper: Number
+    """It includes the lower cut-point. Null at an open end."""
+    n: int
+    events: Count = None
+    predicted: Number = None
+    observed: Estimate | None = None
+    likelihood_ratio: Estimate | None = None
+    instability: Number = None
+    """The share of its patients and refits in which the patient is in another group."""
+    incidence: Values | None = None
+    at_risk: tuple[int, ...] | None = None
+
+
+class RiskGroups(Stored):
+    scale: Literal["risk", "score", "points"]
+    groups: tuple[RiskGroup, ...]
+    instability: Number = None
+    times: Values | None = None
+    """Of each group's `incidence`."""
+    at_risk_times: Values | None = None
+    withheld: Values | None = None
+    """Cut-points that would reveal a small count."""
+
+
+class ByTotal(Stored):
+    """Of a score in whole numbers."""
+
+    groups: tuple[RiskGroup, ...]
+    cut_offs: tuple[AtThreshold, ...]
 
 
 class Performance(Stored):
@@ -237,6 +309,10 @@ class Selection(Stored):
     commonest: tuple[CommonModel, ...]
     distinct_models: int
     final_share: float
+    powers: dict[str, Values] | None = None
+    """Of each fractional polynomial that was kept, by column."""
+    forms: dict[str, dict[str, float]] | None = None
+    """How often the refits chose each set of powers, written as "-2, 0.5". No power means that it was left out."""
 
 
 class Group(Stored):
@@ -284,6 +360,7 @@ class Compared(InternalAtTarget):
     model: ModelSummary | None = None
     bootstrap: Bootstrap | None = None
     selection: Selection | None = None
+    points: Points | None = None
     likelihood_ratio: Test | None = None
     """Where one of this and the main model is nested in the other. Its `term` names the larger."""
     subgroups: Subgroups | None = None
@@ -307,6 +384,10 @@ class External(ExternalOfModel):
     sample: Sample
     resamples: int
     comparison: dict[str, ExternalOfModel] | None = None
+    risk_groups: RiskGroups | None = None
+    by_total: ByTotal | None = None
+    imputations: int | None = None
+    """Over which the measures are pooled."""
 
 
 class CrossValidation(Stored):
@@ -327,6 +408,11 @@ class Diagnostics(Stored):
     proportional_hazards: tuple[Test, ...]
     partial_effects: dict[str, Band]
     not_computed: dict[str, str]
+    non_linearity: tuple[Test, ...] | None = None
+    refit_effects: dict[str, Rows] | None = None
+    """For each fractional polynomial: some refits' curves, rounded and in no order."""
+    distributions: dict[str, Histogram] | None = None
+    """Of each column that has a partial effect."""
     effects_over_time: dict[str, Band] | None = None
     """For each term whose hazards are not proportional: its effect, as a multiple of its average."""
     residuals: Density | None = None
@@ -371,6 +457,9 @@ class Findings(StoredFile):
     comparison: dict[str, Compared] | None = None
     cross_validation: CrossValidation | None = None
     selection: Selection | None = None
+    points: Points | None = None
+    by_total: ByTotal | None = None
+    risk_groups: RiskGroups | None = None
     subgroups: Subgroups | None = None
     centres: Centres | None = None
     sample_size: SampleSize | None = None

@@ -63,6 +63,20 @@ class BaselineCurve(Stored):
     """One for each of the model's horizons."""
 
 
+class Formula(Stored):
+    formula: str
+    learned: dict[str, dict[str, list[float]]]
+    levels: dict[str, tuple[str, ...]]
+
+
+class ScoreCard(Stored):
+    points: dict[str, dict[str, int]]
+    """By variable and level."""
+    per_point: float
+    regression: Formula
+    """That it came from."""
+
+
 class ModelFile(StoredFile):
     description = "a model.json of clinval"
 
@@ -78,6 +92,7 @@ class ModelFile(StoredFile):
     horizon: float | None = None
     targets: dict[str, float] | None = None
     """Where there are several: each horizon, or each level's number."""
+    card: ScoreCard | None = None
     imputer: Imputer | None = None
     id_column: str | None = None
     missing_values: tuple[str, ...] | None = None

@@ -39,6 +39,7 @@ def known_from_config(config: Config, predictors: Sequence[str], as_factors: Col
     """For each column that the analysis uses."""
     roles = config.dataset
     names = [*predictors, *outcome_columns(config.outcome), *config.subgroups, roles.id, roles.cluster, roles.centre]
+    names += config.missing.auxiliary
     variables = {name.casefold(): variable for name, variable in config.variables.items()} | config.variables
     known = {}
     for name in filter(None, names):
@@ -134,7 +135,11 @@ def read_external(
     subgroups = [name for name in config.subgroups if table.matches(name)]
     options = file.model_copy(update={"real_values": (*file.real_values, *config.dataset.real_values)})
     reader = reader_of_other_data(table, options, known, codes)
-    data = read_dataset(file, reader, Needs(names, outcome, Dataset(**roles), subgroups, imputed, in_external=True))
+    # A model that was fitted here fills the gaps of other patients by itself.
+    is_imputed_here = all(model.is_given for model in config.models.values())
+    auxiliary = [name for name in config.missing.auxiliary if is_imputed_here and table.matches(name)]
+    needs = Needs(names, outcome, Dataset(**roles), subgroups, imputed, in_external=True, auxiliary=auxiliary)
+    data = read_dataset(file, reader, needs)
     if data.cohort.status and first.cohort.status and not file.event:
         with located(f"column `{outcome.column}`"):
             refuse_other_coding(

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from clinval.config.schema import Config
 from clinval.data.cohort import Cohort
 from clinval.errors import ClinvalError
@@ -24,11 +26,19 @@ class Developed:
     final: Fitted | None = None
     """A given model has neither."""
 
+    @property
+    def described(self) -> FinalModel:
+        """The model whose coefficients are reported: for a points score, the regression that it came from."""
+        if not (self.final and self.final.source and self.model.source):
+            return self.model
+        return replace(self.model, design=self.model.source, rule=self.final.source.rule, card=None, source=None)
+
     def shareable(self, cohort: Cohort, training: Training, min_cell: int | None) -> tuple[FinalModel, float]:
         """The model as it may leave the data holder's hands, and the most by which that moves a prediction."""
         model = self.model
         if not (self.procedure and self.final):
-            rule, gap = model.rule.shareable(model.matrix(cohort.predictors, len(cohort)))
+            matrix = model.matrix(cohort.predictors, len(cohort))
+            rule, gap = model.rule.shareable(matrix[~np.isnan(matrix.x.sum(axis=0) + matrix.offset)])
             return replace(model, rule=rule), gap
         if min_cell and model.imputer:
             weights = without_rare_classes(model.imputer.weights, model.predictors, cohort.predictors, min_cell)
@@ -45,7 +55,7 @@ def develop(specification: Specification, config: Config, cohort: Cohort, traini
     patients = Patients(design, predictors, {p.name: cohort.predictors[p.name] for p in predictors}, matrix)
     at = tuple(cohort.response.targets(config.outcome).values())
     learner = specification.learner(cohort.response, matrix.strata, specification.settings, at)
-    procedure = build_procedure(learner, patients, cohort, config.missing)
+    procedure = build_procedure(learner, patients, cohort, config.missing, specification.card)
     try:
         final = procedure.fit(training)
     except Unfittable as error:
@@ -53,13 +63,16 @@ def develop(specification: Specification, config: Config, cohort: Cohort, traini
         raise ClinvalError(f"The model cannot be fitted: {reason}.") from None
     procedure.refuse_unsound(final)
     if config.report.min_cell:
-        final = replace(final, rule=final.rule.with_round_centres())
+        source = final.source and replace(final.source, rule=final.source.rule.with_round_centres())
+        final = replace(final, rule=final.rule.with_round_centres(), source=source)
     model = FinalModel(
         learner=specification.learner,
-        design=design,
+        design=procedure.patients.design,
         predictors=predictors,
         rule=final.rule,
         imputer=final.imputer,
+        card=final.card,
+        source=design if final.card else None,
         **facts(config, cohort),
     )
     return Developed(specification, model, procedure, final)

@@ -10,10 +10,12 @@ import numpy as np
 
 from clinval.arrays import Flags, Ints
 from clinval.errors import ClinvalError, quoted
+from clinval.formula.syntax import parse
 from clinval.storage.findings import (
     Centres,
     Compared,
     Diagnostics,
+    Effect,
     Estimate,
     Findings,
     Group,
@@ -22,6 +24,7 @@ from clinval.storage.findings import (
     SampleSize,
     Subgroups,
     Summary,
+    Variable,
 )
 from clinval.storage.stored import Count, with_each
 from clinval.study.prepare import Study
@@ -32,7 +35,7 @@ HIDDEN = "hidden, since it would reveal a small count"
 FEW_PREDICTORS = 2
 MEASURED = (
     "performance", "stability", "targets", "subgroups", "centres", "sample_size", "difference",
-    "difference_at_thresholds", "likelihood_ratio",
+    "difference_at_thresholds", "likelihood_ratio", "risk_groups", "by_total",
 )  # fmt: skip
 OfModel = TypeVar("OfModel", Findings, Compared)
 
@@ -90,10 +93,11 @@ def _rare_terms(model: ModelSummary, sample: Sample, least: int) -> tuple[list[s
             "outcome, and its coefficients would give the small counts in it. Merge the rare levels."
         )
     rare = [name for name in rare if _small(tables[name][:-1, 0], least).any()]
-    named = {
-        term: {name for v in variables for name in (v.text, *v.columns)} for term, variables in model.terms.items()
-    }
-    return [term for term in named if named[term] & set(rare)], only_counts
+    return [term for term, variables in model.terms.items() if _names_in(variables) & set(rare)], only_counts
+
+
+def _names_in(variables: tuple[Variable, ...]) -> set[str]:
+    return {name for variable in variables for name in (variable.text, *variable.columns)}
 
 
 def _hide_rare_levels(found: OfModel, sample: Sample, least: int) -> OfModel:
@@ -112,8 +116,13 @@ def _hide_rare_levels(found: OfModel, sample: Sample, least: int) -> OfModel:
         c.replace(**blank, ratio=c.ratio and c.ratio.replace(lower=None, upper=None)) if c.term in hidden else c
         for c in model.coefficients
     )
+    rare = {name for term in terms for name in _names_in(model.terms[term])}
+    effects = model.effects and tuple(
+        e.replace(adjusted=e.adjusted.replace(lower=None, upper=None), bootstrap=None) if e.variable in rare else e
+        for e in model.effects
+    )
     found = found.replace(
-        model=model.replace(coefficients=coefficients),
+        model=model.replace(coefficients=coefficients, effects=effects),
         bootstrap=loop.replace(
             separated=None,
             separated_terms=dict.fromkeys(loop.separated_terms),
@@ -136,10 +145,19 @@ def hide_small_counts(findings: Findings, least: int) -> Findings:
     findings = with_subgroups(findings, lambda subgroups, sample: _subgroups(subgroups, sample, least))
     whole, size = findings.sample, findings.sample_size
     findings = with_each(findings, {Sample: lambda sample: _sample(sample, least)})
+    findings = with_each(findings, {Effect: lambda effect: _effect(effect, findings.sample)})
     # The criteria are a function of the number of events, and can be solved for it.
     if size and findings.sample.events != whole.events:
         size = SampleSize(source=size.source, r2=None, criteria={}, required=None, reason=HIDDEN)
     return findings.replace(sample_size=size, centres=findings.centres and _centres(findings.centres, whole, least))
+
+
+def _effect(effect: Effect, sample: Sample) -> Effect:
+    """The unadjusted ratios of a categorical predictor are its table against the outcome."""
+    name = effect.variable if effect.variable in sample.characteristics else parse(effect.variable)[1].columns()[0]
+    shown = sample.characteristics[name].values()
+    is_hidden = any(None in (summary.counts or {}).values() for summary in shown)
+    return effect.replace(unadjusted=Estimate.undefined(HIDDEN)) if is_hidden and effect.unadjusted else effect
 
 
 def _table(by_group: dict[str, Summary], sizes: dict[str, int]) -> Ints:

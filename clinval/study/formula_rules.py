@@ -3,7 +3,7 @@
 import numpy as np
 
 from clinval.arrays import find_level
-from clinval.config.schema import Config, Outcome
+from clinval.config.schema import Config, ModelSettings, Outcome
 from clinval.errors import ClinvalError, Problems, listing, quoted
 from clinval.formula.design import Design, Matrix
 from clinval.formula.evaluation import check_calls
@@ -20,7 +20,7 @@ def outcome_columns(outcome: Outcome) -> list[str]:
     return [name for name in (outcome.column, outcome.time, outcome.start_date, outcome.end_date) if name]
 
 
-def check_formula(formula: Formula, learner: type[Learner], config: Config) -> None:
+def check_formula(formula: Formula, settings: ModelSettings, learner: type[Learner], config: Config) -> None:
     problems, outcome = Problems(), config.outcome
     with problems.collect():
         check_calls(formula)
@@ -38,6 +38,11 @@ def check_formula(formula: Formula, learner: type[Learner], config: Config) -> N
         if formula.columns_inside(function) and function not in learner.functions:
             suited = listing((kind.noun for kind in LEARNERS.values() if function in kind.functions), "or")
             problems.add(f"`{function}()` applies only to {suited}.")
+    if formula.columns_inside("fp") and "mfp" not in settings.steps and not settings.is_given:
+        problems.add(
+            "`fp()` needs its powers chosen. Set `selection: {method: mfp}` beside the formula, with `p_remove: 1` "
+            "if no term may leave."
+        )
     if len(formula.strata) > 1:
         problems.add("put all stratifying columns into one call, as in `strata(a, b)`.")
     if config.dataset.centre in formula.columns:
@@ -89,13 +94,11 @@ def _check_response(response: Node, outcome: Outcome) -> None:
 
 def refuse_determined(design: Design, matrix: Matrix, centred: bool) -> None:
     """Refuse a column that the columns before it determine, and name those."""
-    first, size = int(design.has_intercept), len(matrix)
-    names = design.names[first:]
-    if len(design.names) >= size:
-        raise ClinvalError(
-            f"{size:,} patients cannot support {len(design.names):,} coefficients. Use fewer, or the lasso."
-        )
-    x = matrix.x[first:]
+    first, size, columns = int(design.has_intercept), len(matrix), np.flatnonzero(design.simplest())
+    names = np.array(design.names)[columns[first:]].tolist()
+    if len(columns) >= size:
+        raise ClinvalError(f"{size:,} patients cannot support {len(columns):,} coefficients. Use fewer, or the lasso.")
+    x = matrix.x[columns[first:]] if design.fractional else matrix.x[first:]
     complete = np.flatnonzero(~np.isnan(x.sum(axis=0)))
     if len(complete) < size:
         return  # the fit checks the columns once they are imputed

@@ -6,26 +6,31 @@ from typing import Any, NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from clinval.arrays import number_text
+from clinval.arrays import EMPTY, Floats, number_text
 from clinval.data.cohort import Cohort
 from clinval.errors import Advice, about_model
 from clinval.evaluation.assessment import Assessor
 from clinval.evaluation.centres import leave_out_centres
 from clinval.evaluation.comparison import likelihood_ratio
 from clinval.evaluation.diagnostics import diagnose
+from clinval.evaluation.effects import Effects, Profiles
 from clinval.evaluation.external import ByView, assess_fixed, external_findings
+from clinval.evaluation.grouping import Grouping
 from clinval.evaluation.internal import InternalValidation, internal_findings
 from clinval.evaluation.model_summary import summarise_model
 from clinval.evaluation.predicted import predict_cohort
-from clinval.evaluation.refits import count_troubles, summarise_selection
+from clinval.evaluation.refits import count_troubles, summarise_points, summarise_selection
+from clinval.evaluation.risk_groups import by_total, risk_groups
 from clinval.numerics.random_streams import RandomStreams
 from clinval.procedures.final_model import FinalModel, prediction_columns
+from clinval.procedures.fitted import Fitted
 from clinval.procedures.inference import Inference
 from clinval.procedures.procedure import Training
 from clinval.resampling.loop import Candidate
 from clinval.resampling.scoring import Predicted
 from clinval.resampling.workers import Workers
 from clinval.storage.findings import Compared, CrossValidation, External, Findings
+from clinval.study.completion import Completion
 from clinval.study.data_checks import check_data
 from clinval.study.datasets import DataSet
 from clinval.study.description import describe_sample
@@ -37,7 +42,7 @@ from clinval.study.warnings import warnings_from
 # Resamples of fixed predictions, for the intervals that have no formula. In a large sample these are narrow anyway.
 FEWEST_RESAMPLES, MOST_RESAMPLES, LARGE_SAMPLE = 200, 500, 20_000
 STORED_RISK_GAP = 5e-4
-OF_A_MODEL = ("model", "bootstrap", "stability", "performance", "targets", "selection", "subgroups")
+OF_A_MODEL = ("model", "bootstrap", "stability", "performance", "targets", "selection", "points", "subgroups")
 
 
 class Analysis(NamedTuple):
@@ -67,13 +72,14 @@ class _Analyst:
                 self.models.append(develop(specification, self.config, self.cohort, self.training))
         self.study = with_external(study, [own.model for own in self.models]) if study.unread else study
         refuse_small_totals(self.study)
-        self.predicted = self._predict(self.cohort)
+        self.predicted, self.grouping = self._predict(self.cohort)
+        self.group_flips: Floats | None = None
         self.candidates = {
             number: Candidate(own.procedure, own.final, predicted)
             for number, (own, predicted) in enumerate(zip(self.models, self.predicted, strict=True))
             if own.procedure and own.final
         }
-        self.patients = _patient_columns(self.cohort, self.predicted[0])
+        self.patients = _patient_columns(self.cohort, self.predicted[0], self.grouping)
 
     def analyse(self) -> Analysis:
         findings, least = self._validate_internally(), self.config.report.min_cell
@@ -89,15 +95,19 @@ class _Analyst:
         findings = findings.replace(warnings=tuple(map(str, warnings)), limitations=limitations)
         return Analysis(releasable(findings, least), list(models), self.patients, self.study)
 
-    def _predict(self, cohort: Cohort) -> list[Predicted]:
-        found: list[Predicted] = []
+    def _predict(self, cohort: Cohort, fixed: Grouping | None = None) -> tuple[list[Predicted], Grouping]:
+        """By each model, with the main one's grouping."""
+        found, completion = list[Predicted](), Completion(cohort, self.models, self.config)
         for own in self.models:
             if own.procedure and cohort is self.cohort:
-                matrix = own.procedure.patients.completed(own.model.imputer)
+                matrices = [own.procedure.patients.completed(own.model.imputer)]
             else:
-                matrix = own.model.matrix(cohort.predictors, len(cohort))
-            found.append(predict_cohort(own.model, own.specification.settings, matrix, cohort, self.config, found))
-        return found
+                matrices = completion.matrices(own)
+            settings = own.specification.settings
+            predicted, grouping = predict_cohort(own.model, settings, matrices, cohort, self.config, found, fixed)
+            found, fixed = [*found, predicted], grouping or fixed
+        assert fixed
+        return found, fixed
 
     def _assessor(self, size: int) -> Assessor:
         settings = self.config.bootstrap
@@ -118,7 +128,10 @@ class _Analyst:
             external={},
             warnings=(),
         )
-        inferences = {k: own.procedure.inference(own.final, self.training) for k, own in self.candidates.items()}
+        inferences = {
+            number: own.procedure.source.inference(own.final.source or own.final, self.training)
+            for number, own in self.candidates.items()
+        }
         internal = InternalValidation(config, cohort, self.candidates, self.workers)
         fixed = Assessor(
             self.workers.local() if self.candidates else self.workers,
@@ -138,67 +151,100 @@ class _Analyst:
         if repeats := internal.repeats:
             findings = findings.replace(cross_validation=CrossValidation(refits=repeats.refits, failed=repeats.failed))
         if 0 not in self.candidates:
-            own = self._external(self.study.data, self.predicted[:1], validated[:1], fixed)
-            return findings.replace(model=each[0].model, external={self.study.data.name: own})
-        candidate, corrected = self.candidates[0], each[0].performance.corrected
+            own = self._external(self.study.data, self.predicted[:1], self.grouping, validated[:1], fixed)
+            return findings.replace(model=each[0].model, points=each[0].points, external={self.study.data.name: own})
+        candidate, corrected, assessor = self.candidates[0], each[0].performance.corrected, self._assessor(len(cohort))
+        profiles, refits = Profiles.of(self.models[0].described, cohort.predictors), _sources(internal.refits(0))
         return findings.replace(
             **{key: getattr(each[0], key) for key in OF_A_MODEL},
-            centres=None
-            if cohort.centres is None
-            else leave_out_centres(candidate, cohort, self._assessor(len(cohort))),
+            **self._grouped(cohort, main, self.grouping, assessor, self.group_flips),
+            centres=None if cohort.centres is None else leave_out_centres(candidate, cohort, assessor),
             sample_size=main.targets[main.headline].required_size(
                 self.models[0].specification.design.parameters, config.sample_size, corrected
             ),
-            diagnostics=diagnose(self.models[0].model, candidate, self.training, inferences[0], internal.refits(0)),
+            diagnostics=diagnose(profiles, candidate, self.training, inferences[0], refits),
         )
 
     def _of_model(
         self, number: int, validated: Sequence[ByView], internal: InternalValidation, inference: Inference | None
     ) -> Compared:
-        model, predicted, columns = self.models[number].model, self.predicted[number], self.cohort.predictors
-        own, main = validated[number], validated[0] if number else None
+        predicted, own, main = self.predicted[number], validated[number], validated[0] if number else None
         if (candidate := self.candidates.get(number)) is None:
-            found = internal_findings(self.cohort, predicted, own, main)
-            return found.replace(model=summarise_model(model, columns, self.cohort.response))
-        stabilities, spread = internal.stabilities(number)
+            return internal_findings(self.cohort, predicted, own, main).replace(**self._summaries(number, None, []))
+        stabilities, spread = internal.stabilities(number, EMPTY if number else self.grouping.of_groups.predictions)
         if number == 0:
             self.patients |= {"instability": spread.instability, "lower": spread.lower, "upper": spread.upper}
-            for threshold, flips in zip(self.config.thresholds, spread.flips.T, strict=True):
+            for threshold, flips in zip(self.config.thresholds, spread.flips.T, strict=False):
                 self.patients[f"classification_instability_{number_text(threshold)}"] = flips
+            self.group_flips = spread.flips[:, len(self.config.thresholds) :]
         refits, exact = internal.refits(number), candidate.procedure.exact_measures
         found = internal_findings(self.cohort, predicted, own, main, stabilities, internal.in_subgroups(number), exact)
         can_test = number and 0 in self.candidates
         return found.replace(
-            model=summarise_model(model, columns, self.cohort.response, inference, candidate.final, refits),
+            **self._summaries(number, inference, refits),
             bootstrap=count_troubles(candidate.final, refits, self.config.bootstrap),
-            selection=summarise_selection(candidate.procedure.patients.design, candidate.final, refits),
+            selection=summarise_selection(self.models[number].specification.design, candidate.final, refits),
             likelihood_ratio=likelihood_ratio(self.candidates[0], candidate, self.training) if can_test else None,
         )
 
+    def _summaries(self, number: int, inference: Inference | None, refits: Sequence[Fitted]) -> dict[str, Any]:
+        own, response, sources = self.models[number], self.cohort.response, _sources(refits)
+        columns = Completion(self.cohort, self.models, self.config).columns(own)[0]
+        summary = summarise_model(own.described, columns, response, inference, own.final, sources)
+        if summary and number == 0:
+            fitted_by = (own.procedure.source, self.training) if own.procedure else None
+            effects = Effects(Profiles.of(own.described, columns), inference or Inference(), sources, fitted_by)
+            summary = summary.replace(effects=effects.table(self.config.variables))
+        score = summarise_model(own.model, columns, response) if own.model.card else None
+        return {"model": summary, "points": score and summarise_points(own.model, score, refits)}
+
+    def _grouped(
+        self, cohort: Cohort, predicted: Predicted, grouping: Grouping, assessor: Assessor, flips: Floats | None = None
+    ) -> dict[str, Any]:
+        return {
+            "risk_groups": risk_groups(predicted, grouping, flips) if self.config.risk_groups else None,
+            "by_total": by_total(predicted, grouping, cohort.clusters, assessor),
+        }
+
     def _validate_externally(self, data: DataSet) -> External:
-        predicted, assessor = self._predict(data.cohort), self._assessor(len(data.cohort))
-        return self._external(data, predicted, [assess_fixed(data.name, own, assessor) for own in predicted], assessor)
+        predicted, grouping = self._predict(data.cohort, self.grouping)
+        assessor = self._assessor(len(data.cohort))
+        found = [assess_fixed(data.name, own, assessor) for own in predicted]
+        return self._external(data, predicted, grouping, found, assessor)
 
     def _external(
-        self, data: DataSet, predicted: Sequence[Predicted], found: Sequence[ByView], assessor: Assessor
+        self,
+        data: DataSet,
+        predicted: Sequence[Predicted],
+        grouping: Grouping,
+        found: Sequence[ByView],
+        assessor: Assessor,
     ) -> External:
-        headline = predicted[0].headline
+        headline, imputations = predicted[0].headline, len(predicted[0].other_imputations) + 1
         main, *others = (
             external_findings(data.cohort, headline, own, found[0] if k else None) for k, own in enumerate(found)
         )
         return External(
             **main.fields(),
+            **self._grouped(data.cohort, predicted[0], grouping, assessor),
             sample=describe_sample(
                 data, predicted[0].targets[headline], [own.model for own in self.models], self.config.outcome
             ),
             resamples=assessor.resamples,
+            imputations=imputations if imputations > 1 else None,
             comparison=dict(zip(self.config.compare, others, strict=False)) or None,
         )
 
 
-def _patient_columns(cohort: Cohort, predicted: Predicted) -> dict[str, Any]:
+def _sources(refits: Sequence[Fitted]) -> list[Fitted]:
+    return [refit.source or refit for refit in refits]
+
+
+def _patient_columns(cohort: Cohort, predicted: Predicted, grouping: Grouping) -> dict[str, Any]:
     columns: dict[str, Any] = {"row": cohort.row_numbers}
     if cohort.ids is not None:
         columns["id"] = cohort.ids.to_numpy(zero_copy_only=False)
     values = {target.name: own.value for target, own in zip(predicted.targets, predicted.predictions, strict=True)}
-    return columns | prediction_columns(values, predicted.targets[predicted.headline].name)
+    totals = grouping.values if grouping.scale == "points" else None
+    columns |= prediction_columns(values, predicted.targets[predicted.headline].name, totals)
+    return columns | ({"risk_group": grouping.number(grouping.of_groups) + 1} if len(grouping.of_groups.shown) else {})

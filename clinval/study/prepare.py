@@ -13,7 +13,7 @@ from clinval.data.cohort import Cohort, Needs
 from clinval.data.columns import ColumnReader
 from clinval.data.responses import RESPONSES, implied_type, infer_type
 from clinval.data.table import Table
-from clinval.errors import ClinvalError, Problems, about_model, located
+from clinval.errors import ClinvalError, Problems, about_model, located, quoted
 from clinval.procedures.final_model import FinalModel
 from clinval.storage.model_file import Predictor
 from clinval.study.datasets import (
@@ -119,9 +119,13 @@ def _read_study(config: Config, table: Table, folder: Path) -> Study:
     reader, columns = _reader(config, table, requests), [name for request in requests for name in request.columns]
     # A patient stays in only if every model can fill their gaps.
     required = {name for request in requests for name in set(request.columns) - request.imputable(config)}
+    imputed, auxiliary = frozenset(columns) - required, config.missing.auxiliary
     needs = Needs(
-        list(dict.fromkeys(columns)), config.outcome, config.dataset, config.subgroups, frozenset(columns) - required
+        list(dict.fromkeys(columns)), config.outcome, config.dataset, config.subgroups, imputed, auxiliary=auxiliary
     )
+    for name in auxiliary:
+        if name in outcome_columns(config.outcome) or all(name in request.columns for request in requests):
+            problems.add(f"`missing.auxiliary`: `{name}` is in the imputation models anyway. Remove it.")
     with problems.collect():
         data = read_dataset(config.dataset, reader, needs)
     for request in sound if problems.found else ():
@@ -136,6 +140,9 @@ def _read_study(config: Config, table: Table, folder: Path) -> Study:
             if model.given:
                 refuse_unscorable(model.given, model.settings, data.cohort)
     problems.refuse_any()
+    numeric = {p.name for model in models for p in model.predictors if not p.levels}
+    if idle := [name for name, variable in config.variables.items() if variable.per and name not in numeric]:
+        raise ClinvalError(f"`variables`: `per` applies only to a numeric predictor, and {quoted(idle)} is none.")
     return Study(config, data, tuple(models))
 
 
@@ -175,7 +182,7 @@ def with_external(study: Study, models: Sequence[FinalModel | Specification | No
     """Read the external tables for these models. One that is None is not known yet."""
     config, problems, external = study.config, Problems(), []
     known = [(own, model) for own, model in zip(study.models, models, strict=True) if model]
-    required = {p.name for own, model in known for p in model.needed if p.name not in model.imputable}
+    required = {p.name for own, model in known for p in model.needed if p.name not in own.imputable}
     predictors = _distinct([predictor for _, model in known for predictor in model.needed])
     imputed = frozenset(predictor.name for predictor in predictors) - required
     main = study.models[0].given

@@ -32,11 +32,14 @@ TOO_FEW = f"too small: it would describe fewer than {FEWEST_PATIENTS} patients"
 SEARCHABLE = 20
 
 
+AS_THEY_ARE = ("threshold", "edges", "limits", "times", "at_risk_times")
+
+
 def rounded(value: T, rounding: Callable[[float], float]) -> T:
     """Any stored structure, with each number that is not a count, or a place on an axis, rounded."""
     result: Any = value
     if isinstance(value, Stored):
-        fields = (name for name in type(value).model_fields if name not in ("threshold", "edges", "limits"))
+        fields = (name for name in type(value).model_fields if name not in AS_THEY_ARE)
         result = value.replace(**{name: rounded(getattr(value, name), rounding) for name in fields})
     elif isinstance(value, dict):
         result = {key: rounded(item, rounding) for key, item in value.items()}

@@ -87,7 +87,8 @@ def _source_rules(model: ModelSettings, config: Config) -> Rules:
         *_only(model, model.coefficients is not None, "to published coefficients", "baseline_survival", "centring"),
         (survivals and horizons and len(survivals) != len(horizons),
          "`model.baseline_survival` needs one entry for each horizon, in their order."),
-        *_only(model, not model.is_given, "to a model that clinval fits", "selection", "penalty", "shrinkage", "ties"),
+        *_only(model, not model.is_given, "to a model that clinval fits", "selection", "penalty", "shrinkage", "ties",
+               "points"),
         *_only(model, model.is_given, "to a model that is given", "origin"),
     ]  # fmt: skip
 
@@ -101,20 +102,23 @@ def _learner_rules(model: ModelSettings, config: Config) -> Rules:
 
 
 def _step_rules(model: ModelSettings, config: Config) -> Rules:
-    penalty, multiple = model.penalty and model.penalty.type, config.missing.method == "multiple"
+    penalty, method = model.penalty and model.penalty.type, model.selection and model.selection.method
+    tests = method == "mfp" or (model.selection and model.selection.rule == "p")
     return [
-        *_only(model, model.selection and model.selection.rule == "p", "to `rule: p`", "selection.p_remove"),
+        *_only(model, tests, "to `rule: p` or `method: mfp`", "selection.p_remove"),
+        *_only(model, method == "mfp", "to `method: mfp`", "selection.p_function"),
+        *_only(model, method == "backward", "to `method: backward`", "selection.rule"),
         *_only(model, penalty == "elastic_net", "to `type: elastic_net`", "penalty.l1_ratio"),
         *_only(model, penalty == "firth", "to `type: firth`", "penalty.correct_intercept"),
-        *_only(model, penalty != "firth", "to lasso, ridge and elastic net", "penalty.strength"),
+        *_only(model, penalty != "firth", "to lasso, ridge and elastic net", "penalty.strength", "penalty.keep"),
         (penalty and model.selection,
          "`model.selection` cannot be combined with `model.penalty`: its tests compare unpenalised likelihoods. "
          "The lasso selects and penalises in one step."),
         (penalty and model.shrinkage,
          "`model.shrinkage` cannot be combined with `model.penalty`: the coefficients would be shrunk twice."),
-        (multiple and (model.selection or penalty in ("lasso", "elastic_net")),
-         "`missing.method: multiple` cannot be combined with selection, the lasso or the elastic net: each imputed "
-         "data set would keep other terms, which Rubin's rules cannot pool. Use `method: regression`."),
+        (model.points and model.shrinkage,
+         "`model.shrinkage` cannot be combined with `model.points`: the risk of each total is estimated afresh, "
+         "which undoes it."),
     ]  # fmt: skip
 
 
@@ -129,9 +133,11 @@ def _validation_rules(config: Config) -> Rules:
         *_only(config, config.missing.method != "complete_case", "to imputation", "missing.scale"),
         *_only(config, config.validation.method == "cross_validation", "to `method: cross_validation`",
                "validation.folds", "validation.repeats"),
-        *_only(config, config.missing.method == "multiple", "to `method: multiple`", "missing.imputations"),
-        (config.model.is_given and config.missing.method != "complete_case",
-         "`missing.method` applies only to a model that clinval fits. A model.json brings its own imputation."),
+        *_only(config, config.missing.method == "multiple", "to `method: multiple`", "missing.imputations",
+               "missing.auxiliary"),
+        (config.missing.method != "complete_case" and all(model.supplied_columns for model in config.models.values()),
+         "`missing.method` imputes predictors, and given predictions or scores have none. Give the model by its "
+         "`formula` and `coefficients`."),
         (config.thresholds and all(model.score for model in config.models.values()),
          "`thresholds` are risks, and a score gives none. Cut the score with `risk_groups`."),
         (repeated, f"`external`: two data sets are called {quoted(repeated)}. Give each its own `name`."),
@@ -163,13 +169,18 @@ def _with_defaults(config: Config) -> Config:
     if validation.method == "cross_validation":
         validation = _default(validation, folds=10, repeats=10)
     main, *others = (_model_defaults(model, config) for model in config.models.values())
+    compare = dict(zip(config.compare, others, strict=True))
+    if main.points and main.without_points not in others:  # so that the cost of rounding shows
+        compare = {
+            "Regression" if "Regression" not in compare else "Unrounded regression": main.without_points
+        } | compare
     return _updated(
         config,
         dataset=_default(config.dataset, name=_name(config.dataset)),
         external=tuple(_default(file, name=_name(file)) for file in config.external),
         outcome=_updated(outcome, horizons=tuple(sorted(outcome.horizons))),
         model=main,
-        compare=dict(zip(config.compare, others, strict=True)),
+        compare=compare,
         validation=validation,
         missing=_default(missing, imputations=10 if missing.method == "multiple" else None),
     )
@@ -182,8 +193,9 @@ def _model_defaults(model: ModelSettings, config: Config) -> ModelSettings:
             model = _updated(model, **{key: tuple(listed[horizons.index(time)] for time in sorted(horizons))})
     if not model.is_given:
         model = _default(model, **learner_of(model, config.outcome.type).defaults)
-    if model.selection and model.selection.rule == "p":
-        model = _updated(model, selection=_default(model.selection, p_remove=0.05))
+    if selection := model.selection:
+        selection = _default(selection, **({"p_function": 0.05} if selection.method == "mfp" else {"rule": "aic"}))
+        model = _updated(model, selection=_default(selection, p_remove=0.05 if selection.rule in ("p", None) else None))
     if penalty := model.penalty:
         penalty = _default(penalty, **({"correct_intercept": False} if penalty.type == "firth" else {"strength": "cv"}))
         model = _updated(model, penalty=_default(penalty, l1_ratio=0.5 if penalty.type == "elastic_net" else None))

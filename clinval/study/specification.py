@@ -22,6 +22,7 @@ from clinval.formula.syntax import NAME, name_text
 from clinval.formula.terms import Formula, read_formula
 from clinval.measures.registry import MEASURES
 from clinval.procedures.build import build_estimator
+from clinval.procedures.card import card_design
 from clinval.procedures.encoding import describe_predictors
 from clinval.procedures.final_model import FinalModel, load_model
 from clinval.procedures.learners import learner_of
@@ -47,6 +48,8 @@ class Specification:
     """Of the patients to be fitted."""
     given: FinalModel | None = None
     imputable: frozenset[str] = frozenset()
+    card: Design | None = None
+    """Of a points score."""
 
     @property
     def needed(self) -> tuple[Predictor, ...]:
@@ -61,7 +64,7 @@ class Specification:
 
     @property
     def may_drop_predictors(self) -> bool:
-        return self.given is None and build_estimator(self.settings, self.design).drops_terms
+        return self.given is None and (bool(self.card) or build_estimator(self.settings, self.design).drops_terms)
 
 
 @dataclass(frozen=True)
@@ -88,7 +91,7 @@ class Request:
     def check(self, config: Config, table: Table) -> None:
         if self.formula:
             with located(FORMULA):
-                check_formula(self.formula, self.learner, config)
+                check_formula(self.formula, self.settings, self.learner, config)
                 # A misspelt name in `. - name` would leave the column in the model.
                 for name in {n for node in self.formula.mentioned for n in node.columns()} - set(self.formula.columns):
                     if not table.matches(name):
@@ -104,9 +107,10 @@ class Request:
         return self.formula.columns if self.formula else [predictor.name for predictor in self.known]
 
     def imputable(self, config: Config) -> frozenset[str]:
-        if self.stored:
-            return self.stored.imputable
-        return self.formula.imputable if self.formula and config.missing.method != "complete_case" else frozenset()
+        formula = self.stored.design.formula if self.stored else self.formula
+        if formula and config.missing.method != "complete_case":
+            return formula.imputable
+        return self.stored.imputable if self.stored else frozenset()
 
     def try_readable_terms(self, reader: ColumnReader) -> None:
         """Find the problems of the terms whose columns are sound, although other columns are not."""
@@ -124,13 +128,21 @@ class Request:
         cohort = data.cohort
         if self.formula is None:
             given = _predicting_the_same(self.stored, config, cohort) if self.stored else self._supplied(config, cohort)
-            return Specification(self.key, self.settings, self.learner, given.design, given.needed, given=given)
+            return Specification(
+                self.key,
+                self.settings,
+                self.learner,
+                given.design,
+                given.needed,
+                given=given,
+                imputable=self.imputable(config),
+            )
         columns, is_given = {name: cohort.predictors[name] for name in self.columns}, self.settings.is_given
         with located(FORMULA):
             design = learn_design(self.formula, columns, self.learner.has_baseline, keep_unused=is_given)
             _refuse_identifiers(design, columns, config, is_given)
         imputes = config.missing.method != "complete_case" and config.missing.scale is None
-        powers = powers_in(self.formula) if imputes else {}
+        powers = powers_in(self.formula, design.memory) if imputes else {}
         predictors = tuple(
             found.replace(
                 missing_values=reader.known(found.name).missing_values, unit=data.source.units.get(found.name)
@@ -153,6 +165,11 @@ class Request:
         if not (build_estimator(self.settings, design).copes_with_aliasing and len(design.names) >= len(cohort)):
             with located(FORMULA):
                 refuse_determined(design, matrix, centred=design.has_intercept or self.learner.has_baseline)
+        if self.settings.points:
+            with located("`model.points`"):
+                found = replace(
+                    found, card=card_design(design, self.settings.points, columns, self.learner.has_baseline)
+                )
         return replace(found, matrix=matrix)
 
     def _supplied(self, config: Config, cohort: Cohort) -> FinalModel:
@@ -181,7 +198,8 @@ def named_columns(config: Config) -> list[str]:
     formulas = " ".join(model.formula or "" for model in config.models.values())
     words = [name.strip("`") for name in re.findall(rf"`[^`]+`|{NAME}", formulas)]
     supplied = [name for model in config.models.values() for name in model.supplied_columns]
-    return [*outcome_columns(config.outcome), *words, *supplied, *config.variables, *config.subgroups]
+    others = [*config.variables, *config.subgroups, *config.missing.auxiliary]
+    return [*outcome_columns(config.outcome), *words, *supplied, *others]
 
 
 def _dot_columns(config: Config, table: Table) -> list[str]:
@@ -189,6 +207,7 @@ def _dot_columns(config: Config, table: Table) -> list[str]:
     dataset, spelling = config.dataset, {name.casefold(): name for name in named_columns(config)}
     supplied = [name for model in config.models.values() for name in model.supplied_columns]
     roles = [*outcome_columns(config.outcome), dataset.id, dataset.cluster, dataset.centre, *supplied]
+    roles += config.missing.auxiliary
     excluded = {name.casefold() for name in roles if name} | set(ROW_NAMES)
     return [spelling.get(name.casefold(), name) for name in table.names if name.casefold() not in excluded]
 

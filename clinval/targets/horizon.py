@@ -12,7 +12,7 @@ from clinval.measures.benefit import censored_benefit
 from clinval.measures.calibration import Curve, Recalibration, distances, recalibrate
 from clinval.measures.concordance import area_under_roc
 from clinval.measures.error import risk_errors
-from clinval.measures.observed import incidence_of
+from clinval.measures.observed import Observation, incidence_of
 from clinval.measures.ranking import Groups, Prediction, Ranked, pool_ties
 from clinval.numerics.cox import Cox
 from clinval.numerics.links import cloglog, inverse_cloglog
@@ -82,7 +82,7 @@ class RiskByHorizon(Risk):
             return Scores({key: measures[key] for key in ("c", "calibration_slope")})
         measures["auc"] = area_under_roc(groups)
         if self.output != "absolute":
-            return Scores(measures)
+            return Scores(measures, groups=groups)
         measures |= risk_errors(groups)
         benefit = censored_benefit(ranked.prediction.value, self.latest_first, self.status, weights, thresholds)
         if not len(at_horizon.sets.deaths):
@@ -113,6 +113,11 @@ class RiskByHorizon(Risk):
         line = self.line(likelihood, ranked, self.groups(ranked, everyone))
         log_hazard = np.log(likelihood.increments(line.fitted).sum())
         return {"slope": line.slope, "intercept": line.at(np.zeros(1))[0] + log_hazard}
+
+    def observed(self, rows: Ints) -> Observation:
+        """Unknown if their follow-up ends in censoring before the horizon."""
+        last = rows[self.ended[rows] == self.ended[rows].max()]
+        return super().observed(rows) if (self.case + self.control)[last].all() else (np.nan, np.nan, np.nan)
 
     def risk_among(self, rows: Ints) -> tuple[float, float]:
         return incidence_of(self.ended[rows], self.status[rows], self.weights[rows])

@@ -14,7 +14,15 @@ from clinval.measures.binning import Limits, around, round_edges, round_limits
 from clinval.measures.calibration import distances, fit_intercept, recalibrate
 from clinval.measures.concordance import area_under_roc, binary_influence
 from clinval.measures.error import nagelkerke, risk_errors
-from clinval.measures.observed import Observation, Proportion, effective_size, observed_risk, share_of, size_with
+from clinval.measures.observed import (
+    Observation,
+    Proportion,
+    effective_size,
+    observed_risk,
+    ratio_of_shares,
+    share_of,
+    size_with,
+)
 from clinval.measures.ranking import TIE, Groups, Ranked, pool_ties
 from clinval.measures.registry import DISCRIMINATION, DISTANCES, MEASURES
 from clinval.numerics.links import expit, logit
@@ -66,6 +74,21 @@ class Risk(Target):
         among = dict(zip(ACCURACY, (case, ~case, positive, ~positive), strict=True))[measure] & (self.known > 0)
         weights = self.known[among]
         return Proportion(size_with(*share_of(1.0 * (positive == case)[among], weights), weights))
+
+    def two_by_two(self, values: Floats, threshold: float) -> dict[str, int]:
+        """With censoring, those whose outcome is known also stand for the others."""
+        positive, patients = values >= threshold - TIE, self.known / self.weights
+        cells = {
+            "true_positive": self.case * positive,
+            "false_positive": self.control * positive,
+            "false_negative": self.case * ~positive,
+            "true_negative": self.control * ~positive,
+        }
+        return {name: round(float(patients @ cell)) for name, cell in cells.items()}
+
+    def likelihood_ratio(self, rows: Ints) -> Observation | None:
+        """Of being one of these patients."""
+        return None
 
     def pull(self, measure: str, ranked: Ranked) -> Pull | None:
         if measure != "oe_ratio" or not self.control.any():
@@ -139,7 +162,7 @@ class EventRisk(Risk):
         groups = self.groups(ranked, counts)
         measures = {"c": area_under_roc(groups)}
         if self.output != "absolute" or not len(groups.link):
-            return Scores(measures)
+            return Scores(measures, groups=groups if len(groups.link) else None)
         measures |= risk_errors(groups)
         benefit = binary_benefit(groups, thresholds)
         if np.isnan(measures["c"]):
@@ -173,6 +196,13 @@ class EventRisk(Risk):
 
         shares = self.weights * effective_size(self.weights) / self.weights.sum()
         return of_intercept if measure == "calibration_intercept" else super().pull(measure, ranked)
+
+    def likelihood_ratio(self, rows: Ints) -> Observation:
+        inside, shares = np.isin(np.arange(len(self)), rows) * 1.0, []
+        for among in (self.case == 1, self.case == 0):
+            share, variance = share_of(inside[among], self.weights[among])
+            shares.append((share, *Proportion(size_with(share, variance, self.weights[among])).limits(share)))
+        return ratio_of_shares(*shares)
 
     def influence(self, ranked: Ranked) -> Floats:
         return binary_influence(ranked, self.case)

@@ -134,6 +134,9 @@ class Target(ABC):
         """For a measure that has exact limits."""
         return None
 
+    def two_by_two(self, values: Floats, threshold: float) -> dict[str, int] | None:
+        return None
+
     def informative(self, measure: str) -> int:
         """The number of patients that the precision of a measure rests on."""
         return len(self)

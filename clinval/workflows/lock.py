@@ -41,7 +41,7 @@ def make_lock(config: Config, folder: Path) -> Lock:
         if model.formula:
             with about_model(key), located("`model.formula`"):
                 formula = read_formula(model.formula, dot=["all other columns"])
-                check_formula(formula, learner_of(model, outcome_type), config)
+                check_formula(formula, model, learner_of(model, outcome_type), config)
     plan = _locked_part(plan_of(config, folder))
     return Lock(format_version=Lock.current_version, fingerprint=fingerprint(plan), plan=plan)
 

@@ -31,7 +31,7 @@ ABOUT_A_FILE = (
     "quotes",
 )
 COLUMN_NAMES = ("outcome.column", "outcome.time", "dataset.id", "dataset.cluster", "dataset.centre")
-UNORDERED = ("thresholds", "subgroups", "keep", "missing_values", "real_values", "censored", "skip_rows")
+UNORDERED = ("thresholds", "subgroups", "keep", "missing_values", "real_values", "censored", "skip_rows", "auxiliary")
 
 
 def plan_of(config: Config, folder: Path) -> Plan:
@@ -41,7 +41,7 @@ def plan_of(config: Config, folder: Path) -> Plan:
         content.pop(key, None)
     content["report"] = {"min_cell": config.report.min_cell} if config.report.min_cell else {}
     content["variables"] = {
-        name: {key: value or "none" for key, value in variable.items() if key in ("levels", "missing_values")}
+        name: {key: value or "none" for key, value in variable.items() if key in ("levels", "missing_values", "per")}
         for name, variable in content.get("variables", {}).items()
     }
     files = [content["dataset"], *content.get("external", [])]

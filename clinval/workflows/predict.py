@@ -29,7 +29,11 @@ def predict_table(model: FinalModel, table: Table, file: DataFile) -> tuple[dict
     gaps = {name: is_missing(column) for name, column in columns.items() if name not in model.imputable}
     rows = np.flatnonzero(~np.any([np.zeros(len(table), bool), *gaps.values()], axis=0))
     predictions = np.full((len(model.targets), len(table)), np.nan)
-    predictions[:, rows] = [own.value for own in model.predict(model.matrix(take(columns, rows), len(rows)))]
+    matrix, totals = model.matrix(take(columns, rows), len(rows)), None
+    predictions[:, rows] = [own.value for own in model.predict(matrix)]
+    if model.card:
+        totals = np.full(len(table), np.nan)
+        totals[rows] = model.card.totals(matrix)
     warnings = list(extrapolation(model.predictors, columns, None))
     if lost := len(table) - len(rows):
         names = quoted(name for name, gap in gaps.items() if gap.any())
@@ -39,4 +43,5 @@ def predict_table(model: FinalModel, table: Table, file: DataFile) -> tuple[dict
         result["id"] = reader.identifiers(model.id_column).to_numpy(zero_copy_only=False)
     if model.rule.output != "absolute":
         warnings.append("The model has no baseline, so each prediction is its linear predictor, and no risk.")
-    return result | prediction_columns(dict(zip(model.targets, predictions, strict=True)), model.headline), warnings
+    by_target = dict(zip(model.targets, predictions, strict=True))
+    return result | prediction_columns(by_target, model.headline, totals), warnings

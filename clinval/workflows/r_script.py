@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Iterator
+from itertools import groupby
 from typing import Any
 
 from clinval.arrays import LOGICAL_LEVELS
 from clinval.config.schema import Config, ModelSettings
+from clinval.formula.design import Design
 from clinval.formula.syntax import Node, parse
 from clinval.procedures.final_model import FinalModel, restore_model
 from clinval.report.templating import environment, explained
-from clinval.storage.findings import Compared, Findings
+from clinval.storage.findings import Compared, Findings, ModelSummary
 from clinval.storage.model_file import Predictor
 from clinval.storage.record import Record, model_names
 
@@ -131,10 +133,28 @@ def _figures(record: Record, name: str | None) -> dict[str, Any]:
     return found
 
 
-def _in_script(model: FinalModel, settings: ModelSettings, names: dict[str, str], imputes: bool) -> dict[str, Any]:
-    design = model.design
-    memory = design.memory if settings.is_given or imputes else {}
-    forced = design.named_terms(settings.selection.keep if settings.selection else ())
+def _places(summary: ModelSummary, design: Design) -> list[int]:
+    """Of the reported coefficients, among those of all the design's columns."""
+    places: list[int] = []
+    for _, own in groupby(summary.coefficients, key=lambda c: (c.cause, c.level)):
+        names = [c.term for c in own]
+        whole = [*(name for name in names if name not in design.names), *design.names]
+        done = -(-max(places, default=0) // len(whole)) * len(whole)
+        places += [done + whole.index(name) + 1 for name in names]
+    return places
+
+
+def _terms_with(column: str, design: Design) -> list[int]:
+    return [number for number, term in enumerate(design.terms, start=1) if column in term[0].columns()]
+
+
+def _in_script(
+    model: FinalModel, settings: ModelSettings, names: dict[str, str], imputes: bool, summary: ModelSummary | None
+) -> dict[str, Any]:
+    design = model.source if model.source and not settings.is_given else model.design
+    is_learned_anew = not (settings.is_given or imputes)
+    memory = {text: own for text, own in design.memory.items() if text.startswith("fp(") or not is_learned_anew}
+    forced = design.named_terms(settings.kept_terms)
     levels = {node: design.levels[node.text] for node in design.formula.variables if node.text in design.levels}
     return {
         "formula": _in_r(parse(design.formula.source)[1], names, memory),
@@ -142,7 +162,13 @@ def _in_script(model: FinalModel, settings: ModelSettings, names: dict[str, str]
         "levels": {_in_r(node, names, memory): known for node, known in levels.items()},
         "parameters": model.rule.parameters.tolist(),
         "forced": [number for number, is_forced in enumerate(forced, start=1) if is_forced],
-        "candidates": None,
+        "shown": _places(summary, design) if summary and design.fractional else [],
+        "is_fractional": [int(term in design.fractional) for term in design.terms],
+        "candidates": design.parameters if design.fractional else None,
+        "card": [
+            {"variable": _in_r(node, names, model.design.memory), "terms": _terms_with(node.columns()[0], design)}
+            for node in (model.design.formula.variables if model.card else ())
+        ],
     }
 
 
@@ -156,7 +182,8 @@ def r_script(record: Record, data_path: str | None) -> bytes:
         own = model.predictors if model else tuple(Predictor(name=name) for name in settings.supplied_columns)
         predictors |= {p.name: p for p in own if p.name not in needed}
         needed |= (used := {p.name for p in (model.needed if model and settings.file else own)})
-        required |= used - (model.imputable if model else set())
+        is_imputed = model and (model.imputer or config.missing.method != "complete_case")
+        required |= used - (model.design.formula.imputable if model and is_imputed else set())
     names = {
         name: name if re.fullmatch(r"[A-Za-z][\w.]*", name, re.ASCII) and name not in RESERVED else f".x{number}"
         for number, name in enumerate(predictors, start=1)
@@ -171,7 +198,7 @@ def r_script(record: Record, data_path: str | None) -> bytes:
         models.append(
             about
             | _figures(record, name)
-            | (_in_script(restored[file], settings, names, imputes) if file in files else {})
+            | (_in_script(restored[file], settings, names, imputes, found.model) if file in files else {})
         )
     listed = {name: predictor.missing_values for name, predictor in predictors.items()}
     listed |= {name: v.missing_values for name, v in config.variables.items() if v.missing_values is not None}

@@ -27,6 +27,7 @@ CHANGED_SINCE_VERSION_1 = {
         *(f"{place}.*.{LIMITS}" for place in OF_FIXED_PREDICTIONS),
         f"performance.curves.net_benefit.{LIMITS}",
         f"external.*.curves.net_benefit.{LIMITS}",
+        "external.*.resamples",
     ),
     "the pooling of calibration over centres": ("centres.pooled.oe_ratio|calibration_intercept",),
     "the O/E ratio of small groups": ("subgroups.*.*.performance.oe_ratio", "centres.each.*.performance.oe_ratio"),
@@ -43,6 +44,7 @@ CHANGED_SINCE_VERSION_1 = {
         "stability.instability_band",
         "stability.classification.*.by_prediction",
         "diagnostics.normal_quantiles",
+        "diagnostics.partial_effects",
     ),
     "the last digits of the MdAPE": (
         "performance.apparent.mdape",

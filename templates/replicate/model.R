@@ -2,6 +2,16 @@
 stratum <- rep(1, n)
 given <- function(k) d[[{{ m.supplied | r }}[min(k, {{ m.supplied | length }})]]]
 {%- else -%}
+{%- if 1 in m.is_fractional %}
+# Every function that a fractional polynomial may take: eight powers, and the same times the log.
+powers <- c(1, -2, -1, -0.5, 0, 0.5, 2, 3)
+fp <- function(x, shift, divisor, size) {
+  x <- (x + shift) / divisor
+  plain <- suppressWarnings(outer(x, powers, function(x, p) ifelse(p == 0, log(x), x^p)))
+  all <- cbind(plain, plain * plain[, powers == 0])[, seq_len(size), drop = FALSE]
+  replace(all, !is.finite(all), 0)
+}
+{%- endif %}
 # The design is built once: knots and levels stay fixed in the resamples.
 layout <- terms(~ {{ m.formula }}, specials = "strata")
 {%- if m.has_baseline %}

@@ -18,7 +18,7 @@ final <- model$develop(1:n, final = TRUE)
 refits <- lapply(resamples, model$develop)
 mape <- Map(function(refit, rows) apply(abs(refit$p - final$p)[unique(rows), , drop = FALSE], 2, weighted.mean, d$.w[unique(rows)]), refits, resamples)
 value <- validated(model, final, refits)
-{%- if imputes and config.missing.imputations and not m.settings.later_steps %}
+{%- if imputes and config.missing.imputations and not m.settings.later_steps and not m.settings.selection %}
 final$b <- rowMeans(sapply(completions, function(completed) {
   model$x <- model$design(completed)$x
   model$develop(1:n, final = TRUE)$b
@@ -27,7 +27,7 @@ final$b <- rowMeans(sapply(completions, function(completed) {
 {%- if m.coefficients %}
 add(
   {{ m.coefficients | map("first") | list | r }},
-  final$b,
+  {{ "final$b[" ~ (m.shown | r) ~ "]" if 1 in m.is_fractional else "final$b" }},
   {{ m.coefficients | map("last") | list | r | wordwrap(110, wrapstring="\n    ") }}
 )
 {%- endif %}

@@ -52,7 +52,7 @@ def test_a_given_model_gives_the_same_validation(source, breast, tmp_path):
         | {"centring": {"nodes": baseline["centre"] / described["coefficients"][2]["estimate"]}},
         "predictions": {"predictions": "risk"},
     }[source]
-    results = run(data.assign(risk=breast.predict(data).prediction), BREAST, None, 500, model=model, variables=SIZES)
+    results = run(data.assign(risk=breast.predict(data).prediction), BREAST, None, 200, model=model, variables=SIZES)
     assert results.performance["data"].to_numpy() == close(breast.performance["other"].to_numpy(), 1e-8)
     assert not {"stability", "performance", "bootstrap"} & results.to_dict().keys()
     page = (results.write(tmp_path / "second", "html") / "report.html").read_text(encoding="utf-8")

@@ -7,6 +7,7 @@ import pytest
 from helpers import LIVER, MGUS, R, close, estimates, example, liver, refusal, run, settings
 
 from clinval.config.loading import config_from_mapping
+from clinval.config.schema import ModelSettings
 from clinval.numerics.random_streams import RandomStreams, balanced_folds, r_counts
 from clinval.procedures.procedure import Training
 from clinval.procedures.steps import penalty
@@ -49,16 +50,19 @@ def test_penalty_equals_glmnet(name, kind):
     assert results.coefficients[["se", "lower", "p"]].isna().all().all()
 
 
+def lasso_settings(strength):
+    return ModelSettings.model_validate({"penalty": {"type": "lasso", "lambda": strength}})
+
+
 @pytest.mark.parametrize("name", EXPECTED["tuned"])
 def test_tuning_equals_cv_glmnet_on_the_same_folds(name):
     data, outcome, formula, _ = PROBLEMS[name]
     procedure = procedure_of(data(), outcome, formula)
     size = len(procedure.patients)
     problem = problem_of(procedure, np.ones(size))
-    path, folds = penalty._Penalised(problem, 1.0).path(), np.arange(size) % 10
-    found = {"largest": path[0]} | {
-        rule: penalty.tune(problem, 1.0, path, folds, rule == "cv_1se")[0] for rule in ("cv", "cv_1se")
-    }
+    lassos = {rule: penalty.ElasticNet(lasso_settings(rule), procedure.design, None) for rule in ("cv", "cv_1se")}
+    path, folds = penalty._Penalised(problem, 1.0, lassos["cv"].shares).path(), np.arange(size) % 10
+    found = {"largest": path[0]} | {rule: lasso.tuned(problem, path, folds)[0] for rule, lasso in lassos.items()}
     assert found == close(EXPECTED["tuned"][name], 1e-6)
 
 
@@ -219,7 +223,7 @@ def test_steps_combine_for_competing_risks(options):
     [
         ({"model": {"selection": {"rule": "aic"}, "penalty": {"type": "lasso"}}}, "unpenalised likelihoods"),
         ({"model": {"shrinkage": "heuristic", "penalty": {"type": "ridge"}}}, "shrunk twice"),
-        ({"model": {"penalty": {"type": "lasso"}}, "missing": {"method": "multiple"}}, "Rubin's rules cannot pool"),
+        ({"model": {"points": True, "shrinkage": "heuristic"}}, "undoes it"),
         ({"model": {"selection": {"keep": ["height"]}}}, "`height` is not a term"),
     ],
 )

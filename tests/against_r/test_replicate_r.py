@@ -14,6 +14,7 @@ from clinval.config.yaml_io import read_yaml
 # CI installs R, so there its absence is a failure.
 pytestmark = pytest.mark.skipif(not shutil.which("Rscript") and not os.environ.get("CI"), reason="R is not installed")
 HEPATIC = "~ age + sex + oedema + log(bili) + albumin"
+MFP, BANDS = {"method": "mfp"}, {"age": [45, 60], "bili": [1, 3], "albumin": [3.5]}
 EXACT = {
     "strata": (
         LIVER | {"censor_at_horizon": True},
@@ -52,11 +53,36 @@ EXACT = {
         HEPATIC,
         {"validation": {"method": "cross_validation", "folds": 3, "repeats": 2}, "dataset": {"cluster": "tied"}},
     ),
+    "fractional": (LIVER, "~ fp(age) + fp(bili) + fp(albumin, df = 2) + sex * oedema", {"model": {"selection": MFP}}),
+    "fractional line": ("protime", "~ fp(age - 50) + fp(bili) + oedema", {"model": {"selection": MFP}}),
+    "points": (LIVER | {"horizon": [2, 5]}, HEPATIC, {"model": {"points": {"bands": BANDS}, "selection": {}}}),
+    "points of curves": (
+        "failure",
+        "~ fp(age) + fp(bili) + albumin + cut(protime, c(0, 11, 20))",
+        {"model": {"points": {"bands": BANDS, "per_point": 0.25}, "selection": MFP | {"p_remove": 1}}},
+    ),
+    "unpenalised": (LIVER, HEPATIC, {"model": {"penalty": {"type": "lasso", "lambda": 0.1, "keep": ["sex"]}}}),
     "predictions": ("protime", None, {"model": {"predictions": "albumin"}}),
 }
 APPROXIMATE = {
     "tuned": ("failure", HEPATIC, {"model": {"penalty": {"type": "lasso"}}}),
     "shrunk": ("protime", HEPATIC, {"model": {"shrinkage": "bootstrap"}}),
+    "imputed score": (
+        LIVER,
+        "~ fp(copper) + ascites",
+        {
+            "model": {"selection": MFP, "points": {"bands": {"copper": [80]}}},
+            "missing": {"method": "multiple", "imputations": 2},
+        },
+    ),
+    "given and imputed": (
+        "failure",
+        "~ log(copper) + age",
+        {
+            "model": {"coefficients": {"intercept": -6, "log(copper)": 1, "age": 0.03}},
+            "missing": {"method": "multiple"},
+        },
+    ),
     "imputed": (LIVER, "~ age + rcs(copper, 3) + ascites", {"missing": {"method": "multiple", "imputations": 2}}),
 }
 

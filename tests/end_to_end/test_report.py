@@ -184,7 +184,7 @@ def test_sixty_long_names_fit_the_page(tmp_path):
         assert f"{row['estimate']:.3f} ({row['se']:.3f})".replace("-0.000 ", "0.000 ").replace("-", "−") in " ".join(
             pages
         )
-    assert sum("Odds ratio (95% CI)" in page for page in pages) >= 2
+    assert sum("Coefficient (SE)" in page for page in pages) >= 2
     assert 45 < min(edges) <= max(edges) < 595 - 50  # within the margins of A4, in points
 
 
@@ -198,7 +198,7 @@ def test_a_single_binary_predictor_gets_a_grouped_calibration_plot(births, tmp_p
 
 def test_a_diagnostic_that_fails_is_reported(births, tmp_path, monkeypatch):
     monkeypatch.setattr(
-        "clinval.evaluation.diagnostics._partial_effects", lambda *arguments: np.linalg.inv(np.zeros((2, 2)))
+        "clinval.evaluation.diagnostics.with_partial_effects", lambda *arguments: np.linalg.inv(np.zeros((2, 2)))
     )
     assert "Partial effects are not given: Singular matrix" in html_text(
         run(births, "low", "~ age").write(tmp_path, "html")
@@ -340,6 +340,6 @@ def test_a_callers_plot_style_does_not_reach_the_report(births, tmp_path):
 
 
 def test_a_programming_error_is_not_turned_into_report_text(births, monkeypatch):
-    monkeypatch.setattr("clinval.evaluation.diagnostics._partial_effects", lambda *arguments: {}["mistake"])
+    monkeypatch.setattr("clinval.evaluation.diagnostics.with_partial_effects", lambda *arguments: {}["mistake"])
     with pytest.raises(KeyError):
         run(births, "low", "~ age")

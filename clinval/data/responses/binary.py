@@ -11,7 +11,7 @@ from clinval.data.columns import ColumnReader
 from clinval.data.responses.response import Response
 from clinval.errors import ClinvalError, counted, located
 
-OF_RISKS = ("outcome.event", "external.event", "thresholds")
+OF_RISKS = ("outcome.event", "external.event", "thresholds", "risk_groups")
 
 
 class Event(Response):
@@ -50,7 +50,7 @@ class Event(Response):
 
 class Binary(Event):
     name, noun, no_event = "binary", "a binary outcome", "no event"
-    keys = (*OF_RISKS, "sample_size", "sample_size.c", "model.score")
+    keys = (*OF_RISKS, "sample_size", "sample_size.c", "model.score", "model.points")
 
     @classmethod
     def code(cls, status: Status, outcome: Outcome, reader: ColumnReader) -> Coding:

@@ -33,6 +33,7 @@ class TimeToEvent(Event):
         "sample_size",
         "sample_size.c",
         "model.score",
+        "model.points",
     )
     defaults: ClassVar[dict[str, object]] = {"censor_at_horizon": False}
 

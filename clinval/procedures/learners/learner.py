@@ -26,10 +26,6 @@ class LibraryFit(NamedTuple):
     library: str | None = None
     dispersion: float = 1.0
 
-    @classmethod
-    def none(cls, fit: Fit) -> "LibraryFit":
-        return cls(fit.coefficients, fit.covariance)
-
 
 class Naming(NamedTuple):
     """What tells an equation from a model's others, and its ancillary parameters."""

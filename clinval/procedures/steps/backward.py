@@ -1,17 +1,19 @@
 """Backward selection as R's `step` does it: whole terms, exact refits, and no term before its interactions."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from clinval.arrays import Flags, Floats
+from clinval.arrays import Flags, Floats, Ints
 from clinval.config.schema import ModelSettings
 from clinval.errors import located
 from clinval.formula.design import Design
-from clinval.formula.terms import texts
 from clinval.numerics.algebra import solve
 from clinval.numerics.likelihood import ROUNDING, Fit
+from clinval.numerics.pooling import pooled_wald
 from clinval.numerics.random_streams import RandomStreams
 from clinval.procedures.fitted import Estimation
-from clinval.procedures.problem import Problem
+from clinval.procedures.problem import DataSets, Problem
 from clinval.procedures.steps.estimator import Estimator
 
 
@@ -23,13 +25,45 @@ class Backward(Estimator):
         self.settings, self.positions = settings.selection, tuple(design.terms.values())
         with located("`model.selection.keep`"):
             self.forced = design.named_terms(self.settings.keep)
-        terms = list(map(texts, design.terms))
-        self.inside = np.array([[a < b for b in terms] for a in terms], bool).reshape(len(terms), len(terms))
+        self.inside = design.inside
 
     def estimate(self, problem: Problem, start: Floats, streams: RandomStreams) -> Estimation:
         whole = super().estimate(problem, start, streams)
         fit, kept = self.select(problem, whole.fit)
         return whole._replace(fit=fit, kept=kept)
+
+    def estimate_each(self, data: DataSets, start: Floats, streams: Sequence[RandomStreams]) -> list[Estimation]:
+        """Imputed data sets share one model, chosen by pooled Wald tests (Wood, White and Royston 2008)."""
+        if len(data) == 1:
+            return super().estimate_each(data, start, streams)
+        problems = list(data)
+        wholes = [Estimator.estimate(self, problem, start, own) for problem, own in zip(problems, streams, strict=True)]
+        kept, columns = np.ones(len(self.positions), bool), np.ones(len(problems[0].x), bool)
+        fits, lost = [whole.fit for whole in wholes], np.any([whole.fit.aliased for whole in wholes], axis=0)
+        while (term := self._weakest(problems, fits, kept)) is not None:
+            kept[term], columns[self.positions[term]] = False, False
+            fitted = problems[0].likelihood.of_columns(columns)
+            starts = (problems[0].origin if fit.diverged.any() else start_without(fit, fitted) for fit in fits)
+            fits = [problem.fit(own, columns) for problem, own in zip(problems, starts, strict=True)]
+        lost &= ~problems[0].likelihood.of_columns(columns)
+        pairs = zip(wholes, fits, strict=True)
+        return [whole._replace(fit=fit._replace(aliased=fit.aliased | lost), kept=kept) for whole, fit in pairs]
+
+    def _weakest(self, problems: Sequence[Problem], fits: Sequence[Fit], kept: Flags) -> int | None:
+        """The term that should leave, if any."""
+        estimates, aliased = np.array([fit.coefficients for fit in fits]), np.any([f.aliased for f in fits], axis=0)
+        covariances = np.array([fit.covariance * p.dispersion(fit) for p, fit in zip(problems, fits, strict=True)])
+        gains = np.zeros(len(kept))
+        for term in self._free(kept):
+            if not len(own := np.flatnonzero(problems[0].of_columns(self.positions[term]) & ~aliased)):
+                return int(term)
+            statistic, p = pooled_wald(estimates[:, own], covariances[:, own[:, None], own])
+            level = self.settings.p_remove
+            gains[term] = p - level if level else self._gain(problems[0], statistic, len(own), 0)
+        return int(gains.argmax()) if (gains > 0).any() else None
+
+    def _free(self, kept: Flags) -> Ints:
+        return np.flatnonzero(kept & ~self.forced & ~self.inside[:, kept].any(axis=1))
 
     def select(self, problem: Problem, fit: Fit) -> tuple[Fit, Flags]:
         """From the fit of the whole formula to that of the selected terms, and which those are."""
@@ -40,7 +74,7 @@ class Backward(Estimator):
         floors = np.full(len(kept), -np.inf)
         while True:
             free, best, leaving = likelihood.of_columns(columns) & ~fit.aliased, 0.0, None
-            candidates = np.flatnonzero(kept & ~self.forced & ~self.inside[:, kept].any(axis=1))
+            candidates = self._free(kept)
             in_column = np.bincount(problem.column_of[free] + 1, minlength=len(columns) + 1)[1:]
             rank, sizes = int(free.sum()), [int(in_column[own].sum()) for own in self.positions]
             hopes = {t: self._gain(problem, max(floors[t] - current, 0), sizes[t], rank) for t in candidates}

@@ -1,20 +1,22 @@
 """The first step: the data sets from which a model is learned. There is one, or one for each multiple imputation."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from clinval.arrays import NO_ROWS, Column, Floats, Ints, take
+from clinval.arrays import NO_ROWS, Column, Columns, Floats, Ints, take
 from clinval.config.schema import Missing
+from clinval.data.cohort import Cohort
 from clinval.data.responses.response import Response
 from clinval.formula.design import Matrix
-from clinval.numerics.random_streams import IMPUTING
-from clinval.procedures.encoding import encode_without_rare_classes
+from clinval.numerics.random_streams import IMPUTING, RandomStreams
+from clinval.procedures.encoding import describe_predictors, encode, encode_without_rare_classes
 from clinval.procedures.patients import Patients
 from clinval.procedures.procedure import Training
 from clinval.procedures.steps.multiple_imputation import impute
 from clinval.procedures.steps.regression_imputation import Imputer, learn_imputer
+from clinval.storage.model_file import Predictor
 
 
 @dataclass(frozen=True)
@@ -28,9 +30,14 @@ class Completed:
     gaps: Ints
     fillings: list[dict[str, Column]]
     """The columns of the patients with gaps, in each multiple imputation."""
+    rows: Ints | None = None
+    """Of the analysed patients, where each copy has a row of its own."""
 
     def __len__(self) -> int:
         return len(self.fillings) or 1
+
+    def for_design_of(self, patients: Patients) -> "Completed":
+        return replace(self, patients=patients if self.rows is None else patients[self.rows])
 
     def matrices(self) -> Iterator[Matrix]:
         """They are built when asked for, so that only one need be in memory."""
@@ -41,8 +48,10 @@ class Completed:
 
 
 class Imputation:
-    def __init__(self, patients: Patients, response: Response, units: Ints, settings: Missing) -> None:
-        self.patients, self.response, self.units = patients, response, units
+    def __init__(self, patients: Patients, cohort: Cohort, settings: Missing) -> None:
+        self.patients, self.response, self.units = patients, cohort.response, cohort.units
+        self.auxiliary = {name: own for name, own in cohort.auxiliary.items() if name not in patients.columns}
+        self.with_auxiliary = (*patients.predictors, *describe_predictors(self.auxiliary, set(), {}, {}))
         self.times = settings.imputations if len(patients.incomplete) else None
         imputes = settings.method != "complete_case" and patients.predictors
         self.encoded = encode_without_rare_classes(patients.predictors, patients.columns) if imputes else None
@@ -62,8 +71,19 @@ class Imputation:
         rows = np.repeat(np.arange(len(counts)), counts.astype(np.int64))
         patients, response = self.patients[rows], self.response.take(rows)
         context, random = list(response.imputation_rows()), training.streams.random(IMPUTING)
-        copies = impute(patients.predictors, patients.columns, context, self.times, random)
-        fillings = [take(columns, patients.incomplete) for columns in copies]
-        return Completed(
-            imputer, patients, response, np.ones(len(rows)), self.units[rows], patients.incomplete, fillings
-        )
+        columns, gaps = {**patients.columns, **take(self.auxiliary, rows)}, patients.incomplete
+        fillings = [take(own, gaps) for own in impute(self.with_auxiliary, columns, context, self.times, random)]
+        return Completed(imputer, patients, response, np.ones(len(rows)), self.units[rows], gaps, fillings, rows)
+
+
+def completed_copies(
+    predictors: Sequence[Predictor], cohort: Cohort, times: int | None, streams: RandomStreams
+) -> list[Columns]:
+    """For validating a given model: multiple imputations, or else one by regression without the outcome."""
+    columns = {predictor.name: cohort.predictors[predictor.name] for predictor in predictors}
+    if not times:
+        imputer = learn_imputer(predictors, encode(predictors, columns), np.ones(len(cohort)))
+        return [imputer.fill(predictors, columns)]
+    auxiliary = {name: own for name, own in cohort.auxiliary.items() if name not in columns}
+    every, context = (*predictors, *describe_predictors(auxiliary, set(), {}, {})), cohort.response.imputation_rows()
+    return list(impute(every, columns | auxiliary, list(context), times, streams.random(IMPUTING)))

@@ -1,16 +1,19 @@
 """Lasso, ridge and elastic net on glmnet's scale, and the cross-validation that tunes them."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from clinval.arrays import Floats, Ints
 from clinval.config.schema import ModelSettings
+from clinval.errors import ClinvalError, located
 from clinval.formula.design import Design
 from clinval.numerics.algebra import SINGULAR, cross_products, solve
 from clinval.numerics.elastic_net import PenalisedSolver
 from clinval.numerics.likelihood import Fit, Unfittable
 from clinval.numerics.random_streams import FOLDING, RandomStreams, balanced_folds
 from clinval.procedures.fitted import Estimation
-from clinval.procedures.problem import Problem
+from clinval.procedures.problem import DataSets, Problem
 from clinval.procedures.steps.estimator import Estimator
 
 FOLDS, PATH_LENGTH, SHORTEST_PATH, LEAST_GAIN = 10, 100, 5, 1e-5  # glmnet's
@@ -21,7 +24,8 @@ PATH_TOLERANCE, FINAL_TOLERANCE = 0.02, 1e-9
 class _Penalised:
     """A problem with its columns standardised anew, as they would be if these patients were the whole data."""
 
-    def __init__(self, problem: Problem, l1_ratio: float) -> None:
+    def __init__(self, problem: Problem, l1_ratio: float, shares: Floats) -> None:
+        """`shares` multiplies each column's penalty."""
         likelihood, weights = problem.likelihood, problem.likelihood.weights
         self.size = float(weights.sum())
         spread = np.sqrt((problem.x - (problem.x @ weights / self.size)[:, None]) ** 2 @ weights / self.size)
@@ -31,14 +35,18 @@ class _Penalised:
         null = problem.null_coefficients()
         # glmnet also standardises a continuous outcome, which weakens the ridge part by its standard deviation.
         unit = likelihood.residual_spread(problem.x, problem.offset, null)
+        self.diverged = np.zeros(len(null), bool)
+        if not shares[problem.scaling.has_intercept :].all():
+            null, _, _, self.diverged = problem.fit(null, shares == 0)
         self.l1_ratio, self.solver = l1_ratio, PenalisedSolver(likelihood, problem.x, problem.offset, null, unit or 1)
-        self.lasso = self.size * l1_ratio * self.spread
-        self.ridge = self.size * (1 - l1_ratio) / self.solver.unit * self.spread**2
+        self.shares = np.where(self.constant, 1, np.append(shares, 0)[problem.column_of])
+        self.lasso = self.size * l1_ratio * self.spread * self.shares
+        self.ridge = self.size * (1 - l1_ratio) / self.solver.unit * self.spread**2 * self.shares
 
     def path(self) -> Floats:
         """From the lambda at which the lasso keeps nothing, down by even ratios until the fit stops gaining."""
-        slopes = self.spread > 0
-        pull = np.abs(self.solver.gradient[slopes] / self.spread[slopes]).max(initial=1e-12) / self.size
+        slopes = (weights := self.spread * self.shares) > 0
+        pull = np.abs(self.solver.gradient[slopes] / weights[slopes]).max(initial=1e-12) / self.size
         largest = pull / max(self.l1_ratio, 1e-3) * (1 + 1e-9)
         path = np.geomspace(largest, largest * (1e-4 if self.size > slopes.sum() else 1e-2), PATH_LENGTH)
         deviances = [self.solver.deviance(self.solver.coefficients)]
@@ -62,19 +70,30 @@ class ElasticNet(Estimator):
         penalty = settings.penalty
         assert penalty
         self.l1_ratio = {"lasso": 1.0, "ridge": 0.0}.get(penalty.type, penalty.l1_ratio or 0.0)
-        self.strength, self.drops_terms, self.positions = (
-            penalty.strength,
-            self.l1_ratio > 0,
-            list(design.terms.values()),
-        )
+        self.strength, self.drops_terms = penalty.strength, self.l1_ratio > 0
+        self.positions, penalised = list(design.terms.values()), np.zeros(len(design.columns))
+        with located("`model.penalty.keep`"):
+            for own, is_kept in zip(self.positions, design.named_terms(penalty.keep), strict=True):
+                penalised[own] = not is_kept
+            if penalty.keep and not penalised.any():
+                raise ClinvalError("it leaves no term to penalise.")
+        # As in glmnet, the penalties add up to the number of columns.
+        self.shares = penalised * design.parameters / max(penalised.sum(), 1)
+
+    def estimate_each(self, data: DataSets, start: Floats, streams: Sequence[RandomStreams]) -> list[Estimation]:
+        """Imputed data sets must keep the same terms, so a penalty that drops any is fitted to their stack."""
+        if not self.drops_terms:
+            return super().estimate_each(data, start, streams)
+        return [self.estimate(data.stacked(), start, streams[0])] * len(data)
 
     def estimate(self, problem: Problem, start: Floats, streams: RandomStreams) -> Estimation:
-        penalised, strength, failed = _Penalised(problem, self.l1_ratio), self.strength, 0
+        penalised, strength, failed = _Penalised(problem, self.l1_ratio, self.shares), self.strength, 0
         if not isinstance(strength, float):
             events = problem.learner.response.categories == problem.part + 1
             folds = balanced_folds(problem.units, problem.counts, events, FOLDS, streams.random(FOLDING))
-            strength, failed = tune(problem, self.l1_ratio, penalised.path(), folds, strength == "cv_1se")
+            strength, failed = self.tuned(problem, penalised.path(), folds)
         fit = Fit.regular(penalised.solve(strength, FINAL_TOLERANCE), penalised.solver.information)
+        fit = fit._replace(diverged=penalised.diverged)
         # The penalty copes with a missing level, but the report still counts such resamples.
         if len(problem.x) < len(problem.offset):
             products = cross_products(problem.x, problem.likelihood.weights)
@@ -84,29 +103,28 @@ class ElasticNet(Estimator):
         kept = np.array([used[own].any() for own in self.positions], bool) if self.drops_terms else None
         return Estimation(fit, start, kept, strength, failed_inner=failed)
 
-
-def tune(problem: Problem, l1_ratio: float, path: Floats, folds: Ints, one_se: bool) -> tuple[float, int]:
-    """The lambda with the least cross-validated deviance, or the largest within a standard error of it. Also the
-    number of folds without which no model could be fitted."""
-    losses, sizes, failed = [], [], 0
-    for fold in np.unique(folds[problem.counts > 0]):
-        held_out = folds == fold
-        try:
-            training = problem.recounted(problem.counts * ~held_out)
-        except Unfittable:
-            failed += 1
-            continue
-        penalised = _Penalised(training, l1_ratio)
-        fits = np.array([penalised.solve(strength, PATH_TOLERANCE) for strength in path.tolist()])
-        sizes.append(problem.learner.response.weighted(problem.counts)[held_out].sum())
-        losses.append(_held_out_deviances(problem, training, fits))
-    if len(sizes) < 2:
-        raise Unfittable("fewer than two folds could be used to tune lambda")
-    each = np.array(losses) / np.array(sizes)[:, None]
-    mean = np.average(each, axis=0, weights=sizes)
-    error = np.sqrt(np.average((each - mean) ** 2, axis=0, weights=sizes) / (len(sizes) - 1))
-    best = int(np.nanargmin(mean))
-    return float(path[np.argmax(mean <= mean[best] + one_se * error[best])]), failed
+    def tuned(self, problem: Problem, path: Floats, folds: Ints) -> tuple[float, int]:
+        """The lambda with the least cross-validated deviance, or the largest within a standard error of it. Also the
+        number of folds without which no model could be fitted."""
+        losses, sizes, failed = [], [], 0
+        for fold in np.unique(folds[problem.counts > 0]):
+            held_out = folds == fold
+            try:
+                training = problem.recounted(problem.counts * ~held_out)
+            except Unfittable:
+                failed += 1
+                continue
+            penalised = _Penalised(training, self.l1_ratio, self.shares)
+            fits = np.array([penalised.solve(strength, PATH_TOLERANCE) for strength in path.tolist()])
+            sizes.append(problem.learner.response.weighted(problem.counts)[held_out].sum())
+            losses.append(_held_out_deviances(problem, training, fits))
+        if len(sizes) < 2:
+            raise Unfittable("fewer than two folds could be used to tune lambda")
+        each = np.array(losses) / np.array(sizes)[:, None]
+        mean = np.average(each, axis=0, weights=sizes)
+        error = np.sqrt(np.average((each - mean) ** 2, axis=0, weights=sizes) / (len(sizes) - 1))
+        best = int(np.nanargmin(mean))
+        return float(path[np.argmax(mean <= mean[best] + (self.strength == "cv_1se") * error[best])]), failed
 
 
 def _held_out_deviances(whole: Problem, training: Problem, fits: Floats) -> Floats:

@@ -10,25 +10,53 @@ from clinval.report.context import Context
 from clinval.report.figures import marks
 from clinval.report.figures.marks import BLUE, DASHES, GREY, INK
 from clinval.storage.displays import Band, Density
-from clinval.storage.findings import Estimate, Pooled
+from clinval.storage.findings import Diagnostics, Estimate, Pooled
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+STRIP = 0.2  # of a partial effect's height, for the distribution below it
 
 
 def _reference(axes: "Axes", value: float = 0) -> None:
     axes.axhline(value, color=GREY, linewidth=0.7, linestyle=DASHES[2])
 
 
-def partial_effect(r: Context, column: str, effect: Band, axes: "Axes") -> None:
+def partial_effect(r: Context, found: Diagnostics, column: str, axes: "Axes") -> None:
+    effect = found.partial_effects[column]
     marks.ribbon(axes, effect.x, effect.lower, effect.upper, "95% CI")
-    marks.line(axes, effect, color=BLUE, linewidth=1.5)
+    marks.line(axes, effect, color=BLUE, linewidth=1.5, zorder=3)
     _reference(axes)
-    marks.name_axes(
-        axes,
-        r.names.variable(column),
-        f"Log {r.learner.ratio.lower()}" if r.learner.ratio else r.in_units("Difference"),
-    )
+    low, high = axes.get_ylim()
+    if curves := (found.refit_effects or {}).get(column):
+        apart = np.pad(np.array(curves), ((0, 0), (0, 1)), constant_values=np.nan)
+        axes.plot(
+            np.tile([*effect.x, np.nan], len(curves)),
+            np.where(apart < low, np.nan, apart).ravel(),
+            color=GREY,
+            linewidth=0.3,
+            alpha=0.6,
+        )
+    floor = low - STRIP * (high - low) * bool(found.distributions)
+    if histogram := (found.distributions or {}).get(column):
+        heights = np.array(histogram.counts) / np.diff(histogram.edges)
+        tops = floor + heights / heights.max() * (low - floor)
+        axes.stairs(tops, histogram.edges, baseline=floor, fill=True, color="#C8C8C8", linewidth=0)
+    axes.set_ylim(floor, high)
+    if r.learner.ratio:
+        ticks = _ratio_ticks(low, high)
+        axes.set_yticks(np.log(ticks), map(r.style.short, ticks))
+    marks.name_axes(axes, r.names.variable(column), r.learner.ratio or r.in_units("Difference"))
+
+
+def _ratio_ticks(low: float, high: float) -> list[float]:
+    """Round ratios whose logs lie in a range, and not too close to each other."""
+    usual = [step * 10.0**power for step in (1, 2, 5) for power in sorted(range(-8, 9), key=abs)]
+    ticks = [1.0]
+    for ratio in (*usual, 1.5, 0.7, 3, 1.2, 0.8, 1.1, 0.9, 1.05, 0.95, 1.02, 0.98):
+        if low <= np.log(ratio) <= high and np.abs(np.log(ratio / np.array(ticks))).min() > (high - low) / 8:
+            ticks.append(ratio)
+    return sorted(ticks)
 
 
 def effect_over_time(r: Context, term: str, effect: Band, axes: "Axes") -> None:

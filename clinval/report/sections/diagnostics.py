@@ -14,6 +14,7 @@ from clinval.storage.findings import GLOBAL, Diagnostics, Test
 PANELS = 6
 NAMES = {
     "term_tests": "Joint tests of the terms",
+    "non_linearity": "Tests of non-linearity",
     "partial_effects": "Partial effects",
     "proportional_hazards": "Tests of proportional hazards",
     "assumptions": "Tests of the model’s assumptions",
@@ -34,8 +35,10 @@ def diagnostics(r: Context) -> Iterator[Block]:
 def _blocks(r: Context, found: Diagnostics) -> Iterator[Block]:
     if any(test.df > 1 for test in found.term_tests):  # the others repeat the coefficients' own
         yield _tests(r, "term_tests", found.term_tests)
-    for batch in batches(list(found.partial_effects.items()), PANELS):
-        drawn = [partial(panels.partial_effect, r, column, band) for column, band in batch]
+    if found.non_linearity:
+        yield _tests(r, "non_linearity", found.non_linearity)
+    for columns in batches(list(found.partial_effects), PANELS):
+        drawn = [partial(panels.partial_effect, r, found, column) for column in columns]
         yield Figure("partial-effects", r.text("diagnostics.partial_effects"), drawn)
     if found.proportional_hazards:
         yield _tests(r, "proportional_hazards", found.proportional_hazards)
@@ -54,6 +57,8 @@ def _tests(r: Context, key: str, tests: Sequence[Test]) -> Table:
     f, rows, terms = r.style, [], r.findings.model.terms if r.findings.model else {}
 
     def name(term: str) -> str:
+        if key == "non_linearity":
+            return r.names.variable(term, with_unit=False)
         return "All terms (global test)" if term == GLOBAL else r.names.term(term) if term in terms else term
 
     for cause, own in groupby(tests, key=lambda test: test.cause):

@@ -11,7 +11,7 @@ from clinval.report.context import Context
 from clinval.report.names import OPERATORS, level_name
 from clinval.report.numbers import MINUS
 from clinval.report.prose import NEW_PARAGRAPH
-from clinval.storage.findings import Example, ModelSummary
+from clinval.storage.findings import Example, ModelSummary, Points
 
 MOST_TERMS_WORKED = 30
 
@@ -56,12 +56,31 @@ def equation(r: Context, model: ModelSummary) -> Iterator[Block]:
     for symbol, text in arithmetic.definitions().items():
         first, *rest = re.split(r" (?=[+−] [\d.e+/-]+ × )", text) if len(symbol + text) > 100 else [text]
         lines += [f"{symbol} = {first}", *(f"   {term}" for term in rest)]
-    for risk in arithmetic.risks(lambda value, more=0: _number(value, model.digits + more)):  # type: ignore[misc]
-        where = f" in stratum {level_name(risk.stratum)}" if risk.stratum else ""
-        lines.append(f"{r.target.quantity(risk.target)} = {risk.expression}{where}")
-    yield Lines("equation", [*lines, *filter(None, r.learner.further_lines().split(NEW_PARAGRAPH))])
+    yield Lines("equation", [*lines, *_risk_lines(r, arithmetic)])
     if model.example:
         yield _example(r, arithmetic, model.example)
+
+
+def _risk_lines(r: Context, arithmetic: Arithmetic) -> Iterator[str]:
+    for risk in arithmetic.risks(lambda value, more=0: _number(value, arithmetic.model.digits + more)):  # type: ignore[misc]
+        where = f" in stratum {level_name(risk.stratum)}" if risk.stratum else ""
+        yield f"{r.target.quantity(risk.target)} = {risk.expression}{where}"
+    yield from filter(None, r.learner.further_lines().split(NEW_PARAGRAPH))
+
+
+def equation_of_total(r: Context, points: Points) -> Lines:
+    """Each coefficient of the card's levels is their points, above the first level's, times one slope."""
+    arithmetic, lines, digits = Arithmetic(r, points.model), [], points.model.digits + 1
+    cards = [[entry.points for entry in entries.values()] for entries in points.card.values()]
+    steps, first = sum(abs(own - card[0]) for card in cards for own in card), sum(card[0] for card in cards)
+    signs = [(own > card[0]) - (own < card[0]) for card in cards for own in card[1:]]
+    for (name, products), own in zip(arithmetic.predictors().items(), arithmetic.equations().values(), strict=True):
+        slope = sum(c.estimate * sign for c, sign in zip(own[::-1], signs[::-1], strict=False)) / (steps or 1)
+        constant = sum(p.coefficient for p in products if not p.conditions) - slope * first
+        lines.append(
+            f"{name} = {_number(constant, digits)} {MINUS if slope < 0 else '+'} {_number(abs(slope), digits)} × total"
+        )
+    return Lines("equation", [*lines, *_risk_lines(r, arithmetic)])
 
 
 def _example(r: Context, arithmetic: Arithmetic, example: Example) -> Table:

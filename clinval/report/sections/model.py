@@ -1,31 +1,42 @@
-"""The model: its coefficients, how it was selected, and its equation."""
+"""The model's section, and its coefficients."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from clinval.errors import listing
-from clinval.report.blocks import Block, Paragraph, Row, Table, grouped
+from clinval.report.blocks import Block, Heading, Paragraph, Row, Table, grouped
 from clinval.report.context import Context
 from clinval.report.names import level_name
 from clinval.report.numbers import ABSENT, decimals_for
+from clinval.report.sections.effects import effects_table
 from clinval.report.sections.equation import equation
-from clinval.storage.findings import Coefficient, ModelSummary, Selection, Variable
+from clinval.report.sections.points import score
+from clinval.report.sections.selection import selection
+from clinval.storage.findings import Coefficient, ModelSummary, Variable
 
 
 def model(r: Context) -> Iterator[Block]:
     if (found := r.findings.model) is None:
         return
+    if r.findings.points:
+        yield from score(r, r.findings.points)
+        if r.is_given:
+            return
+        yield Heading("The underlying regression")
     if introduction := r.text("model.introduction"):
         yield Paragraph(introduction)
+    for _, effects in groupby(found.effects or (), key=lambda effect: (effect.cause, effect.level)):
+        yield effects_table(r, list(effects))
     for _, coefficients in groupby(found.coefficients, key=lambda c: (c.cause, c.level)):
         yield _coefficients(r, found, list(coefficients))
     if r.findings.selection:
-        yield from _selection(r, r.findings.selection)
-    yield from equation(r, found)
+        yield from selection(r, r.findings.selection)
+    if not r.findings.points:
+        yield from equation(r, found)
 
 
 def _coefficients(r: Context, found: ModelSummary, coefficients: Sequence[Coefficient]) -> Table:
     f, has_limits, ratio = r.style, any(c.lower is not None for c in coefficients), r.learner.ratio
+    ratio = "" if found.effects else ratio  # they have a table of their own
     columns = {
         "coefficient": "Coefficient (SE)" if has_limits else "Coefficient",
         "effect": f"{ratio}{' (95% CI)' * has_limits}" if ratio else has_limits and "95% CI",
@@ -36,7 +47,7 @@ def _coefficients(r: Context, found: ModelSummary, coefficients: Sequence[Coeffi
 
     def row(name: str, c: Coefficient, stands_alone: bool) -> Row:
         scale = c.se or (c.bootstrap and c.bootstrap.se) or c.estimate
-        decimals = max(3, decimals_for(scale, 2)) if ratio else decimals_for(scale, 3)
+        decimals = max(3, decimals_for(scale, 2)) if r.learner.ratio else decimals_for(scale, 3)
         effect = f.ratio(c.ratio) if c.ratio and stands_alone else ABSENT
         cells = {
             "coefficient": f.fixed(c.estimate, decimals)
@@ -54,7 +65,7 @@ def _coefficients(r: Context, found: ModelSummary, coefficients: Sequence[Coeffi
         own, variables = list(group), found.terms.get(term or "", ())
         if term is None:
             rows += [row(r.learner.constant(c.term), c, stands_alone=False) for c in own]
-        elif len(own) == 1 and not any(variable.levels for variable in variables):
+        elif len(own) == 1 and not any(v.levels or (v.text.startswith("fp(") and own[0].estimate) for v in variables):
             rows.append(row(r.names.term(term, with_unit=True), own[0], stands_alone=True))
         else:
             levels = variables[0].levels or () if len(variables) == 1 else ()
@@ -77,28 +88,3 @@ def _part_name(coefficient: Coefficient, variables: Sequence[Variable]) -> str:
         for symbol, variable in zip(coefficient.symbols, variables, strict=True)
     )
     return " × ".join(names)
-
-
-def _selection(r: Context, selection: Selection) -> Iterator[Block]:
-    f, ranked = r.style, sorted(selection.frequency.items(), key=lambda item: -item[1])
-    rows = [
-        Row([r.names.term(term), "Yes" if term in selection.kept else "No", f.percent(share)]) for term, share in ranked
-    ]
-    yield Table(
-        "selection", r.text("model.selection"), ["Predictor", "In the final model", "Inclusion frequency"], rows
-    )
-
-    def difference(terms: tuple[str, ...]) -> str:
-        changes = {
-            "plus": [t for t in terms if t not in selection.kept],
-            "without": [t for t in selection.kept if t not in terms],
-        }
-        named = (
-            f"{word} {listing(r.names.term(t, in_prose=True) for t in own)}" for word, own in changes.items() if own
-        )
-        return ", ".join(["Final model", *named]) if terms else "No predictors"
-
-    rows = [Row([difference(common.terms), f.percent(common.share)]) for common in selection.commonest]
-    yield Table(
-        "selected-models", r.text("model.commonest"), ["Model", "Frequency"], rows, r.text("model.commonest_note")
-    )

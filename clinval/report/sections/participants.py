@@ -96,9 +96,9 @@ def _characteristics(r: Context, key: str, caption: str, cohorts: Sequence[Cohor
             coded = " (coded 1)" if levels[1] == "1" and r.label(name) == name else ""
             rows.append(Row([r.names.variable(name) + coded, *shares(found, levels[1])]))
         else:
-            rows += grouped(
-                r.names.variable(name), [Row([level_name(level), *shares(found, level)]) for level in levels]
-            )
+            is_cut = name not in r.record.provenance.data.columns
+            title = r.names.variable(name) + " (categories)" * is_cut
+            rows += grouped(title, [Row([level_name(level), *shares(found, level)]) for level in levels])
         if name in r.record.provenance.data.columns and any(summary and summary.missing != 0 for summary in found):
             gaps = (f.share(s.missing, size) if s else ABSENT for s, size in zip(found, sizes, strict=True))
             rows.append(Row(["Missing", *gaps], "indented"))

@@ -13,6 +13,12 @@ from clinval.storage.displays import Band, Curves
 from clinval.storage.findings import AS_A_RATIO, EXACT, AtThreshold, ExternalAtTarget, Measures, Performance
 
 COLUMNS_WITH_LIMITS, PANELS = 3, 6
+CELLS = {
+    "true_positive": "True positives, n",
+    "false_positive": "False positives, n",
+    "false_negative": "False negatives, n",
+    "true_negative": "True negatives, n",
+}
 
 
 class Shown(NamedTuple):
@@ -139,6 +145,11 @@ def _at_thresholds(r: Context, name: str | None, thresholds: Sequence[AtThreshol
     for batch in batches(thresholds, COLUMNS_WITH_LIMITS):
         rows = [
             Row([r.measure_name(key), *_across(r, [own.measures for own in batch], key)]) for key in batch[0].measures
+        ]
+        rows += [
+            Row([name, *(r.style.count((own.counts or {})[key]) for own in batch)])
+            for key, name in CELLS.items()
+            if batch[0].counts
         ]
         header = ["Measure (95% CI)", *(f"Threshold {r.style.risk(found.threshold)}" for found in batch)]
         caption, note = r.text("performance.thresholds", name=name), r.text("performance.thresholds_note", name=name)

@@ -4,6 +4,9 @@ estimate <- function(rows, part, final = FALSE) {
   settings <- for_glmnet(rows, part)
   rows <- settings$rows
   settings <- modifyList(settings, list(rows = NULL, x = x[rows, term > 0], alpha = alpha))
+{%- if m.forced %}
+  settings$penalty.factor <- !term[term > 0] %in% unique(term[term > 0])[{{ m.forced | r }}]
+{%- endif %}
   lambda <- {{ m.summary.penalty | map(attribute="final") | list | r }}[part]
 {%- if penalty.strength is string %}
   if (!final) {

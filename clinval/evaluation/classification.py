@@ -1,0 +1,25 @@
+"""What follows from sensitivity and specificity at a threshold."""
+
+import numpy as np
+
+from clinval.measures.observed import Observation, ratio_of_shares
+from clinval.storage.findings import Estimate, Measures
+
+METHOD = "from the limits of both shares"
+
+
+def as_ratio(found: Observation) -> Estimate:
+    estimate, lower, upper = found
+    reason = "nobody without the event is there, so it has no finite value" if not np.isfinite(estimate) else None
+    return Estimate(estimate=estimate, lower=lower, upper=upper, method=METHOD, reason=reason)
+
+
+def with_likelihood_ratios(measures: Measures) -> Measures:
+    sensitivity, specificity = (
+        np.array([own.estimate, own.lower, own.upper], float)
+        for own in (measures["sensitivity"], measures["specificity"])
+    )
+    missed, false_alarms = 1 - sensitivity[[0, 2, 1]], 1 - specificity[[0, 2, 1]]
+    ratios = {"lr_positive": (sensitivity, false_alarms), "lr_negative": (missed, specificity)}
+    found = measures | {key: as_ratio(ratio_of_shares(tuple(p), tuple(q))) for key, (p, q) in ratios.items()}
+    return dict(sorted(found.items(), key=lambda item: item[0] == "net_benefit"))

@@ -1,0 +1,116 @@
+"""The effects that are not lines: their curves, and tests against a line."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from clinval.arrays import Z_95, Factor, Flags, Floats
+from clinval.evaluation.effects import Profiles, slopes_of
+from clinval.evaluation.model_summary import shown_columns
+from clinval.evaluation.summaries import CENTRAL_95, percentiles, wald_test
+from clinval.formula.evaluation import Evaluator
+from clinval.formula.fractional import subject_of
+from clinval.measures.binning import histogram, round_edges, safe_cuts
+from clinval.procedures.fitted import Fitted
+from clinval.procedures.inference import Inference
+from clinval.procedures.procedure import Procedure, Training
+from clinval.resampling.scoring import CURVE_POINTS
+from clinval.storage.displays import Band, Histogram
+from clinval.storage.findings import Diagnostics, Test
+
+REFITS_DRAWN, BARS, GRID = 30, 30, 200
+
+
+def with_partial_effects(
+    found: Diagnostics, profiles: Profiles, inference: Inference, refits: Sequence[Fitted], unit: float, least: int
+) -> Diagnostics:
+    """The change in the first linear predictor from the worked example's patient."""
+    model, bands, behind, distributions = profiles.model, {}, {}, {}
+    estimates, own = model.rule.equations[0].coefficients, slopes_of(model, 0, len(model.design.columns))
+    draws = np.array([refit.rule.equations[0].coefficients for refit in refits])
+    for name, column in profiles.columns.items():
+        is_fractional = name in model.design.formula.columns_inside("fp")
+        is_used = estimates[profiles.main_effects(name)].any()
+        if isinstance(column, Factor) or not is_used or not (is_fractional or profiles.is_curved(name)):
+            continue
+        low, high = np.nanquantile(column, CENTRAL_95)
+        if low == high:
+            continue
+        x = np.linspace(low, high, CURVE_POINTS)
+        changes = profiles.at(name, x) - profiles.at(name, profiles.patient[name])
+        middle = estimates @ changes
+        if inference.covariance is None:
+            lower, upper = percentiles(draws @ changes, CENTRAL_95)
+        else:
+            margin = Z_95 * np.sqrt(np.abs(np.einsum("ji,jk,ki->i", changes, inference.covariance[own, own], changes)))
+            lower, upper = middle - margin, middle + margin
+        bands[name] = Band(x=x, middle=middle, lower=lower, upper=upper)
+        distributions[name] = _distribution(column[(column >= x[0]) & (column <= x[-1])], least)
+        if is_fractional:
+            # With its seed, a refit's exact curve would say something of the patients in its resample.
+            curves = np.round(draws[:REFITS_DRAWN] @ changes, 2 - int(np.floor(np.log10(unit)))) + 0.0
+            behind[name] = tuple(sorted(map(tuple, curves.tolist())))
+    return found.replace(partial_effects=bands, refit_effects=behind or None, distributions=distributions or None)
+
+
+def _distribution(values: Floats, least: int) -> Histogram:
+    is_whole = not (values % 1).any() and np.ptp(values) <= 2 * BARS
+    edges = (
+        np.arange(values.min() - 0.5, values.max() + 1) if is_whole else round_edges(values.min(), values.max(), BARS)
+    )
+    inner = safe_cuts(values, [np.ones(len(values), bool)], edges[1:-1], least)
+    return histogram(values, np.r_[edges[0], inner, edges[-1]])
+
+
+def non_linearity(
+    profiles: Profiles, procedure: Procedure, final: Fitted, training: Training, inference: Inference
+) -> Iterator[Test]:
+    """After selection or a penalty, Wald tests are made in the whole formula's plain fit."""
+    model, design = profiles.model, profiles.model.design
+    for naming, estimation in zip(model.namings, final.estimations, strict=False):
+        for (node,), (statistic, df) in zip(design.fractional, estimation.curvature, strict=False):
+            yield from [Test.of(subject_of(node), statistic, df, naming.cause)] if df else []
+    names = [name for name in profiles.columns if name not in design.formula.columns_inside("fp")]
+    bends = {name: found for name in names if (found := _bends(profiles, name)) is not None}
+    columns, fit = shown_columns(model), (model.rule.parameters, inference)
+    if bends and inference.covariance is None:
+        if (plain := procedure.plain_fit(columns, training)) is None:
+            return
+        fit = plain
+    for cause in dict.fromkeys(naming.cause for naming in model.namings):
+        places = [slopes_of(model, k, int(columns.sum())) for k, own in enumerate(model.namings) if own.cause == cause]
+        for name, rows in bends.items():
+            contrasts = np.zeros((len(places), len(rows), len(fit[0])))
+            for block, place in zip(contrasts, places, strict=True):
+                block[:, place] = rows[:, columns]
+            yield wald_test(name, np.concatenate(contrasts), fit[0], fit[1], cause)
+
+
+def _bends(profiles: Profiles, name: str) -> Floats | None:
+    """The combinations of coefficients that are zero if the effect is a line, in the column or in what a spline is
+    of. There are none unless its columns can make that line."""
+    design, own, column = profiles.model.design, profiles.main_effects(name), profiles.columns[name]
+    if own.sum() < 2 or not profiles.is_curved(name):
+        return None
+    x = np.unique(np.nanquantile(np.asarray(column), np.linspace(0, 1, GRID)))
+    basis, evaluator = profiles.at(name, x)[own], Evaluator({name: x}, design.memory, learning=False)
+    splines = (
+        node for node in design.formula.variables if node.calls("rcs", "ns", "poly") and node.columns() == [name]
+    )
+    for line in (x, *(np.asarray(evaluator.variable(node.children[0])) for node in splines)):
+        if (found := _beyond(line, basis, own)) is not None:
+            return found
+    return None
+
+
+def _beyond(line: Floats, basis: Floats, own: Flags) -> Floats | None:
+    spreads = basis.std(axis=1)
+    if not spreads.all():
+        return None
+    standard, straight = basis / spreads[:, None], np.linalg.qr(np.column_stack([np.ones(len(line)), line])).Q
+    directions, sizes, _ = np.linalg.svd(standard - standard @ straight @ straight.T, full_matrices=False)
+    if len(sizes) < len(basis) or sizes[-1] > 1e-8 * sizes[0]:
+        return None
+    rows = np.zeros((len(basis) - 1, len(own)))
+    rows[:, own] = directions[:, :-1].T * spreads
+    return rows

@@ -1,0 +1,155 @@
+"""Each predictor's effect as a clinician reads it: one value against another, adjusted and unadjusted."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from clinval.arrays import EMPTY, Column, Columns, Factor, Flags, Floats, is_missing, number_text, take
+from clinval.config.schema import Variable
+from clinval.errors import ClinvalError
+from clinval.evaluation.model_summary import shown_columns, typical_patient
+from clinval.evaluation.summaries import CENTRAL_95, over_resamples
+from clinval.formula.evaluation import Evaluator
+from clinval.procedures.final_model import FinalModel
+from clinval.procedures.fitted import Fitted
+from clinval.procedures.inference import Inference
+from clinval.procedures.procedure import Procedure, Training
+from clinval.storage.findings import Effect, Estimate
+
+Contrast = tuple[dict[str, Any], Floats]
+"""How it is described, and the change in each of the design's columns."""
+
+
+@dataclass(frozen=True)
+class Profiles:
+    """The design's values for the worked example's patient, with one column changed."""
+
+    model: FinalModel
+    columns: Columns
+    patient: dict[str, Column]
+
+    @classmethod
+    def of(cls, model: FinalModel, columns: Columns) -> "Profiles":
+        own = model.own_columns(columns, every=True)
+        return cls(model, own, typical_patient(model, own))
+
+    def at(self, name: str, values: Column) -> Floats:
+        design = self.model.design if len(self.patient) == len(self.model.predictors) else self.model.design_in_use
+        return design.matrix(take(self.patient, np.zeros(len(values), np.int64)) | {name: values}, len(values)).x
+
+    def main_effects(self, name: str) -> Flags:
+        """The design's columns that involve this one, outside interactions."""
+        own = [len(c.term) == 1 and name in c.term[0].columns() for c in self.model.design.columns]
+        return np.logical_and(own, shown_columns(self.model))
+
+    def is_curved(self, name: str) -> bool:
+        """Whether its effect in the final model is anything but a line or steps."""
+        column = self.columns[name]
+        if isinstance(column, Factor) or self.categories(name):
+            return False
+        low, high = np.nanmin(column), np.nanmax(column)
+        if not ((low < column) & (column < high)).any():
+            return False
+        profile = self.at(name, np.linspace(low, high, 9))[shown_columns(self.model)]
+        return bool((np.abs(np.diff(profile, 2)).max(axis=1) > 1e-9 * np.abs(profile).max(axis=1)).any())
+
+    def categories(self, name: str) -> tuple[str, Factor] | None:
+        """The variable that makes it categorical, with its values."""
+        design, column = self.model.design, self.columns[name]
+        own = [node for node in design.formula.variables if name in node.columns() and not node.calls("strata")]
+        if len(own) != 1 or own[0].text not in design.levels or own[0].columns() != [name]:
+            return (name, column.without_unused()) if isinstance(column, Factor) else None
+        values = Evaluator(self.columns, design.memory, learning=False).variable(own[0])
+        assert isinstance(values, Factor)
+        return name if own[0].kind == "name" else own[0].text, values.with_levels(design.levels[own[0].text])
+
+    def contrasts(self, name: str, per: float | None) -> Iterator[Contrast]:
+        column = self.columns[name]
+        if found := self.categories(name):
+            codes, rows = np.unique(found[1].codes, return_index=True)
+            first, *levels = (found[1].levels[code] for code in codes[codes >= 0])
+            profile = self.at(name, column[rows[codes >= 0]])
+            for level, values in zip(levels, profile.T[1:], strict=True):
+                yield {"variable": found[0], "value": level, "reference": first}, values - profile[:, 0]
+            return
+        known = np.asarray(column)[~is_missing(column)]
+        spans: list[Floats] = list(np.quantile(known, [[0.25, 0.75], [0.05, 0.95], [0, 1]]))
+        if not len(ends := next((own for own in spans if own[0] < own[1]), EMPTY)):
+            return
+        described: dict[str, Any] = {"value": ends[1], "reference": ends[0]}
+        if np.isin(known, extremes := np.quantile(known, [0, 1])).all():
+            ends, described = extremes, {"value": number_text(extremes[1]), "reference": number_text(extremes[0])}
+        elif not self.is_curved(name):
+            described = {"per": per or 10.0 ** np.floor(np.log10(float(ends[1] - ends[0])) + 1e-9)}
+        change = np.diff(self.at(name, ends))[:, 0]
+        yield {"variable": name, **described}, change * described.get("per", np.ptp(ends)) / np.ptp(ends)
+
+
+def slopes_of(model: FinalModel, equation: int, columns: int) -> slice:
+    """Where an equation's coefficients are among the parameters of a model with so many columns."""
+    end = sum(len(own.ancillary) + columns for own in model.rule.equations[: equation + 1])
+    return slice(end - columns, end)
+
+
+def _combination(weights: Floats, parameters: Floats, inference: Inference, own: slice) -> Floats:
+    """With its limits, where there are any."""
+    from scipy.special import stdtrit
+
+    estimate, used = weights @ parameters[own], np.flatnonzero(weights)
+    if inference.covariance is None:
+        return np.array([estimate, np.nan, np.nan])
+    if inference.limits is not None and len(used) == 1:
+        return np.array([estimate, *np.sort(weights[used] * inference.limits[own][used[0]])])
+    error = np.sqrt(np.abs(weights @ inference.covariance[own, own] @ weights))
+    return np.asarray(estimate + np.array([0, -1, 1]) * stdtrit(inference.df[own][used].min(), CENTRAL_95[1]) * error)
+
+
+@dataclass(frozen=True)
+class Effects:
+    profiles: Profiles
+    inference: Inference
+    refits: Sequence[Fitted] = ()
+    fitted_by: tuple[Procedure, Training] | None = None
+
+    def table(self, variables: Mapping[str, Variable]) -> tuple[Effect, ...] | None:
+        model, found = self.profiles.model, list[Effect]()
+        draws = np.array([refit.rule.parameters for refit in self.refits])
+        for name in self.profiles.columns if model.rule.equations else ():
+            try:
+                contrasts = list(self.profiles.contrasts(name, variables[name].per if name in variables else None))
+            except ClinvalError:  # a term is not defined for the worked example's patient at these values
+                continue
+            found += self._of_column(name, [own for own in contrasts if own[1].any()], draws)
+        order = {(naming.cause, naming.level): k for k, naming in enumerate(model.namings)}
+        return tuple(sorted(found, key=lambda effect: order[effect.cause, effect.level])) or None
+
+    def _of_column(self, name: str, contrasts: Sequence[Contrast], draws: Floats) -> Iterator[Effect]:
+        model, alone = self.profiles.model, self.profiles.main_effects(name)
+        has_main_effect = alone.any()
+        alone[: model.design.has_intercept] = True
+        plain = self.fitted_by[0].plain_fit(alone, self.fitted_by[1]) if self.fitted_by and has_main_effect else None
+        for k, naming in enumerate(model.namings):
+            own, own_alone = slopes_of(model, k, len(alone)), slopes_of(model, k, int(alone.sum()))
+            for described, change in contrasts:
+                unadjusted = _combination(change[alone], *plain, own_alone) if plain and change[alone].any() else None
+                yield Effect(
+                    **described,
+                    adjusted=self._shown(_combination(change, model.rule.parameters, self.inference, own)),
+                    unadjusted=None if unadjusted is None else self._shown(unadjusted),
+                    bootstrap=self._over_refits(draws[:, own] @ change) if len(draws) else None,
+                    cause=naming.cause,
+                    level=naming.level,
+                )
+
+    def _on_its_scale(self, values: Floats) -> Floats:
+        learner = self.profiles.model.learner
+        return np.exp(np.minimum(values, 300)) if learner and learner.has_ratios else values
+
+    def _over_refits(self, values: Floats) -> Estimate:
+        return over_resamples(self._on_its_scale(values), median=True)
+
+    def _shown(self, values: Floats) -> Estimate:
+        estimate, lower, upper = self._on_its_scale(values)
+        return Estimate(estimate=estimate, lower=lower, upper=upper)

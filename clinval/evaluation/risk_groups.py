@@ -1,0 +1,102 @@
+"""What happened in groups of patients: risk groups, and those with each total of a score."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from clinval.arrays import Floats, Ints
+from clinval.evaluation.assessment import Assessor
+from clinval.evaluation.classification import as_ratio
+from clinval.evaluation.grouping import Cuts, Grouping
+from clinval.limits import FEWEST_PATIENTS
+from clinval.measures.binning import round_edges, safe_cuts
+from clinval.measures.observed import incidence_at
+from clinval.measures.ranking import Prediction
+from clinval.resampling.scoring import Predicted, View
+from clinval.storage.findings import ByTotal, Estimate, RiskGroup, RiskGroups
+from clinval.targets.risk import Risk
+from clinval.targets.target import Grid
+
+CURVE_STEPS, AT_RISK_STEPS = 100, 6
+
+
+def _grid(predicted: Predicted) -> Grid:
+    return predicted.views[0].scorers[predicted.headline].grid
+
+
+def _groups(predicted: Predicted, cuts: Cuts, number: Ints, moved: Floats | None = None) -> list[RiskGroup]:
+    target, risks = predicted.targets[predicted.headline], predicted.predictions[predicted.headline].value
+    assert isinstance(target, Risk)
+    ends, found = [None, *cuts.shown.tolist(), None], []
+    for group in range(len(ends) - 1):
+        rows = np.flatnonzero(number == group)
+        own = RiskGroup(lower=ends[group], upper=ends[group + 1], n=len(rows))
+        if len(rows) >= FEWEST_PATIENTS:
+            weights, (risk, lower, upper) = target.weights[rows], target.observed(rows)
+            reason = None if np.isfinite(risk) else "nobody in the group was followed to the horizon"
+            mean = round(float(np.average(risks[rows], weights=weights)), 4)  # an exact sum could be searched
+            own = own.replace(
+                events=int(target.case[rows].sum()),
+                predicted=mean if target.output == "absolute" else None,
+                observed=Estimate(estimate=risk, lower=lower, upper=upper, reason=reason),
+                likelihood_ratio=(ratio := target.likelihood_ratio(rows)) and as_ratio(ratio),
+                instability=None if moved is None else float(np.average(moved[rows], weights=weights)),
+            )
+        found.append(own)
+    return found
+
+
+def risk_groups(predicted: Predicted, grouping: Grouping, flips: Floats | None) -> RiskGroups:
+    """`flips` has, for each patient and cut-point, the share of refits that put them on its other side."""
+    target, asked = predicted.targets[predicted.headline], grouping.of_groups
+    cuts = asked.among(_grid(predicted).cuts)
+    number, moved = grouping.number(cuts), None
+    if flips is not None:
+        sides, rows = np.pad(flips[:, np.isin(asked.shown, cuts.shown)], ((0, 0), (1, 1))), np.arange(len(number))
+        moved = sides[rows, number] + sides[rows, number + 1]
+    found = RiskGroups(
+        scale=grouping.scale,
+        groups=_groups(predicted, cuts, number, moved),
+        instability=None if moved is None else np.average(moved, weights=target.weights),
+        withheld=np.setdiff1d(asked.shown, cuts.shown).tolist() or None,
+    )
+    return _with_curves(found, predicted, number) if len(target.response.time) else found
+
+
+def _with_curves(found: RiskGroups, predicted: Predicted, number: Ints) -> RiskGroups:
+    """On a grid of round times, so that no step is one patient's time."""
+    target, least = predicted.targets[predicted.headline], _grid(predicted).least
+    time, status = target.response.time, target.response.y
+    times, marks = (round_edges(0, target.at, steps) for steps in (CURVE_STEPS, AT_RISK_STEPS))
+    times, marks = np.r_[times[times < target.at], target.at], marks[marks <= target.at]
+    if least > 1:
+        early = time <= target.at
+        kinds = [early & (number == group) & (status == kind) for group in np.unique(number) for kind in range(3)]
+        times = np.r_[0, safe_cuts(np.nextafter(time, 0) - 2e-9, kinds, times[1:-1], least), target.at]
+
+    def with_curve(group: RiskGroup, rows: Ints) -> RiskGroup:
+        if group.observed is None:
+            return group
+        followed = times[
+            : np.searchsorted(times, time[rows].max()) + (group.observed.estimate is not None) * len(times)
+        ]
+        curve = incidence_at(followed, time[rows], status[rows], target.weights[rows]).round(3)
+        at_risk = None if least > 1 else tuple(int((time[rows] >= mark).sum()) for mark in marks)
+        return group.replace(incidence=tuple(curve.tolist()), at_risk=at_risk)
+
+    return found.replace(
+        groups=tuple(with_curve(group, np.flatnonzero(number == k)) for k, group in enumerate(found.groups)),
+        times=tuple(times.tolist()),
+        at_risk_times=None if least > 1 else tuple(marks.tolist()),
+    )
+
+
+def by_total(predicted: Predicted, grouping: Grouping, clusters: Ints | None, assessor: Assessor) -> ByTotal | None:
+    cuts, totals = grouping.of_totals.among(_grid(predicted).cuts), Prediction(grouping.values, grouping.values)
+    if not len(cuts.shown):
+        return None
+    target = replace(predicted.targets[predicted.headline], output="score")
+    view = View.of(np.arange(len(target)), clusters, {0: (target, Grid(decisions=cuts.shown))}, totals)
+    # Independent patients have exact limits.
+    (found,) = replace(assessor, resamples=assessor.resamples * view.is_clustered).assess("Cut-offs", view, [totals])
+    return ByTotal(groups=_groups(predicted, cuts, grouping.number(cuts)), cut_offs=found.at_thresholds())

@@ -1,0 +1,106 @@
+"""A score card: whole points for each level or band of each predictor."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from clinval.arrays import Columns, Factor, Floats, as_factor, is_missing, number_text
+from clinval.config.schema import Points
+from clinval.config.yaml_io import config_line
+from clinval.errors import Problems, quoted, suggestion
+from clinval.formula.design import Design, Matrix, learn_design
+from clinval.formula.syntax import name_text
+from clinval.formula.terms import label, read_formula
+from clinval.measures.binning import round_edges
+
+FEW_VALUES, MOST_TOTALS = 2, 60
+
+
+class Card(NamedTuple):
+    points: tuple[Floats, ...]
+    """For each variable of the card's design, by level."""
+    per_point: float
+
+    @property
+    def of_references(self) -> float:
+        """The total of a patient with the first level of everything."""
+        return float(sum(own[0] for own in self.points))
+
+    def by_column(self, size: int) -> Floats:
+        """What each of the design's columns adds to that."""
+        steps = [step for own in self.points for step in own[1:] - own[0]]
+        return np.array([*[0.0] * (size - len(steps)), *steps])
+
+    def totals(self, matrix: Matrix) -> Floats:
+        return np.asarray(self.of_references + self.by_column(len(matrix.x)) @ matrix.x)
+
+    def possible_totals(self) -> Floats:
+        """Or, where there are too many to list, round ones over their range."""
+        totals, highest = np.zeros(1), sum(own.max() for own in self.points)
+        for own in self.points:
+            if len(totals := np.unique(totals[:, None] + own)) > MOST_TOTALS:
+                return np.unique(np.minimum(round_edges(0, highest, MOST_TOTALS), highest).round())
+        return totals
+
+    def with_totals(self, totals: Floats, size: int) -> Matrix:
+        """Stand-ins for patients with these totals. A prediction depends on nothing else."""
+        steps = self.by_column(size)
+        x = np.outer(steps / (steps @ steps or 1), totals - self.of_references)
+        x[: size - sum(len(own) - 1 for own in self.points)] = 1
+        return Matrix(x, np.zeros(len(totals)), np.zeros(len(totals), np.int64))
+
+
+def card_design(regression: Design, settings: Points, columns: Columns, has_baseline: bool) -> Design:
+    """One categorical variable for each of the regression's predictors."""
+    problems, formula, variables = Problems(), regression.formula, []
+    for node in (*formula.strata, *formula.offsets):
+        problems.add(f"a card has one risk for each total, so the formula cannot have `{node.text}`.")
+    for term in regression.terms:
+        if len({name for node in term for name in node.columns()}) > 1:
+            problems.add(
+                f"a card scores one predictor at a time, but `{label(term)}` joins several. Add their combination to "
+                "the data as one column, and write that in its place."
+            )
+    for name in settings.bands.keys() - set(formula.columns):
+        problems.add(f"`{name}` has bands, but is not a predictor. {suggestion(name, formula.columns)}")
+    problems.refuse_any()
+    unbanded = {}
+    for name in formula.columns:
+        column, own = columns[name], [node.text for node in formula.variables if node.columns() == [name]]
+        if name in settings.bands:
+            variables.append(_banded(name, column, settings.bands[name], problems))
+        elif len(own) == 1 and own[0] in regression.levels:
+            variables.append(own[0])
+        elif isinstance(column, Factor):
+            variables.append(name_text(name))
+        elif len(np.unique(column[~is_missing(column)])) <= FEW_VALUES:
+            variables.append(f"factor({name_text(name)})")
+        else:
+            unbanded[name] = _proposed_cuts(column)
+    if unbanded:
+        problems.add(
+            f"{quoted(unbanded)} needs bands. Choose cut-points that a clinician would use. For example, set "
+            f"`{config_line(points={'bands': {**settings.bands, **unbanded}})}`."
+        )
+    problems.refuse_any()
+    return learn_design(read_formula(" + ".join(variables) or "1"), columns, has_baseline)
+
+
+def _proposed_cuts(values: Floats) -> list[float]:
+    quartiles = np.nanquantile(values, [0.25, 0.5, 0.75], method="higher")
+    cuts = sorted({float(f"{value:.2g}") for value in quartiles if value > np.nanmin(values)})
+    return [int(cut) if cut.is_integer() else cut for cut in cuts or [float(as_factor(values).levels[1])]]
+
+
+def _banded(name: str, column: Floats | Factor, cuts: tuple[float, ...], problems: Problems) -> str:
+    marks = list(map(number_text, cuts))
+    labels = [f"<{marks[0]}", *(f"{low} to <{high}" for low, high in pairwise(marks)), f">={marks[-1]}"]
+    if isinstance(column, Factor):
+        problems.add(f"`{name}` holds categories, so it takes no bands.")
+    else:
+        counts = np.bincount(np.searchsorted(cuts, column[~is_missing(column)], side="right"), minlength=len(labels))
+        if empty := [band for band, count in zip(labels, counts, strict=True) if not count]:
+            problems.add(f"no patient's `{name}` is in the band {quoted(empty)}. Remove that cut-point.")
+    names = ", ".join(f'"{text}"' for text in labels)
+    return f"cut({name_text(name)}, c(-Inf, {', '.join(marks)}, Inf), labels = c({names}), right = FALSE)"

@@ -1,0 +1,154 @@
+"""Royston and Sauerbrei's procedure, which selects terms and the power functions of continuous predictors."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from clinval.arrays import Flags, Floats, Ints
+from clinval.config.schema import ModelSettings
+from clinval.errors import located
+from clinval.formula.design import Design
+from clinval.formula.fractional import LINE, ONE_TERM, OUT, TWO_TERMS, Form
+from clinval.numerics.algebra import solve
+from clinval.numerics.likelihood import ROUNDING
+from clinval.numerics.random_streams import RandomStreams
+from clinval.procedures.fitted import Estimation
+from clinval.procedures.problem import DataSets, Problem
+from clinval.procedures.steps.estimator import Estimator
+
+CYCLES = 20
+
+
+class _Trial(NamedTuple):
+    """One term in one form, beside the others."""
+
+    criterion: float
+    df: int
+    form: Form
+    coefficients: Floats
+    """Of the whole design."""
+
+
+class _Visit:
+    """Fits one term in any form, while the others keep theirs."""
+
+    def __init__(self, problem: Problem, others: Flags, own: Ints, coefficients: Floats) -> None:
+        columns, self.problem = others.copy(), problem
+        columns[own] = True
+        self.x, self.others, self.own = problem.x[columns], others[columns], np.cumsum(columns)[own] - 1
+        self.places = np.flatnonzero(problem.likelihood.of_columns(columns))
+        # The quadratic approximation at the present model gives every trial a good start.
+        gradient, self.information = problem.likelihood.derivatives(self.x, problem.offset, coefficients[self.places])
+        self.pull = self.information @ coefficients[self.places] + gradient
+
+    def trial(self, form: Form, chosen_powers: int = 0) -> _Trial:
+        likelihood, offset, columns = self.problem.likelihood, self.problem.offset, self.others.copy()
+        columns[self.own.take(np.array(form, np.int64))] = True
+        fitted, x = np.flatnonzero(likelihood.of_columns(columns)), self.x[columns]
+        start = solve(self.information.take(fitted, axis=0).take(fitted, axis=1), self.pull[fitted], ROUNDING)[0]
+        fit, coefficients = likelihood.fit(x, offset, start), np.zeros(len(self.problem.column_of))
+        coefficients[self.places[fitted]] = fit.coefficients
+        df = len(fitted) - np.count_nonzero(fit.aliased) + chosen_powers
+        return _Trial(likelihood.criterion(x, offset, fit.coefficients), int(df), form, coefficients)
+
+    def best(self, forms: Sequence[Form]) -> _Trial:
+        return min((self.trial(form, len(form)) for form in forms), key=lambda trial: trial.criterion)
+
+
+def _against(simpler: _Trial, fuller: _Trial) -> tuple[float, int]:
+    return max(simpler.criterion - fuller.criterion, 0.0), fuller.df - simpler.df
+
+
+def _p_value(statistic: float, df: int) -> float:
+    from scipy.special import chdtrc
+
+    return float(chdtrc(df, statistic)) if df > 0 else 1.0
+
+
+class FractionalPolynomials(Estimator):
+    has_errors, drops_terms = False, True
+
+    def __init__(self, settings: ModelSettings, design: Design, inner: Estimator) -> None:
+        selection = settings.selection
+        assert selection and selection.p_remove and selection.p_function
+        self.p_remove, self.p_function = selection.p_remove, selection.p_function
+        self.positions, self.inside, self.simplest = list(design.terms.values()), design.inside, design.simplest()
+        self.fractional = [number for number, term in enumerate(design.terms) if term in design.fractional]
+        with located("`model.selection.keep`"):
+            self.forced = design.named_terms(selection.keep)
+
+    def estimate(self, problem: Problem, start: Floats, streams: RandomStreams) -> Estimation:
+        whole = problem.fit(start, self.simplest)
+        start = problem.origin if whole.diverged.any() else whole.coefficients
+        forms = [self._plain(term) for term in range(len(self.positions))]
+        order, coefficients = self._order(problem, forms, start), start
+        decided: dict[tuple[int, bytes], _Trial] = {}
+        curvature = dict.fromkeys(self.fractional, (0.0, 0))
+        for _ in range(CYCLES):
+            before = list(forms)
+            for term in order:
+                others, kept = self._columns(forms, without=term), np.array(list(map(bool, forms)))
+                if not kept[self.inside[:, term]].all():
+                    continue  # an interaction cannot return without its main effects
+                if (key := (term, others.tobytes())) not in decided:
+                    visit = _Visit(problem, others, self.positions[term], coefficients)
+                    may_leave = not (self.forced[term] or kept[self.inside[term]].any())
+                    decided[key], curvature[term] = self._decide(visit, term, may_leave)
+                forms[term], coefficients = decided[key].form, decided[key].coefficients
+            if forms == before:
+                break
+        fit = problem.fit(coefficients, self._columns(forms))
+        left_out = ~problem.likelihood.of_columns(self._columns(forms))
+        return Estimation(
+            fit._replace(aliased=fit.aliased | whole.aliased & left_out),
+            start,
+            np.array(list(map(bool, forms)), bool),
+            forms=tuple(forms[term] for term in self.fractional),
+            curvature=tuple(curvature[term] for term in self.fractional),
+        )
+
+    def estimate_each(self, data: DataSets, start: Floats, streams: Sequence[RandomStreams]) -> list[Estimation]:
+        """Imputed data sets share the forms that are chosen on their stack."""
+        stack = data.stacked()
+        found = self.estimate(stack, start, streams[0])
+        if len(data) == 1:
+            return [found]
+        columns = stack.columns_in(found.fit)
+        fits = (problem.fit(found.fit.coefficients, columns) for problem in data)
+        return [found._replace(fit=fit._replace(aliased=fit.aliased | found.fit.aliased)) for fit in fits]
+
+    def _plain(self, term: int) -> Form:
+        return LINE if term in self.fractional else tuple(range(len(self.positions[term])))
+
+    def _columns(self, forms: Sequence[Form], without: int | None = None) -> Flags:
+        columns = self.simplest.copy()
+        for term, (own, form) in enumerate(zip(self.positions, forms, strict=True)):
+            columns[own] = False
+            columns[own[list(form)]] = term != without
+        return columns
+
+    def _order(self, problem: Problem, forms: Sequence[Form], coefficients: Floats) -> list[int]:
+        """By the p-value of dropping each from the model in which all are linear."""
+
+        def weakness(term: int) -> tuple[float, float]:
+            own = self.positions[term][list(forms[term])]
+            visit = _Visit(problem, self._columns(forms, without=term), own, coefficients)
+            statistic, df = _against(visit.trial(OUT), visit.trial(forms[term]))
+            return _p_value(statistic, df), -statistic  # in a large sample, several p-values are zero
+
+        return sorted(range(len(forms)), key=weakness)
+
+    def _decide(self, visit: _Visit, term: int, may_leave: bool) -> tuple[_Trial, tuple[float, int]]:
+        """The closed test: the fullest form against each simpler one, until a test is not significant."""
+        size, plain = len(self.positions[term]) * (term in self.fractional), visit.trial(self._plain(term))
+        has_two_terms = size > len(ONE_TERM)
+        fullest = visit.best(TWO_TERMS if has_two_terms else ONE_TERM) if size > 1 else plain
+        curvature = _against(plain, fullest)
+        if may_leave and _p_value(*_against(out := visit.trial(OUT), fullest)) > self.p_remove:
+            return out, curvature
+        if _p_value(*curvature) > self.p_function:
+            return plain, curvature
+        if has_two_terms and _p_value(*_against(single := visit.best(ONE_TERM), fullest)) > self.p_function:
+            return single, curvature
+        return fullest, curvature

@@ -1,0 +1,114 @@
+"""Rounds a regression into a points score, and estimates the risk of each total (Sullivan and others 2004)."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from clinval.arrays import Flags, Floats
+from clinval.errors import Advice, ClinvalError
+from clinval.formula.design import Design, Matrix
+from clinval.procedures.card import Card
+from clinval.procedures.fitted import Fitted, Rule
+from clinval.procedures.problem import DataSets, Problem, Scaling
+from clinval.procedures.procedure import Procedure, Training
+from clinval.procedures.regression import RegressionProcedure
+
+NO_EFFECT, UNWIELDY_TOTAL = 1e-9, 100
+TOTAL = "the total"
+
+
+class PointsScore(Procedure):
+    """Its rule is a regression on the card's levels, whose coefficients are their points times one slope."""
+
+    def __init__(self, regression: RegressionProcedure, design: Design, per_point: float | None) -> None:
+        own = regression.patients
+        self.regression, self.per_point, self.at = regression, per_point, regression.at
+        self.patients = replace(own, design=design, matrix=design.matrix(own.columns, len(own)))
+        self.scaling = Scaling.of(self.patients.matrix, design.has_intercept, regression.learner.has_baseline)
+        self.exact_measures = () if regression.imputation.times else regression.learner.exact_measures
+        predictors = [column.term[0].columns()[0] if column.term else None for column in own.design.columns]
+        self.sources = [np.array([name == term[0].columns()[0] for name in predictors]) for term in design.terms]
+
+    @property
+    def source(self) -> Procedure:
+        return self.regression
+
+    def data_sets(self, training: Training) -> list[DataSets]:
+        return [
+            DataSets(data.learner, data.completed.for_design_of(self.patients), self.scaling, data.part)
+            for data in self.regression.data_sets(training)
+        ]
+
+    def fit(self, training: Training, like: Fitted | None = None) -> Fitted:
+        source, parts = self.regression.fit(training, like and like.source), self.data_sets(training)
+        card, coefficients, separated = self._card(source, parts[0], training), [], source.separated
+        for data in parts:
+            each, diverged = zip(*(_on_the_total(problem, card) for problem in data), strict=True)
+            coefficients.append(np.mean(each, axis=0))
+            separated = separated or (TOTAL,) * any(diverged)
+        rule = parts[0].learner.rule(parts, coefficients)
+        return replace(source, rule=rule, separated=separated, card=card, source=source)
+
+    def _card(self, source: Fitted, data: DataSets, training: Training) -> Card:
+        completed, coefficients = self.regression.imputation.complete(training), source.rule.equations[0].coefficients
+        pairs = zip(completed.matrices(), data.completed.matrices(), strict=True)
+        effects = self._mean_effects(pairs, coefficients, completed.response.weighted(completed.counts))
+        if any(np.isnan(own).any() for own in effects):  # a band that this resample lacks
+            everyone = (self.regression.patients.completed(source.imputer), self.patients.completed(source.imputer))
+            others = self._mean_effects([everyone], coefficients, np.ones(len(self.patients)))
+            effects = [np.where(np.isnan(own), other, own) for own, other in zip(effects, others, strict=True)]
+        effects = [own - own.min() for own in effects]
+        per_point = self.per_point or min((x for own in effects for x in own.tolist() if x > NO_EFFECT), default=1.0)
+        return Card(tuple(np.floor(own / per_point + 0.5 + NO_EFFECT) for own in effects), per_point)
+
+    def _mean_effects(
+        self, pairs: Iterable[tuple[Matrix, Matrix]], coefficients: Floats, weights: Floats
+    ) -> list[Floats]:
+        """Of each level or band, on the linear predictor. A pair is the regression's matrix and the card's."""
+        terms = list(self.patients.design.terms.values())
+        sums = [np.zeros((2, len(own) + 1)) for own in terms]
+        for regression, card in pairs:
+            for total, own, columns in zip(sums, terms, self.sources, strict=True):
+                levels = (np.arange(1, len(own) + 1) @ card.x[own]).astype(np.int64)
+                total[0] += np.bincount(levels, weights * _part(regression, coefficients, columns), len(own) + 1)
+                total[1] += np.bincount(levels, weights, len(own) + 1)
+        with np.errstate(invalid="ignore"):
+            return [total[0] / total[1] for total in sums]
+
+    def refuse_unsound(self, final: Fitted) -> None:
+        assert final.source and final.card
+        self.regression.refuse_unsound(final.source)
+        if final.separated:
+            raise ClinvalError("`model.points`: the total predicts the outcome perfectly, so it gives no finite risks.")
+        if self.per_point and not any(own.any() for own in final.card.points):
+            raise ClinvalError(f"`model.points.per_point` is {self.per_point:g}, so that no predictor earns a point.")
+
+    def shareable(self, final: Fitted, training: Training, least: int) -> tuple[Rule, float]:
+        parts = self.data_sets(training)
+        return parts[0].learner.shareable(final.rule, parts, self.patients.completed(final.imputer), least)
+
+    def doubts(self, final: Fitted, hides_counts: bool) -> Iterator[str]:
+        assert final.source and final.card
+        yield from self.regression.doubts(final.source, hides_counts)
+        if (highest := sum(own.max() for own in final.card.points)) > UNWIELDY_TOTAL and not self.per_point:
+            yield Advice(
+                f"The score runs to {highest:,.0f} points, since its smallest effect is tiny. For a shorter one, set "
+                f"`per_point: {highest * final.card.per_point / 20:.1g}` under `model.points`."
+            )
+
+
+def _part(matrix: Matrix, coefficients: Floats, columns: Flags) -> Floats:
+    return np.asarray(coefficients[columns] @ matrix.x[columns])
+
+
+def _on_the_total(problem: Problem, card: Card) -> tuple[Floats, bool]:
+    """The standardised coefficients of the card's columns, and whether they are infinite."""
+    steps = card.by_column(len(problem.x)) * problem.scaling.scale
+    total, constant = steps @ problem.x, problem.x[: problem.scaling.has_intercept]
+    spread = total.std() if len(total) and np.ptp(total) > NO_EFFECT else np.inf
+    x = np.vstack([constant, total / spread])
+    fit = problem.likelihood.fit(x, problem.offset, problem.likelihood.origin(len(x)))
+    coefficients = np.r_[np.zeros(problem.likelihood.ancillary), steps * fit.coefficients[-1] / spread]
+    coefficients[~problem.slopes] = fit.coefficients[:-1]
+    return coefficients, bool(fit.diverged.any())
