@@ -1,111 +1,117 @@
-"""Does the optimism correction tell the truth? python benchmarks/simulation.py [STUDIES]
+"""Does validation tell the truth about each way of building a model? python benchmarks/simulation.py [STUDIES] [TEXT]
 
-Each simulated study is analysed by clinval. Its final model is then scored on 100,000 fresh patients, by SciPy and
-statsmodels, and that true performance is compared with the corrected estimate and its interval.
+Each simulated study is analysed by clinval. Its final model is then scored on fresh patients, without clinval. Only the
+tables whose title holds TEXT are run.
 """
 
 import sys
-import warnings
+from multiprocessing import Pool
 
 import numpy as np
-import pandas as pd
 from harness import heading, row
-from joblib import Parallel, delayed
-from scipy.stats import mannwhitneyu
-from statsmodels.discrete.discrete_model import Logit
+from intervals import analyse, attempt, paired, predicted, summary
+from populations import Population, true_performance
 
-import clinval
-
-RESAMPLES, FRESH = 100, 100_000
-SIGNAL = [0.7, -0.5, 0.4, 0.3, 0, 0, 0, 0, 0, 0]
-BACKWARD = {"selection": {"rule": "aic"}}
-PROCEDURES = {
-    "Fixed formula": ({}, {}),
-    "Backward AIC": (BACKWARD, {}),
-    "Tuned lasso": ({"penalty": {"type": "lasso"}}, {}),
-    "Tuned ridge": ({"penalty": {"type": "ridge"}}, {}),
-    "Tuned elastic net": ({"penalty": {"type": "elastic_net"}}, {}),
-    "Firth": ({"penalty": {"type": "firth"}}, {}),
-    "Heuristic shrinkage": ({"shrinkage": "heuristic"}, {}),
-    "Bootstrap shrinkage": ({"shrinkage": "bootstrap"}, {}),
-    "Regression imputation": ({}, {"method": "regression"}),
-    "Multiple imputation (5)": ({}, {"method": "multiple", "imputations": 5}),
+RESAMPLES = 40
+BACKWARD, LASSO = {"selection": {"rule": "aic"}}, {"penalty": {"type": "lasso"}}
+MULTIPLE = {"missing": {"method": "multiple", "imputations": 3}}
+CURVES = "~ fp(x0) + x1 + fp(x2) + fp(x3) + x4 + fp(x5) + fp(x6) + x7"
+POINTS = {"points": {"bands": {f"x{j}": [-0.5, 0.5] for j in (0, 2, 3, 5, 6)}}}
+STEPS = {
+    "No selection": {},
+    "Backward AIC": {"model": BACKWARD},
+    "Fractional polynomials, at 0.157": {
+        "model": {"formula": CURVES, "selection": {"method": "mfp", "p_remove": 0.157, "p_function": 0.157}}
+    },
+    "Points after backward AIC": {"model": BACKWARD | POINTS},
+    "Tuned lasso": {"model": LASSO},
+    "Multiple imputation, backward AIC": {"model": BACKWARD} | MULTIPLE,
+    "Multiple imputation, tuned lasso": {"model": LASSO} | MULTIPLE,
 }
+LEARNERS = {
+    "Forest": {"learner": "random_forest", "settings": {"trees": 100}},
+    "Boosting": {"learner": "gradient_boosting"},
+}
+FOR_LEARNERS = [
+    Population("binary", 8, "no"),
+    Population("binary", 8, "strong"),
+    Population("survival", 6, "strong"),
+    Population("continuous", 6, "strong"),
+]
 
 
-def patients(seed, size, effects, gaps=False):
-    random = np.random.default_rng(seed)
-    x = np.sqrt(0.8) * random.normal(size=(size, len(effects))) + np.sqrt(0.2) * random.normal(size=(size, 1))
-    y = random.binomial(1, 1 / (1 + np.exp(1 - x @ effects)))
-    x[random.random(size) < 0.25 * gaps, 0] = np.nan
-    return pd.DataFrame(x).add_prefix("x").assign(y=y)
+def as_if_fixed(data, seed, population, results):
+    """What an author gets who types the final model's functions in, or its score, as if chosen in advance."""
+    if "points" in results.patients:
+        given = results.patients.points.to_numpy()
+    else:
+        terms = [own for own in results.to_dict()["model"]["coefficients"][1:] if own["estimate"]]
+        texts = ("I(" + own["symbols"][0].replace("−", "-").replace("×", "*") + ")" for own in terms)
+        settings = {"model": {"formula": " + ".join(["~ 1", *texts])}} | (MULTIPLE if population.gaps and terms else {})
+        return analyse(data, seed, population, settings, RESAMPLES)
+    formula = "~ total" if np.ptp(given) else "~ 1"
+    return analyse(data.assign(total=given), seed, population, {"model": {"formula": formula}}, RESAMPLES)
 
 
-def analyse(data, seed, formula="~ .", model=None, missing=None):
-    config = {
-        "outcome": {"column": "y"},
-        "model": {"formula": formula} | (model or {}),
-        "missing": missing or {},
-        "bootstrap": {"replicates": RESAMPLES, "seed": seed},
-    }
-    return clinval.run(config, data, jobs=1)
+def of_steps(seed, signal, settings):
+    """The true C, the apparent one, and the corrected one without and with the steps replayed."""
+    population = Population("binary", 8, signal, gaps="missing" in settings)
+    data, fresh = population.patients(seed, 200), population.fresh_patients(seed)
+    results = analyse(data, seed, population, settings, RESAMPLES)
+    fixed, replayed = (own.performance.loc["c"] for own in (as_if_fixed(data, seed, population, results), results))
+    truth = true_performance(population, fresh, predicted(results, fresh))["c"]
+    return [truth, replayed["apparent", "estimate"], fixed["corrected", "estimate"], replayed["corrected", "estimate"]]
 
 
-def noise_study(seed):
-    data = patients(seed, 200, np.zeros(20))
-    replayed = analyse(data, seed, model=BACKWARD)
-    kept = replayed.to_dict()["selection"]["kept"]
-    fixed = analyse(data, seed, "~ " + " + ".join(kept)) if kept else replayed
-    c = [found.performance.loc["c"] for found in (fixed, replayed)]
-    return [c[1]["apparent", "estimate"], *(values["corrected", "estimate"] for values in c)]
+def of_learner(seed, population, model):
+    data, fresh = population.patients(seed, 400), population.fresh_patients(seed)[:20_000]
+    results = analyse(data, seed, population, {"model": model, "validation": {"repeats": 1}}, 2)
+    own, truths = results.to_dict()["performance"], true_performance(population, fresh, predicted(results, fresh))
+    key = "c" if "c" in truths else "r2"
+    return paired(own["corrected"], own["thresholds"], truths) | {"main": (key, own["apparent"][key]["estimate"])}
 
 
-def signal_study(seed, model, missing):
-    results = analyse(patients(seed, 300, SIGNAL, bool(missing)), seed, model=model, missing=missing)
-    fresh = patients(10**6 + seed, FRESH, SIGNAL, bool(missing))
-    with warnings.catch_warnings(action="ignore"):  # some fresh values lie outside the study's range
-        risk = results.predict(fresh).prediction.to_numpy()
-    cases, controls = risk[fresh.y == 1], risk[fresh.y == 0]
-    line = Logit(fresh.y.to_numpy(), np.column_stack([np.ones(FRESH), np.log(risk / (1 - risk))])).fit(disp=False)
-    truths = {
-        "c": mannwhitneyu(cases, controls).statistic / len(cases) / len(controls),
-        "calibration_slope": line.params[1],
-    }
-    found = []
-    for key, truth in truths.items():
-        apparent, corrected = (results.performance.loc[key, stage] for stage in ("apparent", "corrected"))
-        covered = corrected.lower <= truth <= corrected.upper
-        found.append([truth, apparent.estimate - truth, corrected.estimate - truth, covered])
-    return found
+def steps_table(pool, seeds, signal):
+    heading(
+        f"Mean C, {signal} signal",
+        "True",
+        "Apparent",
+        "Corrected, model taken as fixed",
+        "Corrected, steps replayed (SE)",
+    )
+    for name, settings in STEPS.items():
+        found = np.array(list(filter(None, pool.starmap(attempt, [(of_steps, s, signal, settings) for s in seeds]))))
+        *means, replayed = (f"{mean:.3f}" for mean in found.mean(axis=0))
+        row(name, *means, f"{replayed} ({np.std(found[:, 3] - found[:, 0]) / len(found) ** 0.5:.3f})")
+
+
+def learners_table(pool, seeds):
+    others = ("calibration_slope", "oe_ratio", "brier")
+    heading(
+        "Learners: C or R²",
+        "True",
+        "Apparent",
+        "Cross-validated (SE)",
+        "Covers",
+        "Slope covers",
+        "O/E covers",
+        "Brier covers",
+    )
+    for population in FOR_LEARNERS:
+        for name, model in LEARNERS.items():
+            found = list(filter(None, pool.starmap(attempt, [(of_learner, s, population, model) for s in seeds])))
+            key, apparent = found[0]["main"][0], np.mean([own["main"][1] for own in found])
+            truth, estimate, *_ = np.array([own[key] for own in found], float).T
+            error = np.std(estimate - truth) / len(found) ** 0.5
+            covered = (summary([own[k] for own in found]) if k in found[0] else None for k in (key, *others))
+            cells = [f"{truth.mean():.3f}", f"{apparent:.3f}", f"{estimate.mean():.3f} ({error:.3f})"]
+            row(f"{name}. {population.described(400)}", *cells, *(f"{own[0]:.0f}" if own else "–" for own in covered))
 
 
 if __name__ == "__main__":
-    studies = range(1, 1 + int(sys.argv[1]) if len(sys.argv) > 1 else 101)
-    with Parallel(-1) as parallel:
-        heading(
-            "Pure noise: mean C (true value 0.5)",
-            "Apparent",
-            "Corrected, formula taken as fixed",
-            "Corrected, selection replayed",
-        )
-        means = np.mean(parallel(delayed(noise_study)(seed) for seed in studies), axis=0)
-        row("200 patients, 20 predictors", *(f"{mean:.3f}" for mean in means))
-        heading(
-            "Procedure",
-            *(
-                f"{name}: {what}"
-                for name in ("C", "Slope")
-                for what in ("true", "apparent bias", "corrected bias (SE)", "coverage")
-            ),
-        )
-        for name, steps in PROCEDURES.items():
-            found, cells = np.array(parallel(delayed(signal_study)(seed, *steps) for seed in studies)), []
-            for truth, apparent, corrected, covered in found.transpose(1, 2, 0):
-                error = corrected.std(ddof=1) / np.sqrt(len(corrected))
-                cells += [
-                    f"{truth.mean():.3f}",
-                    f"{apparent.mean():+.3f}",
-                    f"{corrected.mean():+.3f} ({error:.3f})",
-                    f"{covered.mean():.0%}",
-                ]
-            row(name, *cells)
+    studies, wanted = int([*sys.argv, 100][1]), [*sys.argv, "", ""][2]
+    with Pool() as pool:
+        for signal in ("no", "strong") if wanted in "Steps" else ():
+            steps_table(pool, range(1, 1 + studies), signal)
+        if wanted in "Learners":
+            learners_table(pool, range(1, 1 + 2 * studies))

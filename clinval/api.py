@@ -10,18 +10,17 @@ from typing import Any
 import pandas as pd
 
 from clinval.config.loading import config_from_mapping, file_options, load_claims, load_config, read_formats
-from clinval.errors import ClinvalError, suggestion
-from clinval.procedures.final_model import FinalModel, load_model, restore_model
+from clinval.errors import ClinvalError, located, suggestion
+from clinval.procedures.final_model import FinalModel, load_model
 from clinval.report.context import Context
 from clinval.report.writers.files import makeable
 from clinval.resampling.workers import open_workers
 from clinval.storage.findings import Measures
-from clinval.storage.record import Record
 from clinval.study.datasets import open_table
-from clinval.workflows.folder import write_run
+from clinval.workflows.folder import write_file, write_run
 from clinval.workflows.predict import at_horizons, predict_table
 from clinval.workflows.progress import progress_display
-from clinval.workflows.run import Run
+from clinval.workflows.run import Finished, Run
 from clinval.workflows.verdict import Verification
 from clinval.workflows.verify import verify_run
 
@@ -32,8 +31,9 @@ LIMITS = ["estimate", "lower", "upper"]
 class Results:
     """A finished run. Nothing is on disk until `write`."""
 
-    def __init__(self, record: Record, folder: Path, patients: dict[str, Any]) -> None:
-        self.record, self._folder, self._patients = record, folder, patients
+    def __init__(self, finished: Finished, folder: Path) -> None:
+        self.record, self._patients, self._models = finished
+        self._folder = folder
 
     def to_dict(self) -> dict[str, Any]:
         """The content of results.json."""
@@ -90,12 +90,20 @@ class Results:
 
     def predict(self, data: FilePath | pd.DataFrame, model: str | None = None, **options: Any) -> pd.DataFrame:
         """By the main model, or by the compared one that `model` names."""
-        if model is not None and model not in self.record.config.compare:
-            raise ClinvalError(f"`{model}` is not a compared model. {suggestion(model, self.record.config.compare)}")
-        stored = self.record.model if model is None else self.record.compared.get(model)
-        if stored is None:
+        if (found := self._model(model)).learner is None:
             raise ClinvalError("This run validated a column of predictions, so it has no model to predict with.")
-        return _predict(restore_model(stored), data, options)
+        return _predict(found, data, options)
+
+    def save_model(self, path: FilePath, model: str | None = None) -> Path:
+        """A fitted learner, for `predict` and `model.file`. It can hold patients' values."""
+        with located("`save_model`"):
+            write_file(Path(path), self._model(model).saved())
+        return Path(path)
+
+    def _model(self, name: str | None) -> FinalModel:
+        if name not in self._models:
+            raise ClinvalError(f"`{name}` is not a compared model. {suggestion(str(name), self.record.config.compare)}")
+        return self._models[name]
 
     def write(self, directory: FilePath, formats: str | Iterable[str] | None = None) -> Path:
         """Write the folder that `clinval run` writes."""
@@ -132,16 +140,17 @@ def run(
     *,
     jobs: int | None = None,
     scheduler: str | None = None,
+    learners: Mapping[str, Any] | None = None,
 ) -> Results:
-    """Run the analysis of a config file or mapping. `data` takes the place of `dataset.path`."""
+    """Run the analysis of a config file or mapping. `data` takes the place of `dataset.path`. `learners` holds
+    scikit-learn estimators, under the names that the config gives as `learner`."""
     if isinstance(config, Mapping):
         settings, folder = config_from_mapping(config), Path.cwd()
     else:
         settings, folder = load_config(Path(config)), Path(config).absolute().parent
-    prepared = Run.prepare(settings, folder, data)
+    prepared = Run.prepare(settings, folder, data, learners)
     with progress_display(lines_in_a_log=False) as progress, open_workers(jobs, scheduler, progress) as workers:
-        record, patients = prepared.finish(workers)
-    return Results(record, folder, patients)
+        return Results(prepared.finish(workers), folder)
 
 
 def predict(model: FilePath, data: FilePath | pd.DataFrame, **options: Any) -> pd.DataFrame:
@@ -168,10 +177,12 @@ def verify(
     claims: FilePath | Mapping[str, str] | None = None,
     fingerprint: str | None = None,
     jobs: int | None = None,
+    learners: Mapping[str, Any] | None = None,
 ) -> Verification:
     """Repeat a stored analysis. The result has `passed`, and the `causes` of any difference."""
     frame = data if isinstance(data, pd.DataFrame) else None
     paths = [] if data is None or frame is not None else [os.fspath(data)]
     printed = load_claims(Path(claims)) if isinstance(claims, str | os.PathLike) else claims or {}
     with progress_display(lines_in_a_log=False) as progress, open_workers(jobs, None, progress) as workers:
-        return verify_run(Path(directory), paths, workers, frame, {k: str(v) for k, v in printed.items()}, fingerprint)
+        texts = {path: str(figure) for path, figure in printed.items()}
+        return verify_run(Path(directory), paths, workers, frame, texts, fingerprint, learners)

@@ -12,7 +12,7 @@ library(survival)
 
 models <- list()
 {% for m in models %}{% set settings = m.settings %}
-# ---- {{ "The main model" if loop.first else "Compared model " ~ loop.index0 }} ----
+# ---- {{ "The main model" if m.is_main else "A compared model" }} ----
 models[[{{ loop.index }}]] <- local({
 {% filter indent(2, first=true) %}{% include "replicate/model.R" %}{% endfilter %}
   environment()

@@ -44,8 +44,8 @@ def settings(outcome, formula, replicates=10, seed=1, model=None, interval=None,
     } | others
 
 
-def run(data, *arguments, **options):
-    return clinval.run(settings(*arguments, **options), data, jobs=1)
+def run(data, *arguments, learners=None, **options):
+    return clinval.run(settings(*arguments, **options), data, jobs=1, learners=learners)
 
 
 def refusal(data, *arguments, **options):

@@ -80,12 +80,15 @@ def run(
     jobs: Jobs = None,
     patients: Annotated[Path | None, Option(metavar="FILE", help="Also write each patient's results, as CSV.")] = None,
     scheduler: Scheduler = None,
+    save_model: Annotated[
+        Path | None, Option(metavar="FILE", help="Also write the main model, if it is a fitted learner.")
+    ] = None,
 ) -> None:
     """Run the analysis and write the report."""
     with _reported():
         from clinval.cli.run import run
 
-        raise Exit(run(config, out, formats, jobs, patients, scheduler))
+        raise Exit(run(config, out, formats, jobs, patients, scheduler, save_model))
 
 
 @app.command()

@@ -5,7 +5,8 @@ from pathlib import Path
 from clinval.cli.tables import csv_bytes, refuse_overwriting
 from clinval.cli.terminal import say, say_table, tell
 from clinval.config.loading import load_config, read_formats
-from clinval.errors import ClinvalError
+from clinval.config.schema import Config
+from clinval.errors import ClinvalError, located
 from clinval.report.context import Context
 from clinval.report.sections.checks import claimed_figure
 from clinval.report.sections.summary import key_figures
@@ -23,12 +24,15 @@ def run(
     jobs: int | None,
     patients_path: Path | None,
     scheduler: str | None,
+    model_path: Path | None,
 ) -> int:
     config, folder = load_config(config_path), config_path.parent
     directory = out or Path("reports", config_path.stem)
     check_writable(directory)
+    inputs = [folder / file.path for file in (config.dataset, *config.external) if file.path]
+    if model_path:
+        _check_saving(config, model_path, directory, [config_path, *inputs])
     if patients_path:
-        inputs = [folder / file.path for file in (config.dataset, *config.external) if file.path]
         refuse_overwriting(patients_path, [config_path, *inputs])
         if patients_path.resolve().is_relative_to(directory.resolve()):
             tell("warning", [f"{patients_path} will hold patient rows. Take it out before you share {directory}."])
@@ -36,8 +40,10 @@ def run(
     prepared = Run.prepare(config, folder)
     tell("warning", no_pdf.problems if no_pdf else ())
     with progress_display(lines_in_a_log=True) as progress, open_workers(jobs, scheduler, progress) as workers:
-        record, patients = prepared.finish(workers)
-    del prepared
+        record, patients, models = prepared.finish(workers)
+    if model_path:
+        write_file(model_path, models[None].saved())
+    del prepared, models
     if patients_path:
         write_file(patients_path, csv_bytes(patients))
     notes = write_run(record, folder, directory, possible, keep=["report.pdf"] if no_pdf else [])
@@ -50,6 +56,15 @@ def run(
     if no_pdf or unknown:
         raise ClinvalError(*(no_pdf.problems if no_pdf else ()), *unknown)
     return 0 if held else 1
+
+
+def _check_saving(config: Config, path: Path, directory: Path, inputs: list[Path]) -> None:
+    with located("`--save-model`"):
+        if not config.model.learner:
+            raise ClinvalError("it saves a learner that is the main model. Any other model is whole in model.json.")
+        if path.resolve().is_relative_to(directory.resolve()):
+            raise ClinvalError(f"a fitted learner can hold patients' values, so it cannot go into {directory}.")
+        refuse_overwriting(path, inputs)
 
 
 def _summarise(r: Context) -> None:

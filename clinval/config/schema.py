@@ -40,6 +40,11 @@ def _ascending(values: tuple[float, ...]) -> tuple[float, ...]:
     return values
 
 
+def _learner(value: object) -> object:
+    """A name from Python keeps its spelling."""
+    return _keyword(value) if _keyword(value) in ("random_forest", "gradient_boosting") else value
+
+
 def _switch(value: object) -> object:
     """`true` asks for a block's defaults."""
     return {"true": {}, "yes": {}, "false": None, "no": None}.get(str(value).lower(), value)
@@ -205,9 +210,29 @@ class Points(Settings):
     """The rise in the linear predictor that one point stands for. The default is the smallest effect."""
 
 
+class TreeSettings(Settings):
+    trees: Annotated[int, Field(ge=1, le=limits.TREES)] | None = None
+    """The default is 500 in a forest, and 200 in boosting."""
+    min_leaf: Annotated[int, Field(ge=1)] | None = None
+    """The fewest patients in a leaf. The default is 25."""
+    depth: Annotated[int, Field(ge=1, le=limits.TREE_DEPTH)] | None = None
+    """The most splits from root to leaf. The default is 10 in a forest, and 2 in boosting."""
+    features: Annotated[int, Field(ge=1)] | None = None
+    """The columns tried at each split. The default is the root of their number in a forest, and all in boosting."""
+    sample: Annotated[float, Field(gt=0, le=1)] | None = None
+    """The share of the patients that each tree sees. The default is 0.632."""
+    learning_rate: Annotated[float, Field(gt=0, le=1)] | None = None
+    """Boosting: the default is 0.03."""
+
+
 class ModelSettings(Settings):
     formula: Text | None = None
     """An R formula. The left side is optional."""
+    learner: Annotated[Text | None, BeforeValidator(_learner)] = None
+    """In place of a regression: random_forest, gradient_boosting, or a name given in Python."""
+    settings: TreeSettings | None = None
+    tune: bool | None = None
+    """Choose the size of the trees by cross-validation, again in every resample. The default is false."""
     ties: Annotated[Literal["efron", "breslow"] | None, Keyword] = None
     """Tied event times in a Cox model. The default is efron."""
     competing: Annotated[Literal["cause_specific", "fine_gray"] | None, Keyword] = None
@@ -286,7 +311,7 @@ class Bootstrap(Settings):
 
 class Validation(Settings):
     method: Annotated[Literal["optimism", "632plus", "cross_validation"] | None, Keyword] = None
-    """How performance in new patients is estimated. The default is optimism."""
+    """How performance in new patients is estimated. The default is optimism, or with a learner cross_validation."""
     folds: Annotated[int, Field(ge=2, le=limits.FOLDS)] | None = None
     """Cross-validation: the default is 10."""
     repeats: Annotated[int, Field(ge=1, le=limits.REPEATS)] | None = None
@@ -382,6 +407,10 @@ class Config(Settings):
     claims: dict[Text, Text] = {}
     """Figures as a manuscript printed them, by their path in results.json."""
     report: Report = Field(default_factory=Report)
+
+    @property
+    def has_learner(self) -> bool:
+        return any(model.learner for model in self.models.values())
 
     @property
     def models(self) -> dict[str, ModelSettings]:

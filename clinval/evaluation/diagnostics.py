@@ -30,6 +30,10 @@ def diagnose(
     procedure, final = candidate.procedure.source, candidate.final.source or candidate.final
     predicted, failures = candidate.predicted, dict[str, str]()
     target, grid = predicted.targets[predicted.headline], predicted.views[0].scorers[predicted.headline].grid
+    with _attempt("residuals", failures):
+        found = target.with_residuals(found, predicted.predictions[predicted.headline].value, grid)
+    if not final.rule.equations:
+        return found.replace(not_computed=failures)
     with _attempt("term_tests", failures):
         found = found.replace(term_tests=tuple(_term_tests(profiles.model, inference)))
     with _attempt("partial_effects", failures):
@@ -39,8 +43,6 @@ def diagnose(
         found = found.replace(non_linearity=tests or None)
     with _attempt("assumptions", failures):
         found = procedure.with_assumptions_checked(found, final, training)
-    with _attempt("residuals", failures):
-        found = target.with_residuals(found, predicted.predictions[predicted.headline].value, grid)
     return found.replace(not_computed=failures | found.not_computed)
 
 

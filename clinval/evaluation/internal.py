@@ -36,6 +36,7 @@ class InternalValidation:
         self.numbers, self.candidates, self.workers = list(by_model), list(by_model.values()), workers
         self.thresholds, self.method = np.array(config.thresholds, float), config.validation.method
         self.follows_rms = config.bootstrap.interval == "rms"
+        self.has_learner, self.units = config.has_learner, cohort.units
         self.repeats: Repeats | None = None
         if not by_model:
             return
@@ -55,13 +56,19 @@ class InternalValidation:
     def validate(self, number: int, assessor: Assessor) -> ByView:
         model = self.numbers.index(number)
         predicted = self.candidates[model].predicted
-        return [
-            [
-                self._validated((place, model, target), apparent)
-                for target, apparent in enumerate(assessor.assess("Apparent performance", view, predicted.predictions))
-            ]
-            for place, view in enumerate(predicted.views)
-        ]
+        found = []
+        for place, view in enumerate(predicted.views):
+            apparent = assessor.assess("Apparent performance", view, predicted.predictions)
+            found.append([self._validated((place, model, target), own) for target, own in enumerate(apparent)])
+            if self.has_learner and self.repeats:
+                held_out = assessor.assess("Held-out performance", view, self.repeats.held_out[model], self.units)
+                found[-1] = list(map(Validated.with_spread_of, found[-1], held_out))
+        return found
+
+    def importances(self, number: int) -> Floats:
+        """By refit and predictor."""
+        refits = self.resamples.refits[self.numbers.index(number)]
+        return np.array([refit.importance for refit in refits if refit.importance is not None])
 
     def _validated(self, place: Place, apparent: Assessment) -> Validated:
         scores = self.resamples.at(place, apparent.scorer)

@@ -11,6 +11,7 @@ from clinval.measures.registry import Measure
 
 TEST_WEIGHT = 1.25
 FEWEST_ON_A_SIDE = 2
+SHARED_PATIENTS = 1.1
 
 
 class Draws(NamedTuple):
@@ -74,6 +75,14 @@ def _of_slope(measure: Measure, draws: Draws) -> Limits:
     corrected, margin = draws.corrected, Z_95 * (draws.spread + (draws.error or draws.spread)) / 2
     lower = corrected - margin - measure.leftover * max(draws.apparent - corrected, 0)
     return max(lower, 0) if corrected > 0 else lower, corrected + margin
+
+
+def held_out_limits(measure: Measure, draws: Draws) -> Limits:
+    """From resamples of fixed out-of-fold predictions. The folds' models share patients, which those do not show."""
+    error = SHARED_PATIENTS * max(draws.spread, draws.error)
+    if draws.proportion:
+        return draws.proportion.allowing_for(draws.estimate, error).limits(draws.estimate)
+    return measure.scale.around(draws.estimate, draws.quantile * error)
 
 
 def rms_limits(measure: Measure, draws: Draws) -> Limits:

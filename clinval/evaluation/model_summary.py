@@ -66,8 +66,10 @@ def _fewest_digits(model: FinalModel, matrix: Matrix, unit: float) -> int:
             coefficients=coefficients, ancillary=ancillary, centre=float(f"{equation.centre:.{digits}g}")
         )
 
+    if not model.rule.equations:
+        return MOST_DIGITS
     exact = model.predict(matrix)
-    for digits in range(FEWEST_DIGITS, MOST_DIGITS) if model.rule.equations else ():
+    for digits in range(FEWEST_DIGITS, MOST_DIGITS):
         rule = replace(model.rule, equations=tuple(rounded(equation, digits) for equation in model.rule.equations))
         printed = replace(model, rule=rule).predict(matrix)
         if all(np.abs(a.value - b.value).max() < REPRODUCED * unit for a, b in zip(exact, printed, strict=True)):

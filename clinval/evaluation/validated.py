@@ -1,6 +1,6 @@
 """What resampling says of one model's scores at one target, and of their differences from another's."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from clinval.arrays import Floats
 from clinval.evaluation.assessment import Assessment
 from clinval.evaluation.classification import with_likelihood_ratios
-from clinval.evaluation.intervals import Draws, covering_limits, rms_limits
+from clinval.evaluation.intervals import Draws, covering_limits, held_out_limits, rms_limits
 from clinval.measures.benefit import ACCURACY
 from clinval.measures.registry import DISTANCES, MEASURES, PLAIN, Measure
 from clinval.resampling.loop import Combined, mean_of_defined
@@ -31,6 +31,8 @@ class Validated:
     """Each refit's scores in its resample, and in the original patients."""
     is_fitted: bool = True
     follows_rms: bool = False
+    held_out: Assessment | None = None
+    """Of out-of-fold predictions, where `train` and `test` come from these."""
 
     @classmethod
     def fixed(cls, assessment: Assessment) -> "Validated":
@@ -39,6 +41,15 @@ class Validated:
         combined = Combined(values, np.zeros(len(values)), np.isfinite(draws).sum(axis=0))
         # Centred, since the mean of the draws is not the estimate, and their difference is no optimism.
         return cls(assessment, combined, draws, np.broadcast_to(mean_of_defined(draws).estimate, draws.shape), False)
+
+    def with_spread_of(self, held_out: Assessment) -> "Validated":
+        """A learner can fit its own patients so closely that its refits' optimism says nothing of its uncertainty."""
+        fixed = Validated.fixed(held_out)
+        return replace(self, train=fixed.train, test=fixed.test, held_out=held_out)
+
+    def _centre(self, position: int) -> float:
+        """From which the mean of `train` less `test` leads to the validated value."""
+        return float((self.combined.estimate if self.held_out else self.apparent.values)[position])
 
     def estimate(self, position: int, apparent: Estimate | None = None) -> Estimate:
         """What has no `apparent` value has no validated one."""
@@ -50,17 +61,22 @@ class Validated:
         if not np.isfinite(self.combined.estimate[position]):
             return Estimate.undefined("it was defined in fewer than two resamples").replace(used=int(used))
         draws = self._draws(position)
-        if MEASURES[key].is_relative and error > UNSTEADY and not self.follows_rms and len(draws.train) > 1:
+        if (
+            MEASURES[key].is_relative
+            and error > UNSTEADY
+            and not (self.follows_rms or self.held_out)
+            and len(draws.train) > 1
+        ):
             return self._steadied(MEASURES[key], draws, error).replace(used=int(used))
         return self._with_limits(MEASURES[key], draws, error).replace(used=int(used))
 
     def _draws(self, position: int) -> Draws:
-        apparent, key = self.apparent, self.apparent.scorer.keys[position]
+        apparent, key = self.held_out or self.apparent, self.apparent.scorer.keys[position]
         # With many events, exact limits are wider than they need be, since predictions and outcomes go together.
         is_counted = key in ACCURACY or apparent.target.informative(key) < FEW_EVENTS
         return Draws(
             float(self.combined.estimate[position]),
-            float(apparent.values[position]),
+            self._centre(position),
             *_defined(self.train[:, position], self.test[:, position]),
             error=float(np.nan_to_num(apparent.interval(position).se)) if key != "oe_ratio" else 0.0,
             quantile=apparent.quantile(key),
@@ -81,7 +97,7 @@ class Validated:
         return self._with_limits(measure, draws, error)
 
     def _with_limits(self, measure: Measure, draws: Draws, error: float) -> Estimate:
-        rule = rms_limits if self.follows_rms else covering_limits
+        rule = rms_limits if self.follows_rms else held_out_limits if self.held_out else covering_limits
         lower, upper = rule(measure, draws) if len(draws.train) > 1 else (np.nan, np.nan)
         reach = max(draws.estimate - lower, upper - draws.estimate)
         return Estimate(
@@ -137,7 +153,7 @@ class Validated:
         train, test = _defined(self.train[:, ours] - other.train[:, theirs], self.test[:, ours] - other.test[:, theirs])
         draws = Draws(
             float(estimate),
-            float(self.apparent.values[ours] - other.apparent.values[theirs]),
+            self._centre(ours) - other._centre(theirs),
             train,
             test,
             # A small difference also varies little, so the spread of its optimism alone covers too seldom.

@@ -212,6 +212,10 @@ class Cox(Likelihood):
         """The rise in the baseline cumulative hazard at each step, as in R's survfit."""
         return np.asarray(self._hazards(predictor)[1][0])
 
+    def expected_events(self, predictor: Floats) -> Floats:
+        relative, sums = self._hazards(predictor)
+        return np.asarray(relative * self.weights * _exposure(self.data, sums[0], sums[1], self._room()))
+
     def step_sums(self, risk: Floats, values: Floats) -> tuple[Floats, Floats]:
         at_risk, dying = np.empty((2, len(self.sets.deaths)))
         _step_sums(self.data, risk, values, self._room(), at_risk, dying)

@@ -6,7 +6,9 @@ from dataclasses import replace
 from clinval.config.schema import Missing, ModelSettings
 from clinval.data.cohort import Cohort
 from clinval.formula.design import Design
+from clinval.procedures.learners.flexible import FlexibleLearner
 from clinval.procedures.learners.learner import Learner, Regression
+from clinval.procedures.learning import LearningProcedure
 from clinval.procedures.patients import Patients
 from clinval.procedures.procedure import Procedure
 from clinval.procedures.regression import RegressionProcedure
@@ -40,6 +42,8 @@ def build_procedure(
 ) -> Procedure:
     """`card` is the design of a points score."""
     imputation, points = Imputation(patients, cohort, missing), learner.settings.points
+    if isinstance(learner, FlexibleLearner):
+        return LearningProcedure(learner, imputation)
     assert isinstance(learner, Regression)
     learner = replace(learner, settings=learner.settings.without_points)
     estimator = build_estimator(learner.settings, patients.design)

@@ -19,6 +19,7 @@ from clinval.procedures.card import Card
 from clinval.procedures.encoding import blocks
 from clinval.procedures.fitted import Equation, Rule
 from clinval.procedures.learners import LEARNERS
+from clinval.procedures.learners.flexible import MachineRule
 from clinval.procedures.learners.learner import Learner, Naming, require
 from clinval.procedures.patients import Patients
 from clinval.procedures.steps.regression_imputation import Imputer
@@ -94,6 +95,13 @@ class FinalModel:
 
     def totals(self, matrix: Matrix) -> Floats | None:
         return self.card.totals(matrix) if self.card else None
+
+    def saved(self) -> bytes:
+        """A fitted learner, whole."""
+        stored = self.stored()
+        if not (stored and isinstance(self.rule, MachineRule) and self.rule.machine):
+            raise ClinvalError("only a learner is saved apart. This model is whole in the folder's model.json.")
+        return self.rule.machine.saved(stored.to_json())
 
     def _stored_card(self) -> model_file.ScoreCard | None:
         if not (self.card and self.source):

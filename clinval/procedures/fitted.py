@@ -111,6 +111,8 @@ class Fitted:
     """The terms with an infinite coefficient."""
     deficient: tuple[str, ...] = ()
     """The terms of which these patients lacked a level or value."""
+    settings: dict[str, Any] | None = None
+    """Of a flexible learner, as they were chosen."""
     card: Card | None = None
     source: "Fitted | None" = None
     """The regression that a points score came from."""

@@ -89,6 +89,12 @@ REFERENCES = {
         "Wood AM, White IR, Royston P. How should variable selection be performed with multiply imputed data? Stat "
         "Med 2008;27:3227–46."
     ),
+    "forest": "Breiman L. Random forests. Mach Learn 2001;45:5–32.",
+    "boosting": "Friedman JH. Greedy function approximation: a gradient boosting machine. Ann Stat 2001;29:1189–232.",
+    "xgboost": (
+        "Chen T, Guestrin C. XGBoost: a scalable tree boosting system. In: Proceedings of the 22nd ACM SIGKDD "
+        "International Conference on Knowledge Discovery and Data Mining. New York: ACM; 2016. p. 785–94."
+    ),
     "tripod": (
         "Collins GS, Moons KGM, Dhiman P, et al. TRIPOD+AI statement: updated guidance for reporting clinical "
         "prediction models that use regression or machine learning methods. BMJ 2024;385:e078378."
@@ -117,5 +123,8 @@ DOIS = {
     "penalised_cox": "10.18637/jss.v039.i05",
     "points": "10.1002/sim.1742",
     "pooled_selection": "10.1002/sim.3177",
+    "forest": "10.1023/A:1010933404324",
+    "boosting": "10.1214/aos/1013203451",
+    "xgboost": "10.1145/2939672.2939785",
     "tripod": "10.1136/bmj-2023-078378",
 }

@@ -158,6 +158,23 @@ class Tuning(Stored):
     cause: Cause | None = None
 
 
+class Dependence(Stored):
+    """The mean prediction if every patient had one value of a predictor."""
+
+    values: Values | tuple[str, ...]
+    predictions: Values
+
+
+class LearnerSummary(Stored):
+    settings: dict[str, int | float | str]
+    tuned: dict[str, dict[str, float]]
+    """For each setting that was tuned, how often the refits chose each value."""
+    importance_measure: str
+    importance: dict[str, Estimate]
+    """Its fall when a predictor is shuffled: the mean over the refits, and their 2.5th and 97.5th percentiles."""
+    partial_dependence: dict[str, Dependence]
+
+
 class ModelSummary(Stored):
     kind: str
     formula: str
@@ -179,6 +196,7 @@ class ModelSummary(Stored):
     penalty: tuple[Tuning, ...] | None = None
     shrinkage: tuple[Tuning, ...] | None = None
     effects: tuple[Effect, ...] | None = None
+    learner: LearnerSummary | None = None
 
 
 class CardEntry(Stored):

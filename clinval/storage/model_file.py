@@ -1,7 +1,16 @@
 """The layout of model.json: all that a prediction needs, as plain data."""
 
+import json
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import Field
+
 from clinval.config.schema import OutcomeType
 from clinval.storage.stored import Rows, Stored, StoredFile, Values
+
+DESCRIPTION = "clinval"
+"""The attribute of a saved learner that holds its model.json."""
 
 
 class Predictor(Stored):
@@ -87,6 +96,8 @@ class ModelFile(StoredFile):
     learned: dict[str, dict[str, list[float]]]
     levels: dict[str, tuple[str, ...]]
     equations: tuple[Equation, ...]
+    hazard: Rows | None = None
+    """Of a learner, which has no equation to hold it."""
     curves: tuple[BaselineCurve, ...] | None = None
     event: str | None = None
     horizon: float | None = None
@@ -97,6 +108,22 @@ class ModelFile(StoredFile):
     id_column: str | None = None
     missing_values: tuple[str, ...] | None = None
     """Codes that meant missing in the development data, and so do in new data."""
+
+    saved: bytes | None = Field(default=None, exclude=True, repr=False)
+    """The whole file of a fitted learner, if this was read from one. It is never written again."""
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        found = super().read(path)
+        return found if found.saved is None else found.replace(saved=path.read_bytes())
+
+    @classmethod
+    def from_content(cls, content: Any) -> Self:
+        try:
+            described = json.loads(content["learner"]["attributes"][DESCRIPTION])
+        except (KeyError, TypeError):
+            return super().from_content(content).replace(saved=None)
+        return super().from_content(described).replace(saved=b"")
 
     @property
     def at(self) -> list[float]:

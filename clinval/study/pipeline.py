@@ -17,6 +17,7 @@ from clinval.evaluation.effects import Effects, Profiles
 from clinval.evaluation.external import ByView, assess_fixed, external_findings
 from clinval.evaluation.grouping import Grouping
 from clinval.evaluation.internal import InternalValidation, internal_findings
+from clinval.evaluation.learner_summary import summarise_learner
 from clinval.evaluation.model_summary import summarise_model
 from clinval.evaluation.predicted import predict_cohort
 from clinval.evaluation.refits import count_troubles, summarise_points, summarise_selection
@@ -111,7 +112,7 @@ class _Analyst:
 
     def _assessor(self, size: int) -> Assessor:
         settings = self.config.bootstrap
-        if self.config.model.is_given:
+        if self.config.model.is_given and not self.config.has_learner:
             return Assessor(self.workers, settings.seed, settings.replicates)
         # Only the refits go to a cluster, so that the data travels once.
         most = MOST_RESAMPLES if size <= LARGE_SAMPLE else FEWEST_RESAMPLES
@@ -138,6 +139,7 @@ class _Analyst:
             config.bootstrap.seed,
             config.bootstrap.replicates,
         )
+        fixed = self._assessor(len(cohort)) if config.has_learner else fixed  # its resamples pair with the others'
         validated = [
             internal.validate(number, self._assessor(len(cohort)))
             if number in self.candidates
@@ -154,14 +156,15 @@ class _Analyst:
             own = self._external(self.study.data, self.predicted[:1], self.grouping, validated[:1], fixed)
             return findings.replace(model=each[0].model, points=each[0].points, external={self.study.data.name: own})
         candidate, corrected, assessor = self.candidates[0], each[0].performance.corrected, self._assessor(len(cohort))
+        target, parameters = main.targets[main.headline], self.models[0].specification.design.parameters
         profiles, refits = Profiles.of(self.models[0].described, cohort.predictors), _sources(internal.refits(0))
         return findings.replace(
             **{key: getattr(each[0], key) for key in OF_A_MODEL},
             **self._grouped(cohort, main, self.grouping, assessor, self.group_flips),
             centres=None if cohort.centres is None else leave_out_centres(candidate, cohort, assessor),
-            sample_size=main.targets[main.headline].required_size(
-                self.models[0].specification.design.parameters, config.sample_size, corrected
-            ),
+            sample_size=None
+            if config.model.learner
+            else target.required_size(parameters, config.sample_size, corrected),
             diagnostics=diagnose(profiles, candidate, self.training, inferences[0], refits),
         )
 
@@ -179,9 +182,10 @@ class _Analyst:
             self.group_flips = spread.flips[:, len(self.config.thresholds) :]
         refits, exact = internal.refits(number), candidate.procedure.exact_measures
         found = internal_findings(self.cohort, predicted, own, main, stabilities, internal.in_subgroups(number), exact)
-        can_test = number and 0 in self.candidates
+        can_test, summaries = number and 0 in self.candidates, self._summaries(number, inference, refits)
+        learner = summarise_learner(candidate, refits, internal.importances(number))
         return found.replace(
-            **self._summaries(number, inference, refits),
+            **summaries | {"model": summaries["model"].replace(learner=learner)},
             bootstrap=count_troubles(candidate.final, refits, self.config.bootstrap),
             selection=summarise_selection(self.models[number].specification.design, candidate.final, refits),
             likelihood_ratio=likelihood_ratio(self.candidates[0], candidate, self.training) if can_test else None,

@@ -1,6 +1,6 @@
 """Everything short of fitting. All that can be refused is refused here, before any long work."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -48,14 +48,14 @@ class Study:
         return _distinct([predictor for model in self.models for predictor in model.predictors])
 
 
-def prepare(config: Config, folder: Path, frame: Any = None) -> Study:
+def prepare(config: Config, folder: Path, frame: Any = None, learners: Mapping[str, Any] | None = None) -> Study:
     """`folder` is where the config's paths start. `frame` takes the place of the data file."""
     config, table = _settled(config, folder, frame)
     problems, tables = Problems(), []
     with problems.collect(), located("`variables`"):
         _check_variables(config, table)
     with problems.collect():
-        study = _read_study(config, table, folder)
+        study = _read_study(config, table, folder, learners or {})
     for file in config.external:
         with problems.collect():
             tables.append(open_table(file, folder, [file.columns.get(name, name) for name in named_columns(config)]))
@@ -109,13 +109,18 @@ def _check_variables(config: Config, table: Table) -> None:
     problems.refuse_any()
 
 
-def _read_study(config: Config, table: Table, folder: Path) -> Study:
+def _read_study(config: Config, table: Table, folder: Path, learners: Mapping[str, Any]) -> Study:
     problems, requests, sound = Problems(), list[Request](), list[Request]()
     for key, settings in config.models.items():
         with problems.collect(), about_model(key):
-            requests.append(request := Request.of(key, settings, config, table, folder))
+            request = Request.of(key, settings, config, table, folder, requests[0] if requests else None)
+            if settings.learner:
+                request = replace(request, estimator=request.learner.provided(settings, learners))
+            requests.append(request)
             request.check(config, table)
             sound.append(request)
+    if unused := learners.keys() - {settings.learner for settings in config.models.values()}:
+        problems.add(f"`learners`: no model's `learner` is {quoted(sorted(unused))}.")
     reader, columns = _reader(config, table, requests), [name for request in requests for name in request.columns]
     # A patient stays in only if every model can fill their gaps.
     required = {name for request in requests for name in set(request.columns) - request.imputable(config)}

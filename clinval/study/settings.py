@@ -81,23 +81,26 @@ def _source_rules(model: ModelSettings, config: Config) -> Rules:
     sources = (model.formula, model.file, model.predictions, model.score)
     horizons, survivals = config.outcome.horizons, model.baseline_survival
     return [
-        (sum(map(bool, sources)) != 1,
+        (sum(map(bool, sources)) != 1 and not (model.learner and model is not config.model and not any(sources)),
          "Give exactly one of `model.formula`, `model.file`, `model.predictions` and `model.score`."),
         *_only(model, model.formula, "with `model.formula`", "coefficients", "competing"),
         *_only(model, model.coefficients is not None, "to published coefficients", "baseline_survival", "centring"),
         (survivals and horizons and len(survivals) != len(horizons),
          "`model.baseline_survival` needs one entry for each horizon, in their order."),
         *_only(model, not model.is_given, "to a model that clinval fits", "selection", "penalty", "shrinkage", "ties",
-               "points"),
+               "points", "learner"),
         *_only(model, model.is_given, "to a model that is given", "origin"),
     ]  # fmt: skip
 
 
 def _learner_rules(model: ModelSettings, config: Config) -> Rules:
-    outcome_type = config.outcome.type
+    response, learner = RESPONSES[config.outcome.type], learner_of(model, config.outcome.type)
+    suited = listing((RESPONSES[name].noun for name in learner.outcome_types), "or")
     return [
-        *_only_where_declared(model, RESPONSES[outcome_type], RESPONSES.values(), "model."),
-        *_only_where_declared(model, learner_of(model, outcome_type), LEARNERS.values()),
+        *_only_where_declared(model, response, RESPONSES.values(), "model."),
+        *_only_where_declared(model, learner, LEARNERS.values()),
+        *_only(model, response.name in learner.outcome_types, f"to {suited}", "learner"),
+        *learner.rules(model),
     ]
 
 
@@ -126,12 +129,18 @@ def _validation_rules(config: Config) -> Rules:
     names = [_name(file) for file in (*config.external, config.dataset)]
     repeated = {name for name in names if names.count(name) > 1}
     size, fits_any = config.sample_size, not all(model.is_given for model in config.models.values())
+    method = config.validation.method or ("cross_validation" if config.has_learner else "optimism")
     return [
         *_only(config, not config.model.is_given, "to a model that clinval fits", "sample_size", "dataset.centre"),
+        *_only(config, not config.model.learner, "to a regression", "sample_size"),
         *_only(config, fits_any, "to a model that clinval fits", "validation.method", "bootstrap.interval"),
-        *_only(config, config.validation.method in (None, "optimism"), "to `method: optimism`", "bootstrap.interval"),
+        *_only(config, method == "optimism", "to `method: optimism`", "bootstrap.interval"),
         *_only(config, config.missing.method != "complete_case", "to imputation", "missing.scale"),
-        *_only(config, config.validation.method == "cross_validation", "to `method: cross_validation`",
+        (config.has_learner and method != "cross_validation",
+         f"`validation.method` is {method}, but it leans on apparent performance, which a learner can make "
+         "nearly perfect, and so stays too high. A run with a learner uses "
+         "cross-validation for all its models. Remove `validation.method`."),
+        *_only(config, method == "cross_validation", "to `method: cross_validation`",
                "validation.folds", "validation.repeats"),
         *_only(config, config.missing.method == "multiple", "to `method: multiple`", "missing.imputations",
                "missing.auxiliary"),
@@ -152,11 +161,11 @@ def _name(file: DataFile) -> str:
     return file.name or PurePosixPath((file.path or "data").removesuffix(".gz")).stem
 
 
-def _updated(settings: S, **changes: object) -> S:
+def _updated(settings: S, /, **changes: object) -> S:
     return settings.model_copy(update=changes)
 
 
-def _default(settings: S, **defaults: object) -> S:
+def _default(settings: S, /, **defaults: object) -> S:
     return _updated(settings, **{key: value for key, value in defaults.items() if getattr(settings, key) in (None, ())})
 
 
@@ -166,8 +175,8 @@ def _with_defaults(config: Config) -> Config:
     with suppress(ClinvalError):  # a formula that cannot be read is refused later, with the data's own problems
         if "outcome.event" in response.keys and (event := event_named_by(parse(config.model.formula or "1")[0])):
             outcome = _default(outcome, event=event, **response.beside_a_named_event)
-    if validation.method == "cross_validation":
-        validation = _default(validation, folds=10, repeats=10)
+    if validation.method == "cross_validation" or config.has_learner:
+        validation = _default(validation, method="cross_validation", folds=10, repeats=10)
     main, *others = (_model_defaults(model, config) for model in config.models.values())
     compare = dict(zip(config.compare, others, strict=True))
     if main.points and main.without_points not in others:  # so that the cost of rounding shows
@@ -192,7 +201,8 @@ def _model_defaults(model: ModelSettings, config: Config) -> ModelSettings:
         if horizons and len(listed := getattr(model, key)) == len(horizons):
             model = _updated(model, **{key: tuple(listed[horizons.index(time)] for time in sorted(horizons))})
     if not model.is_given:
-        model = _default(model, **learner_of(model, config.outcome.type).defaults)
+        learner = learner_of(model, config.outcome.type)
+        model = learner.settled(_default(model, **learner.defaults))
     if selection := model.selection:
         selection = _default(selection, **({"p_function": 0.05} if selection.method == "mfp" else {"rule": "aic"}))
         model = _updated(model, selection=_default(selection, p_remove=0.05 if selection.rule in ("p", None) else None))

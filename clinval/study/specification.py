@@ -50,6 +50,7 @@ class Specification:
     imputable: frozenset[str] = frozenset()
     card: Design | None = None
     """Of a points score."""
+    estimator: Any = None
 
     @property
     def needed(self) -> tuple[Predictor, ...]:
@@ -76,13 +77,20 @@ class Request:
     learner: type[Learner]
     formula: Formula | None = None
     stored: FinalModel | None = None
+    estimator: Any = None
 
     @classmethod
-    def of(cls, key: str, settings: ModelSettings, config: Config, table: Table, folder: Path) -> "Request":
+    def of(
+        cls, key: str, settings: ModelSettings, config: Config, table: Table, folder: Path, main: "Request | None"
+    ) -> "Request":
         learner = learner_of(settings, config.outcome.type)
         if settings.file:
             stored = _fitting_the_outcome(load_model(folder / settings.file), config)
             return cls(key, settings, stored.learner or learner, stored=stored)
+        if settings.learner and not settings.formula:
+            if main is None or main.settings.supplied_columns or not main.columns:
+                raise ClinvalError("`model.formula` is required, since the main model has no predictors to lend.")
+            return cls(key, settings, learner, read_formula(" + ".join(map(name_text, main.columns))))
         if not settings.formula:
             return cls(key, settings, learner)
         with located(FORMULA):
@@ -162,7 +170,10 @@ class Request:
         _refuse_short_strata(design, matrix, cohort, config)
         # A penalty can fit more coefficients than there are patients, and some columns are then determined of
         # necessity.
-        if not (build_estimator(self.settings, design).copes_with_aliasing and len(design.names) >= len(cohort)):
+        copes = build_estimator(self.settings, design).copes_with_aliasing and len(design.names) >= len(cohort)
+        if self.settings.learner and not design.columns:
+            raise ClinvalError(f"{FORMULA}: a learner needs at least one predictor.")
+        if not (copes or self.settings.learner):
             with located(FORMULA):
                 refuse_determined(design, matrix, centred=design.has_intercept or self.learner.has_baseline)
         if self.settings.points:
@@ -170,7 +181,7 @@ class Request:
                 found = replace(
                     found, card=card_design(design, self.settings.points, columns, self.learner.has_baseline)
                 )
-        return replace(found, matrix=matrix)
+        return replace(found, matrix=matrix, estimator=self.estimator)
 
     def _supplied(self, config: Config, cohort: Cohort) -> FinalModel:
         names, targets = self.settings.supplied_columns, cohort.response.targets(config.outcome)

@@ -34,8 +34,9 @@ COLUMN_NAMES = ("outcome.column", "outcome.time", "dataset.id", "dataset.cluster
 UNORDERED = ("thresholds", "subgroups", "keep", "missing_values", "real_values", "censored", "skip_rows", "auxiliary")
 
 
-def plan_of(config: Config, folder: Path) -> Plan:
-    """Flat keys and their values as text. `config` must be settled, so that its defaults are in the plan."""
+def plan_of(config: Config, folder: Path, earlier: Plan | None = None) -> Plan:
+    """Flat keys and their values as text. `config` must be settled, so that its defaults are in the plan. An `earlier`
+    plan speaks for a model's file that is not there."""
     content = config_content(config)
     for key in ("title", "claims", "protocol", "report"):
         content.pop(key, None)
@@ -54,7 +55,9 @@ def plan_of(config: Config, folder: Path) -> Plan:
         if model.formula:
             with about_model(key), located("`model.formula`"):
                 own["formula"] = parse(model.formula)[1].text
-        if model.file:
+        if model.file and earlier and f"{key}.file" in earlier and not (folder / model.file).exists():
+            own["file"] = earlier[f"{key}.file"]
+        elif model.file:
             own["file"] = model_digest(ModelFile.read(folder / model.file))
     plan = _flattened(content, "")
     if external:
@@ -100,7 +103,7 @@ def digest(content: bytes) -> str:
 
 
 def model_digest(model: ModelFile) -> str:
-    return "SHA-256 " + digest(model.to_json().encode())
+    return "SHA-256 " + digest(model.saved or model.to_json().encode())
 
 
 def fingerprint(plan: Plan) -> str:

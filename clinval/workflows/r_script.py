@@ -10,6 +10,8 @@ from clinval.config.schema import Config, ModelSettings
 from clinval.formula.design import Design
 from clinval.formula.syntax import Node, parse
 from clinval.procedures.final_model import FinalModel, restore_model
+from clinval.procedures.learners import LEARNERS
+from clinval.procedures.learners.flexible import FlexibleLearner
 from clinval.report.templating import environment, explained
 from clinval.storage.findings import Compared, Findings, ModelSummary
 from clinval.storage.model_file import Predictor
@@ -46,7 +48,13 @@ def _imputes(config: Config, findings: Findings) -> bool:
     return bool(can and (findings.sample.imputed or config.report.min_cell))
 
 
+def _is_learned(found: Findings | Compared) -> bool:
+    return bool(found.model and issubclass(LEARNERS[found.model.kind], FlexibleLearner))
+
+
 def _not_exact(model: ModelSettings, found: Findings | Compared) -> Iterator[str]:
+    if _is_learned(found):
+        yield "R does not repeat the machine-learning models."
     if model.penalty and isinstance(model.penalty.strength, str):
         yield (
             "R takes the final penalty from clinval but draws its own folds in each resample, so its bootstrap "
@@ -192,8 +200,11 @@ def r_script(record: Record, data_path: str | None) -> bytes:
     for name, file, settings, found in zip(
         [None, *config.compare], model_names(config), config.models.values(), _each_model(findings), strict=True
     ):
+        if _is_learned(found):
+            continue
         coefficients = [(c.term, c.estimate) for c in found.model.coefficients] if found.model and not name else []
         about: dict[str, Any] = {"settings": settings, "stored": files.get(file), "file": file, "summary": found.model}
+        about["is_main"] = name is None
         about |= {"supplied": [names[column] for column in settings.supplied_columns], "coefficients": coefficients}
         models.append(
             about

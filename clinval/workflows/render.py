@@ -74,7 +74,7 @@ def _overlaid(stored: Any, changes: Any) -> Any:
 
 def _refuse_other_analysis(record: Record, config: Config, folder: Path, source: Path) -> None:
     problems = Problems()
-    plan = as_of(record.provenance.format_version, plan_of(config, folder))
+    plan = as_of(record.provenance.format_version, plan_of(config, folder, record.provenance.plan))
     for key, (old, new) in differences(record.provenance.plan, plan).items():
         problems.add(
             f"{source}: `{key}` is {new}, but the results were made with {old}. `render` changes presentation only: "

@@ -2,15 +2,19 @@
 
 import platform
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cache
+from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from clinval.config.schema import Config
 from clinval.errors import Problems, located
+from clinval.procedures.final_model import FinalModel
+from clinval.procedures.learners import learner_of
 from clinval.report.context import Context
 from clinval.report.writers.files import check_presentation
 from clinval.resampling.workers import Workers
@@ -25,11 +29,25 @@ from clinval.workflows.plan import Plan, fingerprint, plan_of
 from clinval.workflows.r_script import not_exact_in_r
 
 LIBRARIES = ("numpy", "scipy", "pandas", "numba", "statsmodels", "lifelines")
+OPTIONAL = ("xgboost", "sklearn")  # by their modules, since XGBoost is distributed under several names
 
 
 @cache
-def versions() -> dict[str, str]:
-    return {"clinval": __version__, "Python": platform.python_version(), **{name: version(name) for name in LIBRARIES}}
+def _version(library: str) -> str:
+    return str(import_module(library).__version__) if library in OPTIONAL else version(library)
+
+
+def versions(config: Config | None = None) -> dict[str, str]:
+    used = {learner_of(model, None).library for model in (config.models.values() if config else ()) if model.learner}
+    libraries = {name: _version(name) for name in (*LIBRARIES, *OPTIONAL) if name in LIBRARIES or name in used}
+    return {"clinval": __version__, "Python": platform.python_version(), **libraries}
+
+
+class Finished(NamedTuple):
+    record: Record
+    patients: dict[str, Any]
+    models: dict[str | None, FinalModel]
+    """The main one under None. The record holds neither the per-patient results nor a fitted learner."""
 
 
 @dataclass(frozen=True)
@@ -44,10 +62,12 @@ class Run:
     seconds: float
 
     @classmethod
-    def prepare(cls, config: Config, folder: Path, frame: Any = None) -> "Run":
+    def prepare(
+        cls, config: Config, folder: Path, frame: Any = None, learners: Mapping[str, Any] | None = None
+    ) -> "Run":
         started, problems, lock = time.perf_counter(), Problems(), None
         with problems.collect():
-            study = prepare(config, folder, frame)
+            study = prepare(config, folder, frame, learners or {})
         with problems.collect(), located("`protocol.lock`"):
             lock = read_lock(folder / config.protocol.lock) if config.protocol else None
         with problems.collect():
@@ -57,8 +77,7 @@ class Run:
         problems.refuse_any()
         return cls(study, folder, plan_of(study.config, folder), lock, claims, time.perf_counter() - started)
 
-    def finish(self, workers: Workers) -> tuple[Record, dict[str, Any]]:
-        """The record, and the per-patient results that it never holds."""
+    def finish(self, workers: Workers) -> Finished:
         started, study, config = time.perf_counter(), self.study, self.study.config
         findings, models, patients, study = analyse(study, workers)
         if self.lock and config.protocol:
@@ -75,7 +94,7 @@ class Run:
         provenance = Provenance(
             format_version=Provenance.current_version,
             date=datetime.now(UTC).isoformat(timespec="seconds"),
-            versions=versions(),
+            versions=versions(config),
             plan=self.plan,
             config_sha256=fingerprint(self.plan),
             data=sources[study.data.name],
@@ -85,11 +104,12 @@ class Run:
             files={},
         )
         main, *others = (
-            file if file and not file.holds_steps else model.stored() for file, model in zip(files, models, strict=True)
+            file.replace(saved=None) if file and not file.holds_steps else model.stored()
+            for file, model in zip(files, models, strict=True)
         )
         compared = {name: own for name, own in zip(config.compare, others, strict=True) if own}
         record = Record(config, findings, main, provenance, self.lock.to_yaml() if self.lock else None, compared)
         if findings.stability:
             stability = findings.stability.replace(statement=Context(record, self.folder).text("statement"))
             record = replace(record, findings=findings.replace(stability=stability))
-        return record, patients
+        return Finished(record, patients, dict(zip([None, *config.compare], models, strict=True)))

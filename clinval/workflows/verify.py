@@ -38,6 +38,7 @@ def verify_run(
     frame: Any = None,
     claims: Mapping[str, str] | None = None,
     registered: str | None = None,
+    learners: Mapping[str, Any] | None = None,
 ) -> Verification:
     """Each of `data` is a path, or NAME=path for an external data set. `claims` and the `registered` fingerprint of
     the protocol are the reviewer's own. Nothing in the directory is changed."""
@@ -52,12 +53,13 @@ def verify_run(
         f"{CONFIG} was changed: `{key}` was {old} and is now {new}." for key, (old, new) in changes.items()
     ]
     try:
-        again = Run.prepare(config, directory, frame).finish(workers)[0]
+        again = Run.prepare(config, directory, frame, learners).finish(workers).record
     except ClinvalError as error:
         found.causes["Data"] = [
             f"The analysis cannot be repeated on this data and config: {problem}" for problem in error.problems
         ]
         return found
+    found.versions = again.provenance.versions
     found.causes["Data"] = [] if changes else list(_changed_data(record, again))
     found.claims = [*(again.findings.claims or ()), *check_claims(printed, again.findings)]
 

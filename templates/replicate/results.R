@@ -34,9 +34,9 @@ add(
 add({{ m.mapes | list | r }}, Reduce(`+`, mape) / length(mape), {{ m.mapes.values() | list | r }})
 {%- endif %}
 add({{ m.scores | list | r }}, value, {{ m.scores.values() | list | r }})
-{%- if loop.first %}
+{%- if m.is_main %}
 main <- value
-{%- elif m.differences %}
+{%- elif m.differences and models[0].is_main %}
 add({{ m.differences | list | r }}, main - value, {{ m.differences.values() | list | r }})
 {%- endif %}
 {% endfor %}

@@ -4,6 +4,9 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
+from sklearn.linear_model import LogisticRegression, PoissonRegressor, Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 FORMULA = "~ age + marker + stage"
 OUTCOMES = {
@@ -12,12 +15,18 @@ OUTCOMES = {
     "survival": {"column": "died", "time": "time", "horizon": [1, 2]},
     "competing_risks": {"column": "cause", "time": "time", "horizon": [1, 2], "event": 1, "censored": 0},
 }
+LEARNED = {
+    "random_forest": {"learner": "random_forest", "settings": {"trees": 30}},
+    "gradient_boosting": {"learner": "gradient_boosting", "settings": {"trees": 30, "learning_rate": 0.2}},
+    "python_estimator": {"learner": "pipeline"},
+}
 MODELS = {
     ("logistic", "binary"): {},
     ("linear", "continuous"): {},
     ("cox", "survival"): {},
     ("cause_specific", "competing_risks"): {},
     ("fine_gray", "competing_risks"): {"competing": "fine_gray"},
+    **{(name, outcome): model for name, model in LEARNED.items() for outcome in ("binary", "continuous", "survival")},
 }
 SCHEMES = {
     "optimism": {"method": "optimism"},
@@ -50,6 +59,11 @@ def _cohort(size, seed):
 
 def cohort(size=300, seed=1):
     return _cohort(size, seed).copy()
+
+
+def learners(case):
+    last = {"binary": LogisticRegression(), "continuous": Ridge(), "survival": PoissonRegressor(alpha=1e-3)}
+    return {"pipeline": make_pipeline(StandardScaler(), last[case[1]])} if case[0] == "python_estimator" else {}
 
 
 def case_id(case):

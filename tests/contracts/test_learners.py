@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from cases import FORMULA, MODELS, OUTCOMES, SCHEMES, case_id, cohort
-from helpers import close, command, external, run, settings, write_study
+from cases import FORMULA, LEARNED, MODELS, OUTCOMES, SCHEMES, case_id, cohort, learners
+from helpers import close, external, run, settings, write_study
 
 import clinval
 from clinval.config.loading import config_from_mapping
@@ -22,7 +22,9 @@ every_case = pytest.mark.parametrize("case", MODELS, ids=case_id)
 
 
 def run_case(case, data, *arguments, formula=FORMULA, model=None, **options):
-    return run(data, OUTCOMES[case[1]], formula, *arguments, model=MODELS[case] | (model or {}), **options)
+    options = {"validation": SCHEMES["cross_validation"] if case[0] in LEARNED else None} | options
+    model = MODELS[case] | (model or {})
+    return run(data, OUTCOMES[case[1]], formula, *arguments, model=model, learners=learners(case), **options)
 
 
 def test_the_cases_cover_every_learner_and_target():
@@ -34,20 +36,28 @@ def test_the_cases_cover_every_learner_and_target():
 @every_case
 def test_counts_are_repeated_rows(case):
     def fitted(data, counts):
-        study = prepare(config_from_mapping(settings(OUTCOMES[case[1]], FORMULA, model=MODELS[case])), Path(), data)
+        config = config_from_mapping(settings(OUTCOMES[case[1]], FORMULA, model=model))
+        study = prepare(config, Path(), data, learners(case))
         training = Training(counts, RandomStreams(1))
         found = develop(study.models[0], study.config, study.data.cohort, training)
         return np.array([own.value for own in found.procedure.predict(found.final)])
 
+    model = MODELS[case]
+    if "settings" in model:  # without chance, a tree is the same too
+        model = model | {"settings": model["settings"] | {"sample": 1, "features": 4}}
     data, counts = cohort(), next(r_counts(1, 300, 1)).astype(float)
     rows = np.repeat(np.arange(300), counts.astype(int))
     copies = data.iloc[rows].assign(copy=range(300))
-    assert fitted(data, counts)[:, rows] == close(fitted(copies, np.ones(300)), 1e-6)
+    assert fitted(data, counts)[:, rows] == close(fitted(copies, np.ones(300)), 1e-4 if "settings" in model else 1e-6)
 
 
 @every_case
 @pytest.mark.parametrize("scheme", SCHEMES)
 def test_every_measure_at_every_target_is_near_its_value_in_new_patients(case, scheme, tmp_path):
+    if case[0] in LEARNED and scheme != "cross_validation":
+        with pytest.raises(clinval.ClinvalError, match="uses cross-validation for all its models"):
+            run_case(case, cohort(), validation=SCHEMES[scheme])
+        return
     others = external(tmp_path, cohort(5_000, 2))
     found = run_case(case, cohort(1_000), 12, validation=SCHEMES[scheme], external=others).to_dict()
     assert found["model"]["kind"] == case[0]
@@ -61,9 +71,14 @@ def test_every_measure_at_every_target_is_near_its_value_in_new_patients(case, s
 
 
 @every_case
-def test_the_stored_model_predicts_what_the_run_did(case):
+def test_the_stored_model_predicts_what_the_run_did(case, tmp_path):
     results = run_case(case, cohort(), 2)
-    predicted = results.predict(cohort())
+    if "settings" in MODELS[case]:
+        predicted = clinval.predict(results.save_model(tmp_path / "saved.json"), cohort())
+    elif learners(case):
+        predicted = results.predict(cohort())
+    else:
+        predicted = clinval.predict(results.write(tmp_path, "none") / "model.json", cohort())
     assert predicted.to_numpy() == pytest.approx(results.patients[predicted.columns].to_numpy(), abs=5e-4)
 
 
@@ -78,12 +93,14 @@ def test_with_everything_else_it_is_written_and_verified_on_other_workers(case, 
         compare={"age alone": MODELS[case] | {"formula": "~ age"}},
         dataset={"centre": "site"},
         subgroups=["sex"],
+        validation=SCHEMES["cross_validation" if case[0] in LEARNED else "optimism"],
+        risk_groups=None if case[1] == "continuous" else [0.3],
         missing={"method": "multiple", "imputations": 2},
         external=external(tmp_path, cohort(200, 2)),
     )
     path, out = write_study(tmp_path, data, config), tmp_path / "out"
-    assert command("run", path, "--out", out, "--formats", "html", "--jobs", 1).exit_code == 0
-    assert clinval.verify(out, jobs=2).passed
+    clinval.run(path, jobs=1, learners=learners(case)).write(out, "html")
+    assert clinval.verify(out, jobs=2, learners=learners(case)).passed
     text = re.sub(r"(?s)<(style|script).*?</\1>|<[^>]*>", " ", (out / "report.html").read_text("utf-8"))
     assert "Main model minus" in text
     assert not re.search(r"\b(nan|None|inf)\b|{[{%]|`", text)

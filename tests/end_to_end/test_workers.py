@@ -86,7 +86,7 @@ def test_a_cluster_equals_a_local_run_even_when_a_worker_stops(cluster, alone):
             processes[0].kill()
 
     with open_workers(1, address, stop_one_midway) as workers:
-        record, _ = Run.prepare(config_from_mapping(CONFIG), Path(), liver()).finish(workers)
+        record = Run.prepare(config_from_mapping(CONFIG), Path(), liver()).finish(workers).record
     assert processes[0].wait(10) != 0
     assert record.findings.to_json() == alone
 

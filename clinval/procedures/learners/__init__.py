@@ -7,13 +7,18 @@ from clinval.procedures.learners.fine_gray import FineGray
 from clinval.procedures.learners.learner import Learner
 from clinval.procedures.learners.linear import LinearRegression
 from clinval.procedures.learners.logistic import LogisticRegression
+from clinval.procedures.learners.python_estimator import PythonEstimator
+from clinval.procedures.learners.trees import GradientBoosting, RandomForest
 
+REGRESSIONS = (LogisticRegression, LinearRegression, CoxRegression, CauseSpecific, FineGray)
 LEARNERS: dict[str, type[Learner]] = {
-    kind.name: kind for kind in (LogisticRegression, LinearRegression, CoxRegression, CauseSpecific, FineGray)
+    kind.name: kind for kind in (*REGRESSIONS, RandomForest, GradientBoosting, PythonEstimator)
 }
 
 
 def learner_of(settings: ModelSettings, outcome_type: str | None) -> type[Learner]:
     """The one that is named, or the first for this type of outcome."""
-    suitable = {name: kind for name, kind in LEARNERS.items() if outcome_type in kind.outcome_types}
+    if settings.learner:
+        return {kind.name: kind for kind in (RandomForest, GradientBoosting)}.get(settings.learner, PythonEstimator)
+    suitable = {kind.name: kind for kind in REGRESSIONS if outcome_type in kind.outcome_types}
     return suitable.get(settings.competing or "") or next(iter(suitable.values()))

@@ -1,15 +1,15 @@
 """What every learner provides, and what a regression adds."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from clinval.arrays import EMPTY, Floats, Ints
 from clinval.config.schema import ModelSettings
-from clinval.data.responses.response import Response
+from clinval.data.responses.response import Response, Rules
 from clinval.errors import ClinvalError
 from clinval.formula.design import Design, Matrix
 from clinval.numerics.likelihood import Fit, Likelihood
@@ -43,6 +43,8 @@ class Learner(ABC):
     strata: Ints
     settings: ModelSettings
     at: tuple[float, ...]
+    estimator: Any = None
+    """One that came from Python."""
 
     name: ClassVar[str]
     noun: ClassVar[str]
@@ -54,8 +56,24 @@ class Learner(ABC):
     """Likewise, of a formula's functions."""
     has_baseline: ClassVar[bool] = False
     """In place of an intercept."""
+    library: ClassVar[str | None] = None
+    """The optional one that fits it."""
     has_ratios: ClassVar[bool] = True
     """A coefficient is the log of a ratio."""
+
+    @classmethod
+    def rules(cls, settings: ModelSettings) -> Rules:
+        return []
+
+    @classmethod
+    def settled(cls, settings: ModelSettings) -> ModelSettings:
+        """With the defaults that depend on other settings."""
+        return settings
+
+    @classmethod
+    def provided(cls, settings: ModelSettings, learners: Mapping[str, Any]) -> Any:
+        """Its estimator among the caller's. Refuses a learner that cannot be had."""
+        return None
 
     def on(self, response: Response, strata: Ints) -> Self:
         return replace(self, response=response, strata=strata)
@@ -74,7 +92,7 @@ class Learner(ABC):
         raise ClinvalError(f"{cls.noun} cannot be given by its coefficients.")
 
 
-OF_REGRESSIONS = ("selection", "penalty", "shrinkage", "coefficients")
+OF_REGRESSIONS = ("selection", "penalty", "shrinkage", "coefficients", "points")
 
 
 class Regression(Learner):

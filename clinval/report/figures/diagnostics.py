@@ -9,8 +9,9 @@ from clinval.errors import shortened
 from clinval.report.context import Context
 from clinval.report.figures import marks
 from clinval.report.figures.marks import BLUE, DASHES, GREY, INK
+from clinval.report.names import level_name
 from clinval.storage.displays import Band, Density
-from clinval.storage.findings import Diagnostics, Estimate, Pooled
+from clinval.storage.findings import Dependence, Diagnostics, Estimate, Pooled
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -57,6 +58,20 @@ def _ratio_ticks(low: float, high: float) -> list[float]:
         if low <= np.log(ratio) <= high and np.abs(np.log(ratio / np.array(ticks))).min() > (high - low) / 8:
             ticks.append(ratio)
     return sorted(ticks)
+
+
+def dependence(r: Context, column: str, found: Dependence, reach: tuple[float, float], axes: "Axes") -> None:
+    """All panels share the `reach` of their predictions."""
+    levels = [shortened(level_name(value), 12) for value in found.values if isinstance(value, str)]
+    if levels:
+        axes.plot(found.predictions, "o", color=BLUE, markersize=4)
+        axes.set_xticks(range(len(levels)), levels, size=7.5 if sum(map(len, levels)) < 28 else 5.5)
+        axes.set_xlim(-0.5, len(levels) - 0.5)
+    else:
+        axes.plot(found.values, found.predictions, color=BLUE, linewidth=1.5)
+    margin = 0.08 * (reach[1] - reach[0]) or 0.01
+    axes.set_ylim(0 if r.is_risk else reach[0] - margin, reach[1] + margin)
+    marks.name_axes(axes, r.names.variable(column), "Mean risk" if r.is_risk else r.in_units("Mean"))
 
 
 def effect_over_time(r: Context, term: str, effect: Band, axes: "Axes") -> None:

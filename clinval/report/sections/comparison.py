@@ -9,6 +9,7 @@ from clinval.report.context import Context
 from clinval.report.figures import comparison as panels
 from clinval.report.names import level_name
 from clinval.report.numbers import ABSENT
+from clinval.report.sections.learner import learner
 from clinval.report.sections.performance import COLUMNS_WITH_LIMITS, Shown
 from clinval.report.sections.shared import lettered
 from clinval.storage.findings import Compared, ExternalOfModel, Paired, Stability
@@ -31,6 +32,10 @@ def comparison(r: Context) -> Iterator[Block]:
             yield Heading(f"Comparison in {name}")
             shown = {model: Shown.of(own) for model, own in found.comparison.items()}
             yield from _in_one_data_set(r, name, Shown.of(found), shown, found.comparison, [None] * len(stabilities))
+    for name, other in findings.comparison.items():
+        if other.model and other.model.learner:
+            yield Heading(name)
+            yield from learner(r, name, other.model.learner)
 
 
 def _in_one_data_set(

@@ -9,6 +9,7 @@ from clinval.report.names import level_name
 from clinval.report.numbers import ABSENT, decimals_for
 from clinval.report.sections.effects import effects_table
 from clinval.report.sections.equation import equation
+from clinval.report.sections.learner import learner
 from clinval.report.sections.points import score
 from clinval.report.sections.selection import selection
 from clinval.storage.findings import Coefficient, ModelSummary, Variable
@@ -16,6 +17,10 @@ from clinval.storage.findings import Coefficient, ModelSummary, Variable
 
 def model(r: Context) -> Iterator[Block]:
     if (found := r.findings.model) is None:
+        return
+    if not r.learner.has_equation:
+        yield Paragraph(r.text("learners.introduction"))
+        yield from learner(r, None, found.learner) if found.learner else ()
         return
     if r.findings.points:
         yield from score(r, r.findings.points)

@@ -13,6 +13,7 @@ from clinval.measures.registry import MEASURES
 from clinval.numerics.random_streams import r_counts
 from clinval.procedures.fitted import Fitted
 from clinval.procedures.procedure import Training
+from clinval.resampling import importance
 from clinval.resampling.loop import Candidate, Combined, Scheme, Split, mean_of_defined
 from clinval.resampling.scoring import Scorer
 from clinval.resampling.workers import Workers
@@ -37,6 +38,7 @@ class Refit(NamedTuple):
     model: Fitted
     values: NDArray[np.float32] | None
     """Its predictions, for each target, in place of a rule that is too large to keep."""
+    importance: Floats | None = None
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,9 @@ class Bootstrap(Scheme[tuple[Refit, list[Scores]]]):
                 Scores(view.score(ranked, counts), view.score(ranked, view.everyone), out_of_bag, np.array(apart))
             )
         values = None if refit.rule.is_small else np.array([own.value for own in predictions], np.float32)
-        return Refit(refit.lightened(), values), scores
+        is_inspected = not refit.rule.equations and training.streams.stream[0] <= importance.REFITS
+        falls = importance.permutation_importance(candidate, refit, training) if is_inspected else None
+        return Refit(refit.lightened(), values, falls), scores
 
     def run(self, workers: Workers) -> Resamples:
         shape, scores = (self.replicates, len(self.candidates)), []

@@ -47,6 +47,8 @@ class Repeats(NamedTuple):
     """By view: over repeat, model, target and score."""
     refits: int
     failed: int
+    held_out: list[list[Prediction]]
+    """By model and target, from the first repeat."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,7 @@ class CrossValidation(HoldingOut):
 
     def run(self, workers: Workers) -> Repeats:
         scores, failed, folds = [], 0, list[list[HeldOut | None]]()
+        first: list[list[Prediction]] = []
         for views in zip(*(candidate.predicted.views for candidate in self.candidates), strict=True):
             width = max(view.width for view in views)
             scores.append(np.full((self.repeats, len(self.candidates), len(views[0].scorers), width), np.nan))
@@ -77,16 +80,17 @@ class CrossValidation(HoldingOut):
                 continue
             for model, (candidate, own) in enumerate(zip(self.candidates, zip(*folds, strict=True), strict=True)):
                 fold, pooled = _pooled(candidate.predicted, list(filter(None, own)))
+                first += [pooled] * (number < self.folds)
                 for whole, view in zip(scores, candidate.predicted.views, strict=True):
                     whole[number // self.folds, model, :, : view.width] = _score(view, pooled, fold.take(view.rows))
             folds = []
-        return Repeats(scores, self.folds * self.repeats, failed)
+        return Repeats(scores, self.folds * self.repeats, failed, first)
 
 
 def _pooled(predicted: Predicted, folds: Sequence[HeldOut]) -> tuple[Ints, list[Prediction]]:
     """Each patient's fold, or -1 if its model could not be fitted, and their predictions."""
     fold = np.full(len(predicted.targets[0]), -1)
-    pooled = [Prediction(np.zeros(len(fold)), np.zeros(len(fold))) for _ in predicted.targets]
+    pooled = [Prediction(own.value.copy(), own.link.copy()) for own in predicted.predictions]
     for number, held_out in enumerate(folds):
         fold[held_out.rows] = number
         for whole, own in zip(pooled, held_out.predictions, strict=True):

@@ -1,0 +1,101 @@
+"""What a learner without coefficients provides."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+from numpy.random import RandomState
+
+from clinval.arrays import Floats, Ints
+from clinval.errors import ClinvalError
+from clinval.formula.design import Design, Matrix
+from clinval.measures.ranking import Prediction
+from clinval.procedures.fitted import Equation, Rule
+from clinval.procedures.learners.learner import Learner
+from clinval.procedures.learners.tasks import TASKS, Task
+from clinval.storage.model_file import ModelFile
+
+
+class Machine(ABC):
+    """What such a learner has learned. It can hold patients' values."""
+
+    settings: dict[str, int | float | str]
+
+    @abstractmethod
+    def predictor(self, x: Floats) -> Floats:
+        """On the scale of a linear predictor."""
+
+    def saved(self, description: str) -> bytes:
+        """In its library's own data format, with clinval's description of the model inside."""
+        raise ClinvalError(
+            "a scikit-learn estimator can be stored only as a pickle, which runs code when it is read. Use "
+            "`results.predict`."
+        )
+
+
+@dataclass(frozen=True)
+class MachineRule(Rule):
+    machine: Machine | None
+    """None once it is let go."""
+    to_prediction: Rule
+
+    is_small: ClassVar[bool] = False
+
+    def predict(self, matrix: Matrix, at: Sequence[float]) -> list[Prediction]:
+        if self.machine is None:
+            raise ClinvalError(
+                "This file only describes the model, since a fitted learner can hold patients' values. Use the file "
+                "that `clinval run --save-model FILE` writes."
+            )
+        predictor = self.machine.predictor(matrix.x) if len(matrix) else np.empty(0)
+        return self.to_prediction.predict(Matrix(matrix.x[:0], predictor, matrix.strata), at)
+
+    def refuse_targets(self, at: Sequence[float]) -> None:
+        self.to_prediction.refuse_targets(at)
+
+    def stored(self) -> dict[str, Any]:
+        hazard = self.to_prediction.equations[0].hazard
+        return {"hazard": hazard if hazard.size else None, **self.to_prediction.stored()}
+
+    def lightened(self) -> Self:
+        return replace(self, machine=None)
+
+
+class Examples(NamedTuple):
+    """What a learner is shown."""
+
+    x: Floats
+    names: list[str]
+    task: Task
+    units: Ints
+    """The patient or cluster that each is a copy of."""
+
+    def take(self, rows: Ints) -> "Examples":
+        task = type(self.task)(self.task.response.take(rows), self.task.counts[rows])
+        return Examples(self.x[:, rows], self.names, task, self.units[rows])
+
+
+class FlexibleLearner(Learner):
+    outcome_types = tuple(TASKS)
+    has_baseline, has_ratios = True, False
+
+    @abstractmethod
+    def learn(self, examples: Examples, random: RandomState) -> Machine: ...
+
+    def tuned_over(self) -> dict[str, tuple[int, ...]]:
+        """The values that are tried for each setting that is tuned."""
+        return {}
+
+    @classmethod
+    def machine_from(cls, saved: bytes, stored: ModelFile, columns: int) -> Machine | None:
+        return None
+
+    @classmethod
+    def restored(cls, equations: tuple[Equation, ...], stored: ModelFile, design: Design) -> Rule:
+        inner = TASKS[stored.outcome_type].regression.restored(
+            (Equation(np.empty(0), hazard=np.array(stored.hazard or (), float)),), stored, design
+        )
+        machine = cls.machine_from(stored.saved, stored, len(design.columns)) if stored.saved else None
+        return MachineRule((), machine, inner)

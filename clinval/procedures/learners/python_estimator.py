@@ -1,0 +1,97 @@
+"""Any scikit-learn classifier, regressor or pipeline. It comes from the calling program, never from a config."""
+
+import re
+import warnings
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.random import RandomState
+
+from clinval.arrays import Floats
+from clinval.config.schema import ModelSettings
+from clinval.errors import ClinvalError, shortened, suggestion
+from clinval.procedures.learners.flexible import Examples, FlexibleLearner, Machine
+
+
+@dataclass
+class Estimated(Machine):
+    estimator: Any
+    names: list[str]
+    link: Callable[[Floats], Floats]
+    settings: dict[str, Any]
+
+    def predictor(self, x: Floats) -> Floats:
+        table, is_classifier = _table(x, self.names), hasattr(self.estimator, "predict_proba")
+        found = self.estimator.predict_proba(table)[:, 1] if is_classifier else self.estimator.predict(table)
+        if not np.isfinite(found).all():
+            raise ClinvalError("`model.learner`: the estimator predicted values that are not finite.")
+        return self.link(np.asarray(found, np.float64).reshape(x.shape[1]))
+
+
+def _table(x: Floats, names: list[str]) -> Any:
+    import pandas as pd
+
+    return pd.DataFrame(x.T, columns=names)
+
+
+def _weight_argument(estimator: Any) -> str | None:
+    from sklearn.pipeline import Pipeline
+    from sklearn.utils.validation import has_fit_parameter
+
+    if isinstance(estimator, Pipeline):
+        name, last = estimator.steps[-1]
+        return (inner := _weight_argument(last)) and f"{name}__{inner}"
+    return "sample_weight" if has_fit_parameter(estimator, "sample_weight") else None
+
+
+def _described(estimator: Any) -> dict[str, Any]:
+    # An object's address would differ from run to run.
+    text = re.sub(r" at 0x[0-9a-fA-F]+", "", " ".join(estimator.__repr__(N_CHAR_MAX=5_000).split()))
+    return {"estimator": text}
+
+
+class PythonEstimator(FlexibleLearner):
+    name, noun, library = "python_estimator", "an estimator from Python", "sklearn"
+
+    @classmethod
+    def provided(cls, settings: ModelSettings, learners: Mapping[str, Any]) -> Any:
+        name = settings.learner or ""
+        if name not in learners:
+            raise ClinvalError(
+                f"`model.learner` is `{name}`. {suggestion(name, ['random_forest', 'gradient_boosting', *learners])} "
+                f"An estimator of your own is given from Python, as `learners={{{name!r}: estimator}}`."
+            )
+        if not all(hasattr(learners[name], method) for method in ("fit", "get_params")):
+            raise ClinvalError(f"`learners`: `{name}` is not a scikit-learn estimator.")
+        return learners[name]
+
+    def learn(self, examples: Examples, random: RandomState) -> Machine:
+        from sklearn.base import clone
+
+        estimator, task = clone(self.estimator), examples.task
+        if task.is_classification != hasattr(estimator, "predict_proba"):
+            wanted = "a classifier with `predict_proba`" if task.is_classification else "a regressor"
+            raise ClinvalError(f"`model.learner`: {self.response.noun} needs {wanted}.")
+        unseeded = [
+            key for key, value in estimator.get_params().items() if key.endswith("random_state") and value is None
+        ]
+        estimator.set_params(**{key: int(random.randint(2**31 - 1)) for key in unseeded})
+        # Copies are rows of their own, since not every step of a pipeline takes weights.
+        (values, weights), rows = task.means(), np.repeat(np.arange(len(task.counts)), task.counts.astype(np.int64))
+        rows, weights, options = rows[weights[rows] > 0], weights / task.counts, {}
+        if (weights != 1).any():
+            if (argument := _weight_argument(estimator)) is None:
+                raise ClinvalError(
+                    "`model.learner`: follow-up, sampling weights and multiple imputation need an estimator whose "
+                    "`fit` takes `sample_weight`."
+                )
+            options[argument] = weights[rows]
+        try:
+            with warnings.catch_warnings(action="ignore"):  # they would come again with every resample
+                estimator.fit(_table(examples.x[:, rows], examples.names), values[rows], **options)
+        except (ValueError, KeyError) as error:
+            columns = shortened(", ".join(examples.names), 200)
+            raise ClinvalError(f"`model.learner` could not be fitted to the columns {columns}: {error}") from error
+        return Estimated(estimator, examples.names, task.link, _described(self.estimator))

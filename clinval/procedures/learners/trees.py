@@ -1,0 +1,197 @@
+"""Random forests and gradient boosting, grown by XGBoost."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from importlib.util import find_spec
+from itertools import product
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.random import RandomState
+
+from clinval.arrays import Floats
+from clinval.config.schema import ModelSettings, TreeSettings
+from clinval.data.responses.response import Rules
+from clinval.errors import ClinvalError, quoted
+from clinval.numerics.likelihood import Unfittable
+from clinval.numerics.random_streams import balanced_folds
+from clinval.procedures.learners.flexible import Examples, FlexibleLearner, Machine
+from clinval.procedures.learners.learner import require
+from clinval.procedures.learners.tasks import TASKS
+from clinval.storage.model_file import DESCRIPTION, ModelFile
+
+Chosen = dict[str, Any]
+FOLDS, TREES_TO_TUNE = 5, 100
+
+
+def _xgboost() -> Any:
+    if not find_spec("xgboost"):
+        raise ClinvalError("Forests and boosting need XGBoost. In clinval's folder, run: pip install '.[ml]'")
+    import xgboost
+
+    return xgboost
+
+
+@dataclass
+class Trees(Machine):
+    booster: Any
+    centre: float
+    scale: float
+    """The trees hold single precision, so they learn a standardised outcome."""
+    link: Callable[[Floats], Floats]
+    settings: Chosen
+
+    def predictor(self, x: Floats, rounds: int = 0) -> Floats:
+        found = self.booster.inplace_predict(_rows(x), iteration_range=(0, rounds), predict_type="margin")
+        return self.link(self.centre + self.scale * found.astype(np.float64))
+
+    def saved(self, description: str) -> bytes:
+        booster = self.booster.copy()
+        booster.set_attr(**{DESCRIPTION: description}, centre=repr(self.centre), scale=repr(self.scale))
+        return bytes(booster.save_raw("json"))
+
+
+def _rows(x: Floats) -> Any:
+    return np.ascontiguousarray(x.T, np.float32)
+
+
+class TreeLearner(FlexibleLearner):
+    library = "xgboost"
+    keys: ClassVar[tuple[str, ...]] = ("settings", "tune")
+    defaults: ClassVar[dict[str, object]] = {"tune": False, "settings": TreeSettings()}
+    usual: ClassVar[Chosen]
+    grid: ClassVar[dict[str, tuple[int, ...]]]
+
+    @classmethod
+    def rules(cls, settings: ModelSettings) -> Rules:
+        is_fixed = settings.settings and all(getattr(settings.settings, key) for key in cls.grid)
+        return [
+            (settings.tune and is_fixed, f"`model.tune` chooses {quoted(cls.grid)}, which `model.settings` fixes."),
+        ]
+
+    @classmethod
+    def settled(cls, settings: ModelSettings) -> ModelSettings:
+        assert settings.settings
+        usual = {key: value for key, value in cls.usual.items() if not (settings.tune and key in cls.grid)}
+        given = settings.settings.model_dump(exclude_none=True)
+        return settings.model_copy(update={"settings": TreeSettings(**usual | given)})
+
+    @classmethod
+    def provided(cls, settings: ModelSettings, learners: Mapping[str, Any]) -> None:
+        _xgboost()
+
+    @classmethod
+    def machine_from(cls, saved: bytes, stored: ModelFile, columns: int) -> Machine:
+        booster = _xgboost().Booster({"nthread": 1}, model_file=bytearray(saved))
+        require(booster.num_features() == columns, "the trees are not those of the formula")
+        centre, scale = (float(booster.attr(name)) for name in ("centre", "scale"))
+        return Trees(booster, centre, scale, cls.link_for(stored.outcome_type), {})
+
+    @classmethod
+    @abstractmethod
+    def link_for(cls, outcome_type: str) -> Callable[[Floats], Floats]: ...
+
+    @abstractmethod
+    def grow(self, examples: Examples, chosen: Chosen, seed: int) -> Trees: ...
+
+    @abstractmethod
+    def trials(self, examples: Examples, x: Floats, each: list[Chosen], seed: int) -> Iterator[Floats]:
+        """The linear predictor of other patients, under each of several settings."""
+
+    def tuned_over(self) -> dict[str, tuple[int, ...]]:
+        return {key: values for key, values in self.grid.items() if getattr(self.settings.settings, key) is None}
+
+    def learn(self, examples: Examples, random: RandomState) -> Machine:
+        assert self.settings.settings
+        chosen, seed = self.settings.settings.model_dump(exclude_none=True), int(random.randint(2**31 - 1))
+        if grid := self.tuned_over():
+            each = [chosen | dict(zip(grid, own, strict=True)) for own in product(*grid.values())]
+            chosen = each[int(self._losses(examples, each, seed, random).argmin())]
+        return self.grow(examples, chosen, seed)
+
+    def _losses(self, examples: Examples, each: list[Chosen], seed: int, random: RandomState) -> Floats:
+        task, losses = examples.task, []
+        folds = balanced_folds(examples.units, task.counts, task.response.categories == 1, FOLDS, random)
+        for fold in np.unique(folds):
+            training, test = (examples.take(np.flatnonzero(rows)) for rows in (folds != fold, folds == fold))
+            if len(training.units) and np.ptp(training.task.means()[0]):
+                losses.append([test.task.deviance(own) for own in self.trials(training, test.x, each, seed)])
+        if len(losses) < 2:
+            raise Unfittable("fewer than two folds could be used to tune it")
+        return np.asarray(np.sum(losses, axis=0))
+
+    @staticmethod
+    def parameters(examples: Examples, chosen: Chosen, curvature: Floats, seed: int) -> Chosen:
+        """XGBoost measures a leaf by the curvature of its loss, so a patient counts for the mean of that."""
+        size, patients = len(examples.x), examples.task.weights.sum()
+        return {
+            "tree_method": "hist",
+            "nthread": 1,
+            "seed": seed,
+            "base_score": 0.0,
+            "disable_default_eval_metric": True,
+            "max_depth": chosen["depth"],
+            "subsample": chosen["sample"],
+            "colsample_bynode": min((chosen["features"] + 0.5) / size, 1.0),
+            "min_child_weight": (chosen["min_leaf"] - 1e-3) * curvature.sum() / patients,
+        }
+
+
+class RandomForest(TreeLearner):
+    """Each leaf holds the mean outcome, so the forest estimates a risk, and takes no vote."""
+
+    name, noun = "random_forest", "a random forest"
+    usual: ClassVar[Chosen] = {"trees": 500, "min_leaf": 25, "depth": 10, "sample": 0.632}
+    grid: ClassVar[dict[str, tuple[int, ...]]] = {"min_leaf": (5, 10, 25, 50, 100)}
+
+    @classmethod
+    def link_for(cls, outcome_type: str) -> Callable[[Floats], Floats]:
+        return TASKS[outcome_type].link
+
+    def grow(self, examples: Examples, chosen: Chosen, seed: int) -> Trees:
+        chosen = chosen | {"features": min(chosen.get("features", round(len(examples.x) ** 0.5)), len(examples.x))}
+        (values, weights), xgboost, scale = examples.task.means(), _xgboost(), self.response.unit
+        centre = float(np.average(values, weights=weights))
+        data = xgboost.QuantileDMatrix(_rows(examples.x), (values - centre) / scale, weight=weights, nthread=1)
+        parameters = self.parameters(examples, chosen, weights, seed)
+        booster = xgboost.train(parameters | {"num_parallel_tree": chosen["trees"], "eta": 1, "lambda": 0}, data, 1)
+        return Trees(booster, centre, scale, self.link_for(self.response.name), chosen)
+
+    def trials(self, examples: Examples, x: Floats, each: list[Chosen], seed: int) -> Iterator[Floats]:
+        for chosen in each:
+            yield self.grow(examples, chosen | {"trees": min(chosen["trees"], TREES_TO_TUNE)}, seed).predictor(x)
+
+
+class GradientBoosting(TreeLearner):
+    name, noun = "gradient_boosting", "gradient boosting"
+    keys = (*TreeLearner.keys, "settings.learning_rate")
+    usual: ClassVar[Chosen] = {"trees": 200, "min_leaf": 25, "depth": 2, "sample": 0.632, "learning_rate": 0.03}
+    grid: ClassVar[dict[str, tuple[int, ...]]] = {"depth": (1, 2, 4), "trees": (25, 50, 100, 200, 400)}
+
+    @classmethod
+    def link_for(cls, outcome_type: str) -> Callable[[Floats], Floats]:
+        return np.asarray
+
+    def grow(self, examples: Examples, chosen: Chosen, seed: int) -> Trees:
+        def derivatives(margin: Any, data: Any) -> tuple[Floats, Floats]:
+            first, second = task.derivatives(centre + scale * margin.astype(np.float64))
+            return first / scale, second
+
+        chosen = chosen | {"features": min(chosen.get("features", len(examples.x)), len(examples.x))}
+        task, xgboost, scale = examples.task, _xgboost(), self.response.unit
+        values, weights = task.means()
+        centre = float(task.link(np.average(values, weights=weights, keepdims=True))[0])
+        curvature = task.derivatives(np.full(len(values), centre))[1]
+        parameters = self.parameters(examples, chosen, curvature, seed) | {"eta": chosen["learning_rate"]}
+        data = xgboost.QuantileDMatrix(_rows(examples.x), nthread=1)
+        booster = xgboost.train(parameters, data, chosen["trees"], obj=derivatives)
+        return Trees(booster, centre, scale, np.asarray, chosen)
+
+    def trials(self, examples: Examples, x: Floats, each: list[Chosen], seed: int) -> Iterator[Floats]:
+        """A shorter run is the start of a longer one."""
+        longest, grown = max(chosen["trees"] for chosen in each), dict[int, Trees]()
+        for chosen in each:
+            if chosen["depth"] not in grown:
+                grown[chosen["depth"]] = self.grow(examples, chosen | {"trees": longest}, seed)
+            yield grown[chosen["depth"]].predictor(x, chosen["trees"])
