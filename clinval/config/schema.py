@@ -78,7 +78,7 @@ CutPoints = Annotated[
 ]
 
 ALL_OTHERS = "all others"
-OutcomeType = Literal["binary", "continuous", "survival", "competing_risks"]
+OutcomeType = Literal["binary", "continuous", "survival", "competing_risks", "ordinal", "multinomial"]
 Format = Literal["pdf", "html", "docx"]
 Section = Literal[
     "participants", "methods", "model", "stability", "performance", "diagnostics", "subgroups", "centres",
@@ -133,6 +133,8 @@ class Dataset(DataFile):
     """Resample whole clusters of this column."""
     centre: Text | None = None
     """Also validate by leaving out each value of this column in turn."""
+    weights: Text | None = None
+    """The column of sampling weights, for case-control, case-cohort or survey data."""
 
 
 class External(DataFile):
@@ -144,6 +146,10 @@ class External(DataFile):
     """The value that means the event, where this file codes it differently."""
     censored: Texts = ()
     """The values that mean censored, where this file codes it differently."""
+    weights: Text | None = None
+    """Its column of sampling weights. The default is that of `dataset`, if the file has it."""
+    prevalence: Share | None = None
+    """Case-control data: the share with the event in the population that this file was drawn from."""
 
 
 class Outcome(Settings):
@@ -152,7 +158,9 @@ class Outcome(Settings):
     column: Text
     """The outcome, or the status at the end of follow-up."""
     event: Text | None = None
-    """The value that means the event. 0/1, yes/no and TRUE/FALSE need none."""
+    """The value that means the event. 0/1, yes/no and TRUE/FALSE need none. Of several levels, the headline."""
+    prevalence: Share | None = None
+    """Case-control data: the share with the event in the population. It sets the sampling weights."""
     censored: Texts = ()
     """One or several values that mean censored, or `all others`. With competing risks, any other is a competing
     event."""
@@ -237,6 +245,12 @@ class ModelSettings(Settings):
     """Tied event times in a Cox model. The default is efron."""
     competing: Annotated[Literal["cause_specific", "fine_gray"] | None, Keyword] = None
     """The model for competing risks. The default is cause_specific."""
+    baseline: Annotated[Literal["cox", "weibull", "lognormal", "loglogistic", "spline"] | None, Keyword] = None
+    """The model for survival. The default is cox."""
+    baseline_df: Annotated[int, Field(ge=1, le=10)] | None = None
+    """Of a spline baseline. The default is 3."""
+    baseline_knots: CutPoints | None = None
+    """With `coefficients`: all knots of a spline baseline, as log times."""
     selection: Selection | None = None
     penalty: Penalty | None = None
     shrinkage: Annotated[Literal["bootstrap", "heuristic"] | None, Keyword] = None

@@ -32,6 +32,8 @@ class Coding:
     event: str | None = None
     no_event: tuple[str, ...] = ()
     competing: tuple[str, ...] = ()
+    levels: tuple[str, ...] = ()
+    """All of them in order, where each is predicted."""
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from clinval import limits
-from clinval.arrays import Column, Factor, Flags, Ints, as_factor, is_missing, take
+from clinval.arrays import Column, Factor, Flags, Floats, Ints, as_factor, is_missing, take
 from clinval.config.schema import Dataset, Outcome
 from clinval.data.coding import Status
 from clinval.data.columns import ColumnReader
@@ -17,6 +17,7 @@ from clinval.data.identifiers import refuse_identifying
 from clinval.data.responses import RESPONSES
 from clinval.data.responses.response import Response
 from clinval.data.rows import refuse_computed_summaries, refuse_repeated_records
+from clinval.data.sampling import read_weights, with_weights
 from clinval.data.table import THREADS, flags
 from clinval.errors import ClinvalError, Problems, counted, located, quoted
 
@@ -28,7 +29,7 @@ class Needs:
     predictors: Sequence[str]
     outcome: Outcome
     roles: Dataset
-    """Names the id, cluster and centre columns."""
+    """Names the id, cluster, centre and weight columns."""
     subgroups: Sequence[str] = ()
     imputed: frozenset[str] = frozenset()
     in_external: bool = False
@@ -39,7 +40,7 @@ class Needs:
 class Flow:
     rows_read: int
     excluded: dict[str, int]
-    """By the first reason that applies: `outcome`, `time` or `predictor` is missing."""
+    """By the first reason that applies: `outcome`, `time`, `predictor` or `weight` is missing. So is a weight of 0."""
     missing: dict[str, int]
     """By column, among all the rows read."""
 
@@ -89,9 +90,11 @@ def select_cohort(reader: ColumnReader, needs: Needs) -> Cohort:
     with problems.collect():
         predictors = read_predictors(reader, needs.predictors)
         numeric = {name: column for name, column in predictors.items() if isinstance(column, np.ndarray)}
-        if not problems.found and response.status is None:
+        if not problems.found and response.measurements(needs.outcome).get(needs.outcome.column) is not None:
             numeric[needs.outcome.column] = response.y
         refuse_computed_summaries(reader.table, numeric, reader.options)
+    with problems.collect(), located("`weights`" if needs.in_external else "`dataset.weights`"):
+        weights = read_weights(reader, roles.weights) if roles.weights else None
     with problems.collect(), located("`missing.auxiliary`"):
         auxiliary = _auxiliary(reader, needs)
     groups: dict[str, Factor] = {}
@@ -113,16 +116,18 @@ def select_cohort(reader: ColumnReader, needs: Needs) -> Cohort:
 
     as_read: dict[str, Column] = {needs.outcome.column: response.y, **groups, **predictors, **auxiliary}
     as_read |= response.columns(needs.outcome)
-    kept, flow = _analysed_rows(response, predictors, needs, as_read)
+    as_read |= {roles.weights: weights} if roles.weights and weights is not None else {}
+    kept, flow = _analysed_rows(response, predictors, weights, needs, as_read)
     if roles.centre and centres is not None:
         as_read.setdefault(roles.centre, centres)
     if roles.cluster:
         as_read.setdefault(roles.cluster, _first_appearance(clusters).astype(float))
     rows = slice(None) if kept.all() else np.flatnonzero(kept)
+    analysed = response.take(rows).settled(needs.outcome)
     return Cohort(
         predictors=take(predictors, rows),
         auxiliary=_with_values(take(auxiliary, rows)),
-        response=response.take(rows).settled(needs.outcome),
+        response=with_weights(analysed, None if weights is None else weights[rows], needs.outcome.prevalence),
         status=response.status,
         clusters=None if clusters is None else _cluster_numbers(clusters, kept, reader),
         centres=None if centres is None else centres[rows].without_unused(),
@@ -182,11 +187,12 @@ def _cluster_numbers(clusters: Any, kept: Flags, reader: ColumnReader) -> Ints |
 
 
 def _analysed_rows(
-    response: Response, predictors: dict[str, Column], needs: Needs, as_read: dict[str, Column]
+    response: Response, predictors: dict[str, Column], weights: Floats | None, needs: Needs, as_read: dict[str, Column]
 ) -> tuple[Flags, Flow]:
     gaps = {name: is_missing(column) for name, column in as_read.items()}
     reasons = {reason: [gap] for reason, gap in response.gaps().items()}
     reasons["predictor"] = [gaps[name] for name in predictors if name not in needs.imputed]
+    reasons["weight"] = [] if weights is None else [~(weights > 0)]
     kept, excluded = np.ones(len(response.y), bool), {}
     for reason, masks in reasons.items():
         before = int(kept.sum())

@@ -22,6 +22,7 @@ class RawColumn:
     label: str | None = None
     value_labels: dict[Any, str] = field(default_factory=dict)
     levels: tuple[str, ...] | None = None
+    is_ordered: bool = False
     """The order of a factor."""
     unit: str | None = None
     """Of a duration."""

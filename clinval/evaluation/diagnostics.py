@@ -14,12 +14,17 @@ from clinval.evaluation.model_summary import NO_INTERVAL, parameters_of
 from clinval.evaluation.summaries import wald_test
 from clinval.formula.design import DesignColumn
 from clinval.formula.terms import label
+from clinval.measures.binning import round_edges, safe_times
+from clinval.measures.observed import incidence_at
 from clinval.procedures.final_model import FinalModel
 from clinval.procedures.fitted import Fitted
 from clinval.procedures.inference import Inference
 from clinval.procedures.procedure import Training
 from clinval.resampling.loop import Candidate
-from clinval.storage.findings import Diagnostics, Test
+from clinval.storage.findings import BaselineFit, Diagnostics, Test
+from clinval.targets.target import Target
+
+BASELINE_STEPS, FEW_AT_RISK = 60, 10
 
 
 def diagnose(
@@ -43,7 +48,21 @@ def diagnose(
         found = found.replace(non_linearity=tests or None)
     with _attempt("assumptions", failures):
         found = procedure.with_assumptions_checked(found, final, training)
+    if profiles.model.learner and profiles.model.learner.has_smooth_baseline:
+        found = found.replace(baseline_fit=_baseline_fit(candidate, target, grid.least))
     return found.replace(not_computed=failures | found.not_computed)
+
+
+def _baseline_fit(candidate: Candidate, target: Target, least: int) -> BaselineFit:
+    """On round times, while enough patients are still followed."""
+    time, status, final = target.response.time, target.response.y, candidate.final
+    end = max(target.at, float(np.sort(time)[-min(FEW_AT_RISK, len(time))]))
+    times = round_edges(0, end, BASELINE_STEPS)[1:]
+    times = safe_times(time, [status == 0, status == 1], times[times <= end], least)
+    matrix = candidate.procedure.patients.completed(final.imputer)
+    fitted = [np.average(final.rule.predict(matrix, [t])[0].value, weights=target.weights) for t in times]
+    observed = incidence_at(times, time, status, target.weights)
+    return BaselineFit(times=times, fitted=np.round(1 - np.array(fitted), 3), observed=np.round(1 - observed, 3))
 
 
 @contextmanager

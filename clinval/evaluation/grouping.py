@@ -11,7 +11,7 @@ from clinval.errors import ClinvalError
 from clinval.formula.design import Matrix
 from clinval.limits import FEWEST_PATIENTS
 from clinval.measures.binning import bin_of, joined
-from clinval.measures.ranking import Prediction
+from clinval.measures.ranking import Prediction, counted_quantiles
 from clinval.procedures.final_model import FinalModel
 
 MOST_CUT_OFFS = 20
@@ -38,14 +38,20 @@ class Grouping:
 
     @classmethod
     def of(
-        cls, model: FinalModel, matrix: Matrix, prediction: Prediction, config: Config, fixed: "Grouping | None"
+        cls,
+        model: FinalModel,
+        matrix: Matrix,
+        prediction: Prediction,
+        weights: Floats,
+        config: Config,
+        fixed: "Grouping | None",
     ) -> "Grouping":
         """Quantiles are those of the first data set, and are `fixed` for any other."""
         totals = model.totals(matrix)
         values, is_risk = prediction.value if totals is None else totals, model.rule.output == "absolute"
         is_whole = totals is not None or (model.rule.output == "score" and (values % 1 == 0).all())
         scale: Literal["risk", "score", "points"] = "points" if model.card else "risk" if is_risk else "score"
-        groups = fixed.of_groups.shown if fixed else _cut_points(config, values, scale, bool(is_whole))
+        groups = fixed.of_groups.shown if fixed else _cut_points(config, values, weights, scale, bool(is_whole))
         return cls(scale, values, _cuts(model, groups), _cuts(model, _cut_offs(values) if is_whole else EMPTY))
 
     def number(self, cuts: Cuts) -> Ints:
@@ -60,10 +66,10 @@ def _cuts(model: FinalModel, shown: Floats) -> Cuts:
     return Cuts(shown, model.predict(between)[list(model.targets).index(model.headline)].value)
 
 
-def _cut_points(config: Config, values: Floats, scale: str, is_whole: bool) -> Floats:
+def _cut_points(config: Config, values: Floats, weights: Floats, scale: str, is_whole: bool) -> Floats:
     asked = config.risk_groups
     if isinstance(asked, Quantiles):
-        found = np.quantile(values, np.arange(1, asked.quantiles) / asked.quantiles)
+        found = counted_quantiles(values, weights, np.arange(1, asked.quantiles) / asked.quantiles)
         # An exact quantile would be one patient's prediction.
         cuts = np.unique(np.ceil(found) if is_whole else significant(found, 3))
         return np.asarray(cuts[(cuts > values.min()) & (cuts <= values.max())])

@@ -47,6 +47,7 @@ def summarise_model(
         offsets=[node.children[0].text for node in design.formula.offsets],
         digits=_fewest_digits(model, model.matrix(columns, len(response)), response.unit),
         parameters=design.parameters,
+        baseline_knots=model.rule.stored().get("knots"),
         baselines=list(_baselines(model)),
         example=_example(model, columns),
         imputes=model.imputer is not None,

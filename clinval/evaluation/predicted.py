@@ -31,7 +31,7 @@ def predict_cohort(
     strata = matrix.strata if matrix.strata.any() else None
     targets = targets_of(response, outcome, output=model.rule.output, strata=strata, efron=settings.ties != "breslow")
     headline = [target.name for target in targets].index(response.headline(outcome))
-    grouping = None if beside else Grouping.of(model, matrix, predictions[headline], config, fixed)
+    grouping = None if beside else Grouping.of(model, matrix, predictions[headline], targets[0].weights, config, fixed)
     counted_at = np.r_[grouping.of_groups.predictions, grouping.of_totals.predictions] if grouping else EMPTY
     decisions, least, grids = np.array(config.thresholds, float), config.report.min_cell or 1, []
     for k, (target, prediction) in enumerate(zip(targets, predictions, strict=True)):

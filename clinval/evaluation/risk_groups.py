@@ -9,7 +9,7 @@ from clinval.evaluation.assessment import Assessor
 from clinval.evaluation.classification import as_ratio
 from clinval.evaluation.grouping import Cuts, Grouping
 from clinval.limits import FEWEST_PATIENTS
-from clinval.measures.binning import round_edges, safe_cuts
+from clinval.measures.binning import round_edges, safe_times
 from clinval.measures.observed import incidence_at
 from clinval.measures.ranking import Prediction
 from clinval.resampling.scoring import Predicted, View
@@ -72,7 +72,7 @@ def _with_curves(found: RiskGroups, predicted: Predicted, number: Ints) -> RiskG
     if least > 1:
         early = time <= target.at
         kinds = [early & (number == group) & (status == kind) for group in np.unique(number) for kind in range(3)]
-        times = np.r_[0, safe_cuts(np.nextafter(time, 0) - 2e-9, kinds, times[1:-1], least), target.at]
+        times = np.r_[0, safe_times(time, kinds, times[1:-1], least), target.at]
 
     def with_curve(group: RiskGroup, rows: Ints) -> RiskGroup:
         if group.observed is None:

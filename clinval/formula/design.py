@@ -118,6 +118,11 @@ class Design:
     def terms_of(self, flagged: Flags) -> list[str]:
         return [label(term) for term, positions in self.terms.items() if flagged[positions].any()]
 
+    def places_among(self, columns: Flags) -> dict[str, Ints]:
+        """Of each term's columns, in a model with only these."""
+        places = np.cumsum(columns) - 1
+        return {label(term): places[own[columns[own]]] for term, own in self.terms.items() if columns[own].any()}
+
     def named_terms(self, names: Iterable[str]) -> Flags:
         """The terms written so or, for a column's name, the main effects of that column."""
         terms, named = list(self.terms), np.zeros(len(self.terms), bool)

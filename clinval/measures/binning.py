@@ -79,6 +79,11 @@ def safe_cuts(
     return candidates.take(np.unique(kept)[1:-1] - 1)
 
 
+def safe_times(time: Floats, classes: Sequence[Flags], wanted: Floats, least: int) -> Floats:
+    """As `safe_cuts`, where what happens at a time counts before it."""
+    return safe_cuts(np.nextafter(time, 0) - 2 * TIE, classes, wanted, least)
+
+
 def histogram(values: Floats, edges: Floats) -> Histogram:
     return Histogram(edges=edges, counts=np.bincount(bin_of(values, edges), minlength=len(edges) - 1).tolist())
 

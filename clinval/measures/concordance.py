@@ -1,5 +1,6 @@
 """C statistics. Tied predictions count a half."""
 
+from functools import cache
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -144,3 +145,34 @@ def wolbers_c(sets: RiskSets, ranked: Ranked, uncensored: Floats, competing: Flo
     concordant = own * pairs.concordant + _earlier(rank, rivals, rank[pairs.positions], pairs.later, ranked.distinct)
     comparable = own * pairs.comparable + np.cumsum(rivals[::-1])[::-1][pairs.later]
     return pairs._replace(concordant=concordant, comparable=comparable).concordance(sets.events[pairs.positions] * own)
+
+
+def by_level(ranked: Ranked, levels: Ints, weights: Floats, count: int) -> Floats:
+    """The weight of each level of the outcome (rows) at each distinct prediction."""
+    cells = np.bincount(levels * ranked.distinct + ranked.rank, weights, count * ranked.distinct)
+    return np.asarray(cells.reshape(count, ranked.distinct), np.float64)
+
+
+def ordinal_c(table: Floats) -> float:
+    """Among all pairs with different levels. `table` is from `by_level`."""
+    lower, concordant, comparable = table[0].copy(), 0.0, 0.0
+    for level in table[1:]:
+        pairs = _ordered_pairs(level, lower)
+        concordant, comparable, lower = concordant + pairs[0], comparable + pairs[1], lower + level
+    return ratio(concordant, comparable)
+
+
+def category_discrimination(table: Floats, own: int) -> float:
+    """In sets of one patient from each category: how often the one from `own` has the highest risk of it."""
+    totals = table.sum(axis=1, keepdims=True)
+    if not totals.all():
+        return np.nan
+    shares, places = table / totals, np.flatnonzero(table[own])
+    below, tied = (np.delete(part[:, places], own, axis=0) for part in (np.cumsum(shares, axis=1) - shares, shares))
+    # Ties are broken at random. Over a uniform draw that is a polynomial, which these few nodes integrate exactly.
+    nodes, weights = _nodes(len(table) // 2 + 1)
+    wins = weights / 2 @ np.prod(below + (nodes[:, None, None] + 1) / 2 * tied, axis=1)
+    return float(wins @ shares[own, places])
+
+
+_nodes = cache(np.polynomial.legendre.leggauss)

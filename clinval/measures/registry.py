@@ -102,6 +102,8 @@ def _percentage(name: str, short_name: str | None = None) -> Measure:
 
 MEASURES = {
     "c": _concordance("C statistic", is_pooled=True),
+    "c_ordinal": _concordance("Ordinal C statistic"),
+    "pdi": _concordance("Polytomous discrimination index")._replace(short_name="PDI"),
     "c_uno": _concordance("Uno’s C"),
     "auc": _concordance("Time-dependent AUC")._replace(short_name="AUC"),
     "calibration_slope": Measure(

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from clinval.arrays import Flags, Floats, Ints
-from clinval.numerics.algebra import SINGULAR, linear_predictor, solve
+from clinval.numerics.algebra import SINGULAR, linear_predictor, newton, solve
 
 ROUNDING = 1e-15
 # Under separation each Newton step moves some linear predictor by 1 or more, however long it has run.
@@ -60,6 +60,8 @@ class Likelihood(ABC):
     predictors = 1
     is_additive = True
     """A sum over patients."""
+    absent: tuple[int, ...] = ()
+    """The levels of the outcome that none of its patients has."""
 
     @abstractmethod
     def derivatives(
@@ -75,9 +77,14 @@ class Likelihood(ABC):
     def scores(self, x: Floats, offset: Floats, coefficients: Floats) -> Floats:
         """Each patient's contribution to the gradient, for sandwich standard errors."""
 
-    @abstractmethod
     def newton(self, x: Floats, offset: Floats, start: Floats) -> tuple[Floats, Floats, bool]:
         """The quick route: coefficients, information, and whether it got there."""
+
+        def derivatives(x: Floats, offset: Floats, data: None, at: Floats, second: bool) -> tuple[Floats, Floats]:
+            return self.derivatives(x, offset, at, second)
+
+        found: tuple[Floats, Floats, bool] = newton.py_func(derivatives, x, offset, None, start)  # type: ignore[attr-defined]
+        return found
 
     def column_of(self, columns: int) -> Ints:
         """Each coefficient's column, or -1 for an ancillary one."""

@@ -12,12 +12,11 @@ from clinval.numerics.likelihood import Fit
 from clinval.numerics.pooling import rubin
 from clinval.numerics.random_streams import RandomStreams
 from clinval.procedures.fitted import Estimation
-from clinval.procedures.learners.learner import LibraryFit
+from clinval.procedures.learners.learner import NUDGE, LibraryFit
 from clinval.procedures.problem import DataSets, Problem
 from clinval.procedures.steps.estimator import Estimator
 
 AGREEMENT = 1e-5  # in standardised coefficients
-NUDGE = 1e-4
 
 
 @dataclass(frozen=True)
@@ -98,7 +97,7 @@ def _confirmed(problem: Problem, fit: Fit) -> LibraryFit:
             f"clinval's solver and {found.library} disagree on the final model, by {gap:.1g} in a standardised "
             "coefficient, so no result is given. The predictors may be nearly collinear: simplify the formula."
         )
-    return found if found.covariance.size else found._replace(covariance=fit.covariance)
+    return found if found.covariance.size else _own(problem, fit)._replace(library=found.library)
 
 
 def sandwich(problem: Problem, found: LibraryFit, is_clustered: bool) -> Floats:

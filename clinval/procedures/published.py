@@ -1,11 +1,28 @@
 """Reads the coefficients of a published model."""
 
+import re
+from collections.abc import Sequence
+
 import numpy as np
 
 from clinval.arrays import Floats
 from clinval.config.schema import ModelSettings
 from clinval.errors import ClinvalError, Problems, located, quoted, suggestion
 from clinval.formula.design import INTERCEPT, Design, DesignColumn
+from clinval.procedures.fitted import Equation
+
+
+def published_equation(settings: ModelSettings, design: Design, ancillary: Sequence[str], prefix: str = "") -> Equation:
+    """From the coefficients whose names start with `prefix`."""
+    given = {
+        name.removeprefix(prefix): own for name, own in (settings.coefficients or {}).items() if name.startswith(prefix)
+    }
+    spelled = {re.sub(r"[\s()]", "", name).casefold(): name for name in given}
+    names = [spelled.get(re.sub(r"[\s()]", "", name).casefold()) for name in ancillary]
+    if None in names:
+        raise ClinvalError(f"`model.coefficients` needs a value for each of {quoted(ancillary, 20)}.")
+    slopes = settings.model_copy(update={"coefficients": {k: v for k, v in given.items() if k not in names}})
+    return Equation(published_coefficients(slopes, design), ancillary=np.array([given[name or ""] for name in names]))
 
 
 def published_coefficients(settings: ModelSettings, design: Design) -> Floats:

@@ -1,6 +1,8 @@
 """A regression inside its steps: impute, then select or penalise, then shrink."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -16,6 +18,8 @@ from clinval.procedures.steps.estimator import Estimator, pooled
 from clinval.procedures.steps.imputation import Imputation
 from clinval.storage.findings import Diagnostics
 
+THE_OUTCOME = "the outcome"
+
 
 class RegressionProcedure(Procedure):
     def __init__(self, learner: Regression, estimator: Estimator, imputation: Imputation, is_clustered: bool) -> None:
@@ -28,9 +32,18 @@ class RegressionProcedure(Procedure):
         is_plain = estimator.is_calibrated and not (imputation.times or matrix.offset.any())
         self.exact_measures = learner.exact_measures if is_plain and (has_intercept or learner.has_baseline) else ()
 
+    @cached_property
+    def unpenalised(self) -> Regression:
+        settings = self.learner.settings
+        return (
+            replace(self.learner, settings=settings.model_copy(update={"penalty": None}))
+            if settings.penalty
+            else self.learner
+        )
+
     def data_sets(self, training: Training, columns: Flags | None = None) -> list[DataSets]:
-        """For each of the learner's likelihoods."""
-        completed, learner = self.imputation.complete(training), self.learner
+        """For each of the learner's likelihoods. Those of only some `columns` are for a plain fit."""
+        completed, learner = self.imputation.complete(training), self.learner if columns is None else self.unpenalised
         if completed.fillings:
             learner = learner.on(completed.response, completed.patients.matrix.strata)
         return [DataSets(learner, completed, self.scaling, part, columns) for part in range(learner.parts)]
@@ -55,12 +68,14 @@ class RegressionProcedure(Procedure):
                 deficient.update(self.design.terms_of(data.first.columns_with(estimation.fit.aliased)))
         if self.design.strata and not np.bincount(self.learner.strata, training.counts).all():
             deficient.update(node.text for node in self.design.formula.strata)
+        if parts[0].first.likelihood.absent:
+            deficient.add(THE_OUTCOME)
         return Fitted(
             rule=parts[0].learner.rule(parts, coefficients),
             imputer=parts[0].completed.imputer,
             estimations=tuple(estimations),
             separated=tuple(sorted(separated)),
-            deficient=tuple(sorted(deficient.union(self.learner.lacking(training.counts)))),
+            deficient=tuple(sorted(deficient)),
         )
 
     def _adjusted(self, data: DataSets, estimation: Estimation) -> Floats:

@@ -76,15 +76,21 @@ class Arithmetic:
                 found[symbol] = text
         return dict(reversed(found.items()))
 
+    @property
+    def constants(self) -> dict[str, float]:
+        return {c.term: c.estimate for c in self.model.coefficients if c.is_ancillary}
+
     def risks(self, number: Writer) -> Iterator[Risk]:
         stored, baseline = self.r.record.model, next(iter(self.model.baselines), None)
         strata: list[str | None] = [*baseline.survival] if baseline and len(baseline.survival) > 1 else [None]
-        targets = (self.model.example and self.model.example.targets) or (baseline and baseline.targets) or [""]
-        constants = {c.term: c.estimate for c in self.model.coefficients if c.is_ancillary}
+        targets = stored.targets if stored and stored.targets and len(stored.targets) > 1 else [""]
         for target in targets:
             for stratum in strata:
                 survivals = baseline and (baseline.targets or {}).get(target, baseline.survival)
-                values = {"survival": survivals and survivals[stratum or next(iter(survivals))], "constants": constants}
+                values = {
+                    "survival": survivals and survivals[stratum or next(iter(survivals))],
+                    "constants": self.constants,
+                }
                 if text := self.r.learner.risk(target, number, stored=stored, **values):
                     yield Risk(target, stratum, text)
 

@@ -78,6 +78,10 @@ class Context:
     def time_unit(self) -> str:
         return self.config.outcome.time_unit or self.names.unit(self.config.outcome.time)
 
+    @property
+    def time_axis(self) -> str:
+        return f"Follow-up, {self.time_unit}" if self.time_unit else "Follow-up"
+
     def time(self, horizon: str | float | None = None) -> str:
         value = float(horizon or self.config.outcome.horizon or 0)
         unit = self.time_unit.removesuffix("s") if value == 1 and len(self.time_unit) > 3 else self.time_unit

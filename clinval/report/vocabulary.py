@@ -95,6 +95,19 @@ REFERENCES = {
         "Chen T, Guestrin C. XGBoost: a scalable tree boosting system. In: Proceedings of the 22nd ACM SIGKDD "
         "International Conference on Knowledge Discovery and Data Mining. New York: ACM; 2016. p. 785–94."
     ),
+    "royston_parmar": (
+        "Royston P, Parmar MKB. Flexible parametric proportional-hazards and proportional-odds models for censored "
+        "survival data, with application to prognostic modelling and estimation of treatment effects. Stat Med "
+        "2002;21:2175–97."
+    ),
+    "pdi": (
+        "Van Calster B, Van Belle V, Vergouwe Y, Timmerman D, Van Huffel S, Steyerberg EW. Extending the c-statistic "
+        "to nominal polytomous outcomes: the polytomous discrimination index. Stat Med 2012;31:2610–26."
+    ),
+    "brant": (
+        "Brant R. Assessing proportionality in the proportional odds model for ordinal logistic regression. "
+        "Biometrics 1990;46:1171–8."
+    ),
     "tripod": (
         "Collins GS, Moons KGM, Dhiman P, et al. TRIPOD+AI statement: updated guidance for reporting clinical "
         "prediction models that use regression or machine learning methods. BMJ 2024;385:e078378."
@@ -126,5 +139,8 @@ DOIS = {
     "forest": "10.1023/A:1010933404324",
     "boosting": "10.1214/aos/1013203451",
     "xgboost": "10.1145/2939672.2939785",
+    "royston_parmar": "10.1002/sim.1203",
+    "pdi": "10.1002/sim.5321",
+    "brant": "10.2307/2532457",
     "tripod": "10.1136/bmj-2023-078378",
 }

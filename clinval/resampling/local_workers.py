@@ -71,10 +71,9 @@ def _serve(work: Work, parent: Connection, inherited: list[Connection]) -> None:
         while True:
             block = parent.recv()
             try:
-                answer: Any = run_block(work, block)
+                parent.send(run_block(work, block))
             except Exception as error:  # raised again in the parent
-                answer = error
-            parent.send(answer)
+                parent.send(error)
     finally:  # the parent has gone
         os._exit(0)
 

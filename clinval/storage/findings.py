@@ -62,6 +62,10 @@ class Sample(Stored):
     """By variable, then for `all` and for each outcome group."""
     coding: dict[str, tuple[str, ...]]
     """The outcome column's values for each outcome group."""
+    levels: tuple[str, ...] | None = None
+    """Of an ordinal or multinomial outcome."""
+    effective_n: int | None = None
+    """With sampling weights: the number of equally weighted patients that are worth as much."""
     imputed: Count = None
     clusters: int | None = None
     median_follow_up: Number = None
@@ -195,6 +199,7 @@ class ModelSummary(Stored):
     """The library whose fit agreed with clinval's solver."""
     penalty: tuple[Tuning, ...] | None = None
     shrinkage: tuple[Tuning, ...] | None = None
+    baseline_knots: Values | None = None
     effects: tuple[Effect, ...] | None = None
     learner: LearnerSummary | None = None
 
@@ -421,11 +426,21 @@ class SampleSize(Stored):
     reason: str | None = None
 
 
+class BaselineFit(Stored):
+    """Of a parametric model: survival over time, as it predicts on average and by Kaplan-Meier."""
+
+    times: Values
+    fitted: Values
+    observed: Values
+
+
 class Diagnostics(Stored):
     term_tests: tuple[Test, ...]
     proportional_hazards: tuple[Test, ...]
     partial_effects: dict[str, Band]
     not_computed: dict[str, str]
+    proportional_odds: tuple[Test, ...] | None = None
+    baseline_fit: BaselineFit | None = None
     non_linearity: tuple[Test, ...] | None = None
     refit_effects: dict[str, Rows] | None = None
     """For each fractional polynomial: some refits' curves, rounded and in no order."""

@@ -96,6 +96,8 @@ class ModelFile(StoredFile):
     learned: dict[str, dict[str, list[float]]]
     levels: dict[str, tuple[str, ...]]
     equations: tuple[Equation, ...]
+    knots: Values | None = None
+    """Of a spline baseline, as log times."""
     hazard: Rows | None = None
     """Of a learner, which has no equation to hold it."""
     curves: tuple[BaselineCurve, ...] | None = None

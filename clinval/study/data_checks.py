@@ -116,6 +116,10 @@ def _of_other_patients(study: Study, data: DataSet) -> Iterator[str]:
             f"The id of {rows} is also in the development data. If these are the same patients, this validation is "
             "not independent."
         )
+    if own.response.weights is not None and cohort.response.weights is None:
+        yield Advice(
+            "It has no sampling weights, and is taken as a cohort. If it is not, give its `weights` or `prevalence`."
+        )
     yield from extrapolation(study.predictors, cohort.predictors, min_cell)
     if absent := [name for name in config.subgroups if name not in cohort.subgroups]:
         yield f"There is no column {quoted(absent)}, so those subgroups were not assessed."

@@ -39,7 +39,7 @@ def known_from_config(config: Config, predictors: Sequence[str], as_factors: Col
     """For each column that the analysis uses."""
     roles = config.dataset
     names = [*predictors, *outcome_columns(config.outcome), *config.subgroups, roles.id, roles.cluster, roles.centre]
-    names += config.missing.auxiliary
+    names += [*config.missing.auxiliary, roles.weights]
     variables = {name.casefold(): variable for name, variable in config.variables.items()} | config.variables
     known = {}
     for name in filter(None, names):
@@ -128,10 +128,17 @@ def read_external(
     for name in outcome_columns(config.outcome):
         levels = None if file.event else known[name].levels
         known[name] = replace(known[name], levels=levels, unit=first.source.units.get(name))
+    if levels := first.cohort.response.coding.levels:
+        name = config.outcome.column
+        known[name] = replace(known[name], levels=levels, codes=first.codes.get(name, {}))
     outcome = config.outcome.model_copy(
         update={"event": file.event or config.outcome.event, "censored": file.censored or config.outcome.censored}
+        | {"prevalence": file.prevalence}
+        | ({"event": first.cohort.response.coding.event} if levels else {})
     )
-    roles = {key: name for key in ("id", "cluster") if (name := getattr(config.dataset, key)) and table.matches(name)}
+    inherited = ("id", "cluster") if file.prevalence else ("id", "cluster", "weights")
+    roles = {key: name for key in inherited if (name := getattr(config.dataset, key)) and table.matches(name)}
+    roles |= {"weights": file.weights} if file.weights else {}
     subgroups = [name for name in config.subgroups if table.matches(name)]
     options = file.model_copy(update={"real_values": (*file.real_values, *config.dataset.real_values)})
     reader = reader_of_other_data(table, options, known, codes)

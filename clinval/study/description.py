@@ -8,6 +8,7 @@ import numpy as np
 from clinval.arrays import Column, Columns, Factor, Flags, as_factor, is_missing
 from clinval.config.schema import Outcome
 from clinval.formula.evaluation import Evaluator
+from clinval.measures.observed import effective_size
 from clinval.procedures.final_model import FinalModel
 from clinval.storage.findings import Sample, Summary
 from clinval.study.datasets import DataSet
@@ -34,6 +35,8 @@ def describe_sample(data: DataSet, target: Target, models: Sequence[FinalModel],
             for name, column in (columns | {k: v for k, v in cohort.subgroups.items() if k not in columns}).items()
         },
         coding=cohort.response.labels(),
+        levels=cohort.response.coding.levels or None,
+        effective_n=None if cohort.response.weights is None else round(effective_size(cohort.response.weights)),
         imputed=incomplete or None,
         clusters=None if cohort.clusters is None else int(cohort.clusters.max()) + 1,
         median_follow_up=target.median_follow_up(),

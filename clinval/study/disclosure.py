@@ -87,7 +87,7 @@ def _rare_terms(model: ModelSummary, sample: Sample, least: int) -> tuple[list[s
     tables = {name: _table(sample.characteristics[name], _sizes(sample)) for name in columns}
     categorical = [name for name in columns if sample.characteristics[name]["all"].counts]
     rare = [name for name in categorical if _small(tables[name][:-1], least).any()]
-    if rare and only_counts and model.kind == "logistic":
+    if rare and only_counts and model.kind in ("logistic", "ordinal", "multinomial"):
         raise ClinvalError(
             f"`report.min_cell` is {least}, but a model of {quoted(sorted(columns))} alone is their table against the "
             "outcome, and its coefficients would give the small counts in it. Merge the rare levels."
@@ -156,7 +156,7 @@ def _effect(effect: Effect, sample: Sample) -> Effect:
     """The unadjusted ratios of a categorical predictor are its table against the outcome."""
     name = effect.variable if effect.variable in sample.characteristics else parse(effect.variable)[1].columns()[0]
     shown = sample.characteristics[name].values()
-    is_hidden = any(None in (summary.counts or {}).values() for summary in shown)
+    is_hidden = any(summary.counts and (sample.levels or None in summary.counts.values()) for summary in shown)
     return effect.replace(unadjusted=Estimate.undefined(HIDDEN)) if is_hidden and effect.unadjusted else effect
 
 

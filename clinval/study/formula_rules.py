@@ -45,6 +45,8 @@ def check_formula(formula: Formula, settings: ModelSettings, learner: type[Learn
         )
     if len(formula.strata) > 1:
         problems.add("put all stratifying columns into one call, as in `strata(a, b)`.")
+    if config.dataset.weights in formula.columns:
+        problems.add(f"`{config.dataset.weights}` is `dataset.weights`, so it cannot be a predictor.")
     if config.dataset.centre in formula.columns:
         problems.add(
             f"`{config.dataset.centre}` is `dataset.centre`, and a model cannot predict for a centre that it never saw."

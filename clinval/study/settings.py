@@ -74,7 +74,9 @@ def _outcome_rules(config: Config) -> Rules:
         *_only_where_declared(config, response, RESPONSES.values()),
         *_only(config, has_dates, "to follow-up given as dates", "dataset.date_format"),
         *response.rules(outcome),
-    ]
+        ((outcome.prevalence and config.dataset.weights) or any(f.prevalence and f.weights for f in config.external),
+         "A `prevalence` sets the sampling weights, so it cannot be combined with `weights`."),
+    ]  # fmt: skip
 
 
 def _source_rules(model: ModelSettings, config: Config) -> Rules:
@@ -83,12 +85,13 @@ def _source_rules(model: ModelSettings, config: Config) -> Rules:
     return [
         (sum(map(bool, sources)) != 1 and not (model.learner and model is not config.model and not any(sources)),
          "Give exactly one of `model.formula`, `model.file`, `model.predictions` and `model.score`."),
-        *_only(model, model.formula, "with `model.formula`", "coefficients", "competing"),
-        *_only(model, model.coefficients is not None, "to published coefficients", "baseline_survival", "centring"),
+        *_only(model, model.formula, "with `model.formula`", "coefficients", "competing", "baseline"),
+        *_only(model, model.coefficients is not None, "to published coefficients", "baseline_survival", "centring",
+               "baseline_knots"),
         (survivals and horizons and len(survivals) != len(horizons),
          "`model.baseline_survival` needs one entry for each horizon, in their order."),
         *_only(model, not model.is_given, "to a model that clinval fits", "selection", "penalty", "shrinkage", "ties",
-               "points", "learner"),
+               "points", "learner", "baseline_df"),
         *_only(model, model.is_given, "to a model that is given", "origin"),
     ]  # fmt: skip
 

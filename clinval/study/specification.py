@@ -165,8 +165,9 @@ class Request:
             given = FinalModel(
                 learner=self.learner, design=design, predictors=predictors, rule=rule, **facts(config, cohort)
             )
-            return replace(found, given=replace(given, event=None if len(given.targets) == 1 else given.event))
+            return replace(found, given=replace(given, event=given.event if cohort.response.coding.levels else None))
         matrix = design.matrix(columns, len(cohort))
+        self.learner.refuse_unsuitable(cohort.response, design)
         _refuse_short_strata(design, matrix, cohort, config)
         # A penalty can fit more coefficients than there are patients, and some columns are then determined of
         # necessity.
@@ -218,7 +219,7 @@ def _dot_columns(config: Config, table: Table) -> list[str]:
     dataset, spelling = config.dataset, {name.casefold(): name for name in named_columns(config)}
     supplied = [name for model in config.models.values() for name in model.supplied_columns]
     roles = [*outcome_columns(config.outcome), dataset.id, dataset.cluster, dataset.centre, *supplied]
-    roles += config.missing.auxiliary
+    roles += [*config.missing.auxiliary, dataset.weights]
     excluded = {name.casefold() for name in roles if name} | set(ROW_NAMES)
     return [spelling.get(name.casefold(), name) for name in table.names if name.casefold() not in excluded]
 
@@ -235,6 +236,8 @@ def _predicting_the_same(stored: FinalModel, config: Config, cohort: Cohort) -> 
     coding, targets = cohort.response.coding, cohort.response.targets(config.outcome)
     if stored.targets != targets:
         raise ClinvalError(f"`model.file` predicts {quoted(stored.targets)}, but here there are {quoted(targets)}.")
+    if coding.levels:
+        return replace(stored, event=coding.event)
     if stored.event in (*coding.no_event, *coding.competing) and stored.event and not stored.event.isdigit():
         raise ClinvalError(
             f"`model.file` predicts `{stored.event}`, but the event here is `{coding.event}`. Set `outcome.event`."

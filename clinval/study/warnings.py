@@ -53,6 +53,13 @@ def _of_model(found: Findings | Compared, model: Developed, config: Config) -> I
     yield from _of_resamples(found.bootstrap)
     yield from _of_measures(found.performance, config.validation.repeats or found.bootstrap.used)
     yield from model.procedure.doubts(model.final, bool(config.report.min_cell))
+    if (config.dataset.weights or config.outcome.prevalence) and (
+        settings.selection or settings.shrinkage == "heuristic"
+    ):
+        yield (
+            "Selection and heuristic shrinkage treat the weighted sample as a cohort of the same size, so their tests "
+            "are approximate. The bootstrap measures the result."
+        )
     if config.dataset.cluster and (
         settings.selection or settings.shrinkage == "heuristic" or config.missing.imputations
     ):
@@ -79,8 +86,8 @@ def _of_resamples(loop: Bootstrap) -> Iterator[str]:
     if loop.deficient_terms:
         yield (
             f"{loop.deficient or 'Some'} of {loop.used} resamples lacked a level or value of "
-            f"{quoted(loop.deficient_terms, 5)}. They were kept, with the coefficient that could not be estimated "
-            "set to zero."
+            f"{quoted(loop.deficient_terms, 5)}. They were kept, without the coefficient that could not be "
+            "estimated."
         )
 
 

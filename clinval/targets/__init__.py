@@ -5,6 +5,7 @@ from typing import Any
 from clinval.config.schema import Outcome
 from clinval.data.responses.response import Response
 from clinval.targets.competing import CumulativeIncidence
+from clinval.targets.levels import Category, LevelOrHigher
 from clinval.targets.mean import Mean
 from clinval.targets.risk import EventRisk
 from clinval.targets.survival import SurvivalRisk
@@ -15,6 +16,8 @@ TARGETS: dict[str, type[Target]] = {
     "continuous": Mean,
     "survival": SurvivalRisk,
     "competing_risks": CumulativeIncidence,
+    "ordinal": LevelOrHigher,
+    "multinomial": Category,
 }
 
 

@@ -30,7 +30,7 @@ ABOUT_A_FILE = (
     "object",
     "quotes",
 )
-COLUMN_NAMES = ("outcome.column", "outcome.time", "dataset.id", "dataset.cluster", "dataset.centre")
+COLUMN_NAMES = ("outcome.column", "outcome.time", "dataset.id", "dataset.cluster", "dataset.centre", "dataset.weights")
 UNORDERED = ("thresholds", "subgroups", "keep", "missing_values", "real_values", "censored", "skip_rows", "auxiliary")
 
 
@@ -68,10 +68,13 @@ def plan_of(config: Config, folder: Path, earlier: Plan | None = None) -> Plan:
 def _drop_defaults(content: dict[str, Any], config: Config) -> None:
     """Those that mean the same whether they are spelled out or not."""
     outcome = content["outcome"]
-    if not config.outcome.horizons and outcome.get("event", "").casefold() in ("1", "yes", "true"):
+    if config.outcome.type == "binary" and outcome.get("event", "").casefold() in ("1", "yes", "true"):
         del outcome["event"]
     if config.outcome.censored == (ALL_OTHERS,):
         del outcome["censored"]
+    for own in model_sections(content):
+        if own.get("baseline") == "cox":
+            del own["baseline"]
     if config.validation.method == "optimism":
         del content["validation"]
 

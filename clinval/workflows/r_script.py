@@ -12,6 +12,7 @@ from clinval.formula.syntax import Node, parse
 from clinval.procedures.final_model import FinalModel, restore_model
 from clinval.procedures.learners import LEARNERS
 from clinval.procedures.learners.flexible import FlexibleLearner
+from clinval.procedures.regression import THE_OUTCOME
 from clinval.report.templating import environment, explained
 from clinval.storage.findings import Compared, Findings, ModelSummary
 from clinval.storage.model_file import Predictor
@@ -37,6 +38,12 @@ def not_exact_in_r(config: Config, findings: Findings, given_steps: bool) -> lis
     return list(dict.fromkeys(limits))
 
 
+def _target_names(findings: Findings) -> list[str]:
+    """Of an outcome with levels."""
+    each = findings.targets if findings.performance else findings.external[findings.sample.name].targets
+    return list(each or findings.sample.coding["event"][:1]) if findings.sample.levels else []
+
+
 def _each_model(findings: Findings) -> list[Findings | Compared]:
     return [findings, *(findings.comparison or {}).values()]
 
@@ -57,14 +64,16 @@ def _not_exact(model: ModelSettings, found: Findings | Compared) -> Iterator[str
         yield "R does not repeat the machine-learning models."
     if model.penalty and isinstance(model.penalty.strength, str):
         yield (
-            "R takes the final penalty from clinval but draws its own folds in each resample, so its bootstrap "
-            "results agree only within Monte Carlo error."
+            "R takes the final penalty from clinval, and cannot draw the same folds in each resample, so its "
+            "bootstrap results agree only approximately."
         )
     if model.shrinkage == "bootstrap":
         yield (
             "R draws its own inner resamples for each refit’s shrinkage, so its bootstrap results agree only within "
             "Monte Carlo error."
         )
+    if found.bootstrap and THE_OUTCOME in found.bootstrap.deficient_terms:
+        yield "In a resample that lacks a level of the outcome, R’s solver stops elsewhere, which moves the results."
     follows_glm = found.model and found.model.kind == "logistic" and not (model.shrinkage or model.selection)
     if found.bootstrap and found.bootstrap.separated_terms and not follows_glm:
         yield "In a resample with an infinite coefficient, R’s solver may stop elsewhere, which moves the results."
@@ -213,7 +222,8 @@ def r_script(record: Record, data_path: str | None) -> bytes:
         )
     listed = {name: predictor.missing_values for name, predictor in predictors.items()}
     listed |= {name: v.missing_values for name, v in config.variables.items() if v.missing_values is not None}
-    coding = findings.sample.coding
+    levels = findings.sample.levels or ()
+    by_group = {value: CODES[group] for group, values in findings.sample.coding.items() for value in values}
     jinja = environment(None)
     jinja.filters["r"] = r_literal
     with explained("replicate.R"):
@@ -226,8 +236,8 @@ def r_script(record: Record, data_path: str | None) -> bytes:
             dialect=source.dialect,
             encoding=ENCODINGS.get(source.dialect.get("encoding", "UTF-8"), source.dialect.get("encoding")),
             header=lambda name: source.headers.get(name, name),
-            codes_of_outcome={value: CODES[group] for group, values in coding.items() for value in values},
-            targets=config.outcome.horizons or [1],
+            codes_of_outcome={level: k for k, level in enumerate(levels)} or by_group,
+            targets=config.outcome.horizons or [levels.index(name) for name in _target_names(findings)] or [1],
             predictors=list(predictors.values()),
             names=names,
             needed=needed,

@@ -71,7 +71,10 @@ d <- data.frame(.y = {{ codes_of_outcome.values() | list | r }}[categories({{ he
 {%- else -%}
 d <- data.frame(.y = numbers({{ header(outcome.column) | r }}))
 {%- endif %}
-d$.w <- 1
+d$.w <- {{ "numbers(" ~ (header(config.dataset.weights) | r) ~ ")" if config.dataset.weights else 1 }}
+{%- if config.dataset.weights %}
+d$.w[d$.w == 0] <- NA
+{%- endif %}
 {%- if outcome.time %}
 d$.time <- numbers({{ header(outcome.time) | r }})
 {%- elif outcome.end_date %}
@@ -106,6 +109,10 @@ d$.y[{{ ("is.na(categories(" ~ (name | r) ~ ", " ~ (value | r) ~ ", TRUE))") if 
 {%- endfor %}
 d <- d[complete.cases(d{% if imputes %}[setdiff(names(d), {{ imputed | r }})]{% endif %}), ]
 n <- nrow(d)
+{%- if outcome.prevalence %}
+d$.w <- ifelse(d$.y == 1, {{ outcome.prevalence | r }} / mean(d$.y), (1 - {{ outcome.prevalence | r }}) / (1 - mean(d$.y)))
+{%- endif %}
+d$.w <- d$.w / mean(d$.w)
 targets <- {{ targets | r }}
 {%- if outcome.horizons %}
 d$.time <- aeqSurv(Surv(d$.time, d$.y > 0))[, 1]

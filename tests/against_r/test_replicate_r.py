@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 
+import numpy as np
 import pandas as pd
 import pytest
 from helpers import CONFIGS, LIVER, MGUS, command, example, liver, settings, write_study
@@ -15,6 +16,7 @@ from clinval.config.yaml_io import read_yaml
 pytestmark = pytest.mark.skipif(not shutil.which("Rscript") and not os.environ.get("CI"), reason="R is not installed")
 HEPATIC = "~ age + sex + oedema + log(bili) + albumin"
 MFP, BANDS = {"method": "mfp"}, {"age": [45, 60], "bili": [1, 3], "albumin": [3.5]}
+ORDINAL, LASSO = {"type": "ordinal", "column": "third"}, {"type": "lasso", "lambda": 0.03}
 EXACT = {
     "strata": (
         LIVER | {"censor_at_horizon": True},
@@ -62,6 +64,20 @@ EXACT = {
         {"model": {"points": {"bands": BANDS, "per_point": 0.25}, "selection": MFP | {"p_remove": 1}}},
     ),
     "unpenalised": (LIVER, HEPATIC, {"model": {"penalty": {"type": "lasso", "lambda": 0.1, "keep": ["sex"]}}}),
+    **{name: (LIVER, HEPATIC, {"model": {"baseline": name}}) for name in ("lognormal", "loglogistic", "spline")},
+    "weibull steps": (LIVER, HEPATIC, {"model": {"baseline": "weibull", "selection": {}, "shrinkage": "heuristic"}}),
+    "weibull lasso": (LIVER, HEPATIC, {"model": {"baseline": "weibull", "penalty": LASSO}}),
+    "weibull points": (LIVER, HEPATIC, {"model": {"baseline": "weibull", "points": {"bands": BANDS}}}),
+    "ordinal": (ORDINAL, HEPATIC, {"model": {"selection": {}}, "dataset": {"weights": "protime"}}),
+    "ordinal lasso": (ORDINAL, HEPATIC, {"model": {"penalty": LASSO}}),
+    "multinomial": (ORDINAL | {"type": "multinomial"}, "~ age + log(bili)", {"model": {"selection": {}}}),
+    "multinomial ridge": (
+        ORDINAL | {"type": "multinomial"},
+        HEPATIC,
+        {"model": {"penalty": LASSO | {"type": "ridge"}}},
+    ),
+    "weighted": (LIVER, HEPATIC, {"model": {"selection": {"rule": "bic"}}, "dataset": {"weights": "protime"}}),
+    "prevalence": ({"column": "failure", "prevalence": 0.1}, HEPATIC, {}),
     "predictions": ("protime", None, {"model": {"predictions": "albumin"}}),
 }
 APPROXIMATE = {
@@ -83,6 +99,7 @@ APPROXIMATE = {
             "missing": {"method": "multiple"},
         },
     ),
+    "learner": ("failure", HEPATIC, {"compare": {"f": {"learner": "gradient_boosting"}}, "validation": {"repeats": 1}}),
     "imputed": (LIVER, "~ age + rcs(copper, 3) + ascites", {"missing": {"method": "multiple", "imputations": 2}}),
 }
 
@@ -109,8 +126,8 @@ def test_the_examples(name, tmp_path):
 
 @pytest.mark.parametrize("case", EXACT)
 def test_what_r_can_repeat_exactly(case, tmp_path):
-    outcome, formula, options = EXACT[case]
-    assert "R and clinval agree." in study_in_r(tmp_path, liver(), outcome, formula, **options)
+    (outcome, formula, options), data = EXACT[case], liver().assign(third=lambda d: np.digitize(d.years, [3, 7]))
+    assert "R and clinval agree." in study_in_r(tmp_path, data, outcome, formula, **options)
 
 
 def test_fine_gray(tmp_path):

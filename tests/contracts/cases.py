@@ -14,6 +14,8 @@ OUTCOMES = {
     "continuous": {"column": "value"},
     "survival": {"column": "died", "time": "time", "horizon": [1, 2]},
     "competing_risks": {"column": "cause", "time": "time", "horizon": [1, 2], "event": 1, "censored": 0},
+    "ordinal": {"type": "ordinal", "column": "grade", "event": 2},
+    "multinomial": {"type": "multinomial", "column": "grade"},
 }
 LEARNED = {
     "random_forest": {"learner": "random_forest", "settings": {"trees": 30}},
@@ -26,6 +28,9 @@ MODELS = {
     ("cox", "survival"): {},
     ("cause_specific", "competing_risks"): {},
     ("fine_gray", "competing_risks"): {"competing": "fine_gray"},
+    ("ordinal", "ordinal"): {},
+    ("multinomial", "multinomial"): {},
+    **{(name, "survival"): {"baseline": name} for name in ("weibull", "lognormal", "loglogistic", "spline")},
     **{(name, outcome): model for name, model in LEARNED.items() for outcome in ("binary", "continuous", "survival")},
 }
 SCHEMES = {
@@ -53,6 +58,7 @@ def _cohort(size, seed):
             "time": ends.min(axis=0).round(2) + 0.01,
             "cause": (ends.argmin(axis=0) + 1) % 3,
             "died": (ends.argmin(axis=0) == 0).astype(int),
+            "grade": np.digitize(signal + random.logistic(size=size), [-1, 0.3, 1.5]),
         }
     )
 

@@ -1,12 +1,13 @@
 """What every learner must do, with every target and scheme that it supports."""
 
+import pickle
 import re
 from pathlib import Path
 
 import numpy as np
 import pytest
 from cases import FORMULA, LEARNED, MODELS, OUTCOMES, SCHEMES, case_id, cohort, learners
-from helpers import close, external, run, settings, write_study
+from helpers import close, estimates, external, run, settings, write_study
 
 import clinval
 from clinval.config.loading import config_from_mapping
@@ -18,6 +19,12 @@ from clinval.study.development import develop
 from clinval.study.prepare import prepare
 from clinval.targets import TARGETS
 
+REGRESSIONS = [case for case in MODELS if case[0] not in LEARNED]
+STEPS = {
+    "backward": {"selection": {"rule": "p", "p_remove": 0.01}},
+    "lasso": {"penalty": {"type": "lasso"}},
+    "ridge": {"penalty": {"type": "ridge", "lambda": 0.01}},
+}
 every_case = pytest.mark.parametrize("case", MODELS, ids=case_id)
 
 
@@ -40,15 +47,50 @@ def test_counts_are_repeated_rows(case):
         study = prepare(config, Path(), data, learners(case))
         training = Training(counts, RandomStreams(1))
         found = develop(study.models[0], study.config, study.data.cohort, training)
-        return np.array([own.value for own in found.procedure.predict(found.final)])
+        procedure, final = pickle.loads(pickle.dumps((found.procedure, found.final)))  # noqa: S301 (as a worker gets them)
+        return np.array([own.value for own in procedure.predict(final)])
 
-    model = MODELS[case]
+    model = MODELS[case] | ({"baseline_df": 1} if case[0] == "spline" else {})  # knots are placed on all rows
     if "settings" in model:  # without chance, a tree is the same too
         model = model | {"settings": model["settings"] | {"sample": 1, "features": 4}}
     data, counts = cohort(), next(r_counts(1, 300, 1)).astype(float)
     rows = np.repeat(np.arange(300), counts.astype(int))
     copies = data.iloc[rows].assign(copy=range(300))
     assert fitted(data, counts)[:, rows] == close(fitted(copies, np.ones(300)), 1e-4 if "settings" in model else 1e-6)
+
+
+@pytest.mark.parametrize("case", REGRESSIONS, ids=case_id)
+def test_whole_weights_are_repeated_rows_and_their_scale_is_of_no_account(case):
+    data = cohort().assign(weight=lambda d: 1 + d.index % 3)
+    model = {"ties": "breslow"} if case[0] in ("cox", "cause_specific") else {}  # Efron counts the tied rows
+    model |= {"baseline_df": 1} if case[0] == "spline" else {}  # knots count rows too
+    weighted, scaled = (
+        run_case(case, data.assign(weight=data.weight * scale), 3, model=model, dataset={"weights": "weight"})
+        for scale in (1, 0.01)
+    )
+    repeated = run_case(case, data.loc[data.index.repeat(data.weight)], 2, model=model)
+    assert estimates(weighted) == close(estimates(repeated), 1e-6)
+    assert weighted.performance.to_numpy() == pytest.approx(scaled.performance.to_numpy(), 1e-6, 1e-9, nan_ok=True)
+    keys = [
+        key for key in ("c", "auc", "brier", "oe_ratio", "r2", "c_ordinal", "pdi") if key in weighted.performance.index
+    ]
+    ours, theirs = (own.performance.apparent.estimate[keys].tolist() for own in (weighted, repeated))
+    assert ours == close(theirs, 1e-6)
+    assert weighted.to_dict()["sample"]["n"] == 300
+
+
+@pytest.mark.parametrize("case", REGRESSIONS, ids=case_id)
+@pytest.mark.parametrize("step", STEPS)
+def test_each_step_finds_the_signal_in_weighted_clusters_with_gaps(case, step):
+    data = cohort(600).assign(weight=lambda d: 1 + d.index % 2, pair=lambda d: d.index // 2)
+    options = {"dataset": {"weights": "weight", "cluster": "pair"}, "missing": {"method": "multiple", "imputations": 2}}
+    data["age"] = data.age.mask(data.index % 11 == 0)
+    plain, found = (
+        run_case(case, data, 2, formula=FORMULA + " + sex", model=own, **options) for own in ({}, STEPS[step])
+    )
+    assert plain.coefficients.se.gt(0).all()
+    gaps = (found.patients.prediction - plain.patients.prediction).abs()
+    assert 0 < gaps.mean() < 0.25 * plain.patients.prediction.std()
 
 
 @every_case

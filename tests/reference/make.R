@@ -1,5 +1,5 @@
 # Writes values.json, the numbers that the tests expect. From the project's root: Rscript tests/reference/make.R
-# It needs rms, survival, riskRegression, prodlim, cmprsk, glmnet, mice, mitml, logistf, pmsampsize, sandwich, metafor
+# It needs rms, survival, riskRegression, prodlim, cmprsk, glmnet, mice, mitml, nnet, flexsurv, survey, logistf, pmsampsize, sandwich, metafor
 # and jsonlite. Nothing here uses clinval.
 suppressMessages({
   library(rms)
@@ -23,7 +23,7 @@ drawn <- function(n, B, seed) {
   replicate(B, sample(n, replace = TRUE), simplify = FALSE)
 }
 values <- list()
-for (part in c("formulas", "binary", "continuous", "survival", "competing", "procedures", "schemes", "others", "building")) {
+for (part in c("formulas", "binary", "continuous", "survival", "competing", "procedures", "schemes", "others", "building", "outcomes")) {
   values[[part]] <- source(file.path("tests/reference", paste0(part, ".R")), local = new.env())$value
 }
 values$versions <- lapply(c(R = "base", rms = "rms", survival = "survival", glmnet = "glmnet", mice = "mice"), function(p) format(packageVersion(p)))

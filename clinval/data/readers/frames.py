@@ -13,6 +13,7 @@ from clinval.errors import ClinvalError
 
 def from_arrow(name: object, cells: Any) -> RawColumn:
     levels = unit = None
+    is_ordered = pa.types.is_dictionary(cells.type) and cells.type.ordered
     if pa.types.is_dictionary(cells.type):
         cells = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
         levels = tuple(_as_text(cells.dictionary).drop_null().to_pylist())
@@ -25,7 +26,7 @@ def from_arrow(name: object, cells: Any) -> RawColumn:
         cells, unit = pa.array(cells.to_numpy(zero_copy_only=False) / np.timedelta64(1, "D")), "days"
     elif not pa.types.is_float64(cells.type):
         cells = _as_text(cells)  # 64-bit ids would collide as floating-point numbers
-    return RawColumn(clean_name(name), cells, levels=levels, unit=unit)
+    return RawColumn(clean_name(name), cells, levels=levels, is_ordered=is_ordered, unit=unit)
 
 
 def _as_text(cells: Any) -> Any:
@@ -44,7 +45,9 @@ def from_values(name: object, values: Any) -> RawColumn:
         return from_arrow(name, pa.array(values, from_pandas=True))
     text = [None if gone else cell_text(value) for value, gone in zip(values, values.isna(), strict=True)]
     levels = tuple(map(cell_text, values.cat.categories)) if isinstance(values.dtype, pd.CategoricalDtype) else None
-    return RawColumn(clean_name(name), pa.array(text, pa.string()), levels=levels)
+    return RawColumn(
+        clean_name(name), pa.array(text, pa.string()), levels=levels, is_ordered=bool(levels and values.cat.ordered)
+    )
 
 
 def from_seconds(name: object, seconds: Any) -> RawColumn:

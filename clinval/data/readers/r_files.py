@@ -102,7 +102,8 @@ class _Objects:
         elif "factor" in classes:
             # addNA() makes NA a level like any other.
             levels = pa.array(["NA" if level is None else level for level in self.values(node, "levels")], pa.string())
-            column = from_arrow(name, pa.DictionaryArray.from_arrays(pa.array(values.data - 1, mask=missing), levels))
+            codes = pa.array(values.data - 1, mask=missing)
+            column = from_arrow(name, pa.DictionaryArray.from_arrays(codes, levels, ordered="ordered" in classes))
         elif values.dtype.kind in "bif":
             column = from_arrow(name, pa.array(values.data, mask=missing | np.isnan(values.data)))
         else:

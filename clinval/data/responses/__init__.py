@@ -7,12 +7,13 @@ from clinval.config.schema import ALL_OTHERS, Config, Outcome, OutcomeType
 from clinval.data.coding import Status
 from clinval.data.columns import ColumnReader
 from clinval.data.responses.binary import Binary
+from clinval.data.responses.categories import Multinomial, Ordinal
 from clinval.data.responses.continuous import Continuous
 from clinval.data.responses.response import Response
 from clinval.data.responses.time_to_event import CompetingRisks, Survival
 
 RESPONSES: dict[str | None, type[Response]] = {
-    kind.name: kind for kind in (Binary, Continuous, Survival, CompetingRisks)
+    kind.name: kind for kind in (Binary, Continuous, Survival, CompetingRisks, Ordinal, Multinomial)
 }
 # An outcome with so few values is more likely a binary one with stray codes than a measurement.
 FEW_VALUES = 4

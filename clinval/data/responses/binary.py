@@ -50,13 +50,23 @@ class Event(Response):
 
 class Binary(Event):
     name, noun, no_event = "binary", "a binary outcome", "no event"
-    keys = (*OF_RISKS, "sample_size", "sample_size.c", "model.score", "model.points")
+    keys = (
+        *OF_RISKS,
+        "sample_size",
+        "sample_size.c",
+        "model.score",
+        "model.points",
+        "outcome.prevalence",
+        "external.prevalence",
+    )
 
     @classmethod
     def code(cls, status: Status, outcome: Outcome, reader: ColumnReader) -> Coding:
         event, _ = status.named(outcome.event, ())
         if len(status.levels) > 2:
-            raise status.too_many(cls.noun, "Otherwise set `outcome.type` to continuous or competing_risks.", reader)
+            raise status.too_many(
+                cls.noun, "Otherwise set `outcome.type` to ordinal, multinomial, continuous or competing_risks.", reader
+            )
         return status.against_the_rest(event or status.usual_event(may_be_two=False))
 
     def settled(self, outcome: Outcome) -> Self:

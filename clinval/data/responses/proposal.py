@@ -18,6 +18,14 @@ FOLLOW_UP = re.compile(
     rf"(\w{{1,2}} ?)?time( (in )?{UNITS})?|(follow ?up|fu|surv(ival)?|os|pfs|dfs|rfs) ?(time)? ?(in )?({UNITS})?"
     rf"|(event|obs|death|study|exit) ?(time|{UNITS})|(time|{UNITS}) (to|until) .*|days|months|years|aval|ttr|tte"
 )
+LONGEST_SCALE = 8
+SCALES = (
+    ("0", "i", "ii", "iii", "iv", "v", "vi"),
+    ("none", "no", "absent", "normal", "minimal", "mild", "some", "moderate", "marked", "severe", "critical", "fatal"),
+    ("very low", "low", "intermediate", "medium", "moderate", "middle", "high", "very high"),
+    ("very poor", "poor", "fair", "good", "very good", "excellent"),
+    ("never", "rarely", "sometimes", "often", "always"),
+)
 
 
 @dataclass
@@ -27,16 +35,15 @@ class Proposal:
     """Comments, by the key beside which they stand."""
     follow_up: list[str] = field(default_factory=list)
     """The columns that look like a time to an event, and so cannot be predictors."""
+    levels: tuple[str, ...] = ()
 
 
 def propose_outcome(reader: ColumnReader, name: str, others: dict[str, Column]) -> Proposal:
     values = reader.column(name)
-    if infer_type(reader, Outcome(column=name)) == "continuous":
-        return Proposal({"type": "continuous", "column": name})
-    times = _follow_up_columns(name, others)
-    kinds = len(as_factor(values).without_unused().levels)
-    if kinds > 2 and not times and not isinstance(values, Factor):
-        return Proposal({"type": "continuous", "column": name}, {"type": f"it has only {kinds} values"})
+    times, levels = _follow_up_columns(name, others), as_factor(values).without_unused().levels
+    kinds, is_continuous = len(levels), infer_type(reader, Outcome(column=name)) == "continuous"
+    if kinds > 2 and (is_continuous or not times):
+        return _of_levels(reader, name, values, levels)
     outcome_type = "binary" if not times else "survival" if kinds <= 2 else "competing_risks"
     proposal = Proposal({"type": outcome_type, "column": name}, follow_up=list(times))
     outcome = Outcome.model_validate(proposal.settings | {"time": next(iter(times), None)})
@@ -63,6 +70,24 @@ def propose_outcome(reader: ColumnReader, name: str, others: dict[str, Column]) 
         proposal.remarks["time"] = "if this is not follow-up, set `type: binary` and remove it with `horizon`"
         proposal.remarks["horizon"] = f"choose it on clinical grounds; follow-up runs to {np.nanmax(time):.4g}"
     return proposal
+
+
+def _of_levels(reader: ColumnReader, name: str, values: Column, levels: tuple[str, ...]) -> Proposal:
+    is_scale = len(levels) <= LONGEST_SCALE and all(level.isdigit() and int(level) <= 10 for level in levels)
+    if not isinstance(values, Factor) and not is_scale:
+        return Proposal({"type": "continuous", "column": name})
+    usual = next((scale for scale in SCALES if {level.casefold() for level in levels} <= set(scale)), None)
+    if usual:
+        levels = tuple(sorted(levels, key=lambda level: usual.index(level.casefold())))
+    if usual or is_scale or reader.table.column(name).is_ordered:
+        kind, doubt = "ordinal", "or multinomial, if its levels have no order"
+    else:
+        kind, doubt = "multinomial", "or ordinal, with its levels from lowest to highest under `variables`"
+    remarks = {
+        "type": doubt,
+        "event": f"the headline, {'this level or a higher one' if kind == 'ordinal' else 'this category'}",
+    }
+    return Proposal({"type": kind, "column": name, "event": levels[1]}, remarks, levels=levels)
 
 
 def _follow_up_columns(outcome: str, columns: dict[str, Column]) -> dict[str, Floats]:

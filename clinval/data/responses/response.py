@@ -109,6 +109,10 @@ class Response(ABC):
         """What stands for the outcome in an imputation model."""
         yield self.y
 
+    def imputation_context(self) -> list[Floats]:
+        """With sampling weights, an imputation model must also know who was more likely to be sampled."""
+        return [*self.imputation_rows(), *([] if self.weights is None else [np.log(self.weights)])]
+
     @abstractmethod
     def described(self, outcome: Outcome) -> list[list[str]]:
         """A small table that shows how the column was understood."""

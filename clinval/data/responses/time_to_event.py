@@ -130,6 +130,7 @@ def _read_time(reader: ColumnReader, outcome: Outcome) -> tuple[Floats, str | No
 
 class Survival(TimeToEvent):
     name, noun = "survival", "a survival outcome"
+    keys = (*TimeToEvent.keys, "model.baseline")
     beside_a_named_event: ClassVar[dict[str, object]] = {"censored": (ALL_OTHERS,)}
 
     @classmethod

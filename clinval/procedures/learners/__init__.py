@@ -7,10 +7,25 @@ from clinval.procedures.learners.fine_gray import FineGray
 from clinval.procedures.learners.learner import Learner
 from clinval.procedures.learners.linear import LinearRegression
 from clinval.procedures.learners.logistic import LogisticRegression
+from clinval.procedures.learners.multinomial import MultinomialRegression
+from clinval.procedures.learners.ordinal import OrdinalRegression
+from clinval.procedures.learners.parametric import LogLogistic, LogNormal, RoystonParmar, Weibull
 from clinval.procedures.learners.python_estimator import PythonEstimator
 from clinval.procedures.learners.trees import GradientBoosting, RandomForest
 
-REGRESSIONS = (LogisticRegression, LinearRegression, CoxRegression, CauseSpecific, FineGray)
+REGRESSIONS = (
+    LogisticRegression,
+    LinearRegression,
+    CoxRegression,
+    CauseSpecific,
+    FineGray,
+    OrdinalRegression,
+    MultinomialRegression,
+    Weibull,
+    LogNormal,
+    LogLogistic,
+    RoystonParmar,
+)
 LEARNERS: dict[str, type[Learner]] = {
     kind.name: kind for kind in (*REGRESSIONS, RandomForest, GradientBoosting, PythonEstimator)
 }
@@ -21,4 +36,4 @@ def learner_of(settings: ModelSettings, outcome_type: str | None) -> type[Learne
     if settings.learner:
         return {kind.name: kind for kind in (RandomForest, GradientBoosting)}.get(settings.learner, PythonEstimator)
     suitable = {kind.name: kind for kind in REGRESSIONS if outcome_type in kind.outcome_types}
-    return suitable.get(settings.competing or "") or next(iter(suitable.values()))
+    return suitable.get(settings.competing or settings.baseline or "") or next(iter(suitable.values()))

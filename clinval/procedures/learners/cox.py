@@ -11,7 +11,6 @@ from clinval.arrays import EMPTY, Floats, find_level
 from clinval.config.schema import ModelSettings
 from clinval.errors import ClinvalError, quoted
 from clinval.formula.design import Design, Matrix
-from clinval.formula.terms import label
 from clinval.measures.binning import rounded_inwards
 from clinval.numerics.cox import Cox
 from clinval.numerics.likelihood import Fit, Unfittable
@@ -32,7 +31,7 @@ FAILS_BELOW, TREND_POINTS = 0.05, 40
 
 class CoxRegression(Regression):
     name, noun, outcome_types = "cox", "Cox regression", ("survival",)
-    keys: ClassVar[tuple[str, ...]] = (*OF_HAZARDS, "ties")
+    keys: ClassVar[tuple[str, ...]] = (*OF_HAZARDS, "ties", "baseline")
     defaults: ClassVar[dict[str, object]] = {"ties": "efron"}
     functions: ClassVar[tuple[str, ...]] = ("offset", "strata")
     exact_measures: ClassVar[tuple[str, ...]] = ("calibration_slope",)
@@ -95,10 +94,9 @@ class CoxRegression(Regression):
         columns, cause = problem.columns_in(fit), self.causes[problem.part]
         if not columns.any():
             return found
-        time, places = self.response.time[likelihood.rows], np.cumsum(columns) - 1
+        time = self.response.time[likelihood.rows]
         trends = HazardTrends(likelihood, problem.x[columns], problem.predictor(fit.coefficients), time)
-        terms = {label(term): places[own[columns[own]]] for term, own in design.terms.items() if columns[own].any()}
-        terms[GLOBAL] = places[columns]
+        terms = design.places_among(columns) | {GLOBAL: np.arange(columns.sum())}
         statistics = trends.statistics(list(terms.values()))
         tests = [Test.of(term, x2, len(terms[term]), cause=cause) for term, x2 in zip(terms, statistics, strict=True)]
         times = np.linspace(

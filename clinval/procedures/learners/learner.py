@@ -1,7 +1,7 @@
 """What every learner provides, and what a regression adds."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -17,6 +17,8 @@ from clinval.procedures.fitted import Equation, Rule
 from clinval.procedures.problem import DataSets, Problem
 from clinval.storage.findings import Cause, Diagnostics
 from clinval.storage.model_file import ModelFile
+
+NUDGE = 1e-4
 
 
 class LibraryFit(NamedTuple):
@@ -58,6 +60,7 @@ class Learner(ABC):
     """In place of an intercept."""
     library: ClassVar[str | None] = None
     """The optional one that fits it."""
+    has_smooth_baseline: ClassVar[bool] = False
     has_ratios: ClassVar[bool] = True
     """A coefficient is the log of a ratio."""
 
@@ -74,6 +77,11 @@ class Learner(ABC):
     def provided(cls, settings: ModelSettings, learners: Mapping[str, Any]) -> Any:
         """Its estimator among the caller's. Refuses a learner that cannot be had."""
         return None
+
+    @classmethod
+    def refuse_unsuitable(cls, response: Response, design: Design) -> None:
+        """What it cannot be fitted to."""
+        return
 
     def on(self, response: Response, strata: Ints) -> Self:
         return replace(self, response=response, strata=strata)
@@ -100,6 +108,8 @@ class Regression(Learner):
     """Its separate likelihoods."""
     exact_measures: ClassVar[tuple[str, ...]] = ()
     remedy: ClassVar[str] = "{type: ridge}"
+    direction: ClassVar[int] = 1
+    """−1 where a higher linear predictor means less risk."""
 
     @abstractmethod
     def likelihood(self, counts: Floats, part: int) -> Likelihood:
@@ -135,10 +145,6 @@ class Regression(Learner):
         rows = np.flatnonzero(counts > 0)
         return rows, self.response.y.take(rows), self.response.weighted(counts).take(rows)
 
-    def lacking(self, counts: Floats) -> list[str]:
-        """Names the outcome if the counted patients lack one of its levels."""
-        return []
-
     def separation_message(self, terms: str, part: int) -> str:
         return (
             f"Separation: {terms} predicts {'the competing event' if part else 'the outcome'} perfectly for some "
@@ -158,6 +164,16 @@ class Regression(Learner):
     @classmethod
     def doubts(cls, rule: Rule, matrix: Matrix, hides_counts: bool) -> Iterator[str]:
         yield from ()
+
+
+def step_to_maximum(
+    log_likelihood: Callable[[Floats], float], problem: Problem, x: Floats, start: Floats
+) -> LibraryFit:
+    """A Newton step on statsmodels' likelihood, whose own solver would take most of the run."""
+    nudges = NUDGE * np.eye(len(start))
+    gradient = np.array([log_likelihood(start + h) - log_likelihood(start - h) for h in nudges]) / (2 * NUDGE)
+    information = problem.likelihood.derivatives(np.ascontiguousarray(x.T), problem.offset, start)[1]
+    return LibraryFit(start + np.linalg.solve(information, gradient), library="statsmodels")
 
 
 def require(condition: object, otherwise: str) -> None:

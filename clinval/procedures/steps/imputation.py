@@ -63,14 +63,14 @@ class Imputation:
         return completed
 
     def _complete(self, training: Training) -> Completed:
-        counts = training.counts
-        imputer = None if self.encoded is None else learn_imputer(self.patients.predictors, self.encoded, counts)
+        counts, weights = training.counts, self.response.weighted(training.counts)
+        imputer = None if self.encoded is None else learn_imputer(self.patients.predictors, self.encoded, weights)
         if not self.times:
             return Completed(imputer, self.patients, self.response, counts, self.units, NO_ROWS, [])
         # Each copy of a patient is imputed by itself, as it would be in a resampled data frame.
         rows = np.repeat(np.arange(len(counts)), counts.astype(np.int64))
         patients, response = self.patients[rows], self.response.take(rows)
-        context, random = list(response.imputation_rows()), training.streams.random(IMPUTING)
+        context, random = response.imputation_context(), training.streams.random(IMPUTING)
         columns, gaps = {**patients.columns, **take(self.auxiliary, rows)}, patients.incomplete
         fillings = [take(own, gaps) for own in impute(self.with_auxiliary, columns, context, self.times, random)]
         return Completed(imputer, patients, response, np.ones(len(rows)), self.units[rows], gaps, fillings, rows)
@@ -82,8 +82,8 @@ def completed_copies(
     """For validating a given model: multiple imputations, or else one by regression without the outcome."""
     columns = {predictor.name: cohort.predictors[predictor.name] for predictor in predictors}
     if not times:
-        imputer = learn_imputer(predictors, encode(predictors, columns), np.ones(len(cohort)))
+        imputer = learn_imputer(predictors, encode(predictors, columns), cohort.response.weighted(np.ones(len(cohort))))
         return [imputer.fill(predictors, columns)]
     auxiliary = {name: own for name, own in cohort.auxiliary.items() if name not in columns}
-    every, context = (*predictors, *describe_predictors(auxiliary, set(), {}, {})), cohort.response.imputation_rows()
-    return list(impute(every, columns | auxiliary, list(context), times, streams.random(IMPUTING)))
+    every, context = (*predictors, *describe_predictors(auxiliary, set(), {}, {})), cohort.response.imputation_context()
+    return list(impute(every, columns | auxiliary, context, times, streams.random(IMPUTING)))

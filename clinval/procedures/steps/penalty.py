@@ -111,6 +111,8 @@ class ElasticNet(Estimator):
             held_out = folds == fold
             try:
                 training = problem.recounted(problem.counts * ~held_out)
+                if training.likelihood.absent != problem.likelihood.absent:  # it could not score the fold
+                    raise Unfittable
             except Unfittable:
                 failed += 1
                 continue

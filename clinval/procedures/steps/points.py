@@ -51,7 +51,8 @@ class PointsScore(Procedure):
         return replace(source, rule=rule, separated=separated, card=card, source=source)
 
     def _card(self, source: Fitted, data: DataSets, training: Training) -> Card:
-        completed, coefficients = self.regression.imputation.complete(training), source.rule.equations[0].coefficients
+        completed = self.regression.imputation.complete(training)
+        coefficients = source.rule.equations[0].coefficients * data.learner.direction
         pairs = zip(completed.matrices(), data.completed.matrices(), strict=True)
         effects = self._mean_effects(pairs, coefficients, completed.response.weighted(completed.counts))
         if any(np.isnan(own).any() for own in effects):  # a band that this resample lacks

@@ -11,7 +11,7 @@ from clinval.report.figures import marks
 from clinval.report.figures.marks import BLUE, DASHES, GREY, INK
 from clinval.report.names import level_name
 from clinval.storage.displays import Band, Density
-from clinval.storage.findings import Dependence, Diagnostics, Estimate, Pooled
+from clinval.storage.findings import BaselineFit, Dependence, Diagnostics, Estimate, Pooled
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -80,7 +80,15 @@ def effect_over_time(r: Context, term: str, effect: Band, axes: "Axes") -> None:
     _reference(axes, 1)
     axes.axhline(0, color=GREY, linewidth=0.5)
     axes.set_title(shortened(r.names.term(term), 36), size=8, pad=3)
-    marks.name_axes(axes, f"Follow-up{', ' + r.time_unit if r.time_unit else ''}", "Effect relative to its average")
+    marks.name_axes(axes, r.time_axis, "Effect relative to its average")
+
+
+def baseline_fit(r: Context, found: BaselineFit, axes: "Axes") -> None:
+    axes.plot([0, *found.times], [1, *found.observed], color=INK, linewidth=0.9, label="Kaplan–Meier")
+    axes.plot([0, *found.times], [1, *found.fitted], color=BLUE, linestyle=DASHES[1], linewidth=1.5, label="Model")
+    axes.set(xlim=(0, None), ylim=(None, 1))
+    marks.name_axes(axes, r.time_axis, "Event-free survival")
+    marks.legend(axes, "upper right")
 
 
 def residuals(r: Context, density: Density, axes: "Axes") -> None:

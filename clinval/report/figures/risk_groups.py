@@ -35,7 +35,7 @@ def curves(r: Context, found: RiskGroups, names: Sequence[str], axes: "Axes") ->
         axes.step(found.times[: len(risks)], risks, where="post", label=name, **look)
     axes.set(xlim=(0, found.times[-1]))
     marks.headroom(axes, 1.1)
-    marks.name_axes(axes, f"Follow-up{', ' + r.time_unit if r.time_unit else ''}", "Cumulative incidence")
+    marks.name_axes(axes, r.time_axis, "Cumulative incidence")
     marks.legend(axes, "upper left")
     if not found.at_risk_times:
         return

@@ -11,12 +11,13 @@ from clinval.report.sections.shared import lettered
 from clinval.report.vocabulary import CAUSES
 from clinval.storage.findings import GLOBAL, Diagnostics, Test
 
-PANELS = 6
+PANELS, EXPECTED = 6, {"term_tests", "proportional_hazards", "proportional_odds"}
 NAMES = {
     "term_tests": "Joint tests of the terms",
     "non_linearity": "Tests of non-linearity",
     "partial_effects": "Partial effects",
     "proportional_hazards": "Tests of proportional hazards",
+    "proportional_odds": "Tests of proportional odds",
     "assumptions": "Tests of the model’s assumptions",
     "residuals": "Residual plots",
 }
@@ -27,7 +28,7 @@ def diagnostics(r: Context) -> Iterator[Block]:
         return
     blocks = list(_blocks(r, found))
     # That a penalty or selection leaves no tests is said under the coefficients, and needs no section of its own.
-    if found.not_computed and (blocks or not set(found.not_computed) <= {"term_tests", "proportional_hazards"}):
+    if found.not_computed and (blocks or not set(found.not_computed) <= EXPECTED):
         yield Paragraph(" ".join(f"{NAMES[key]} are not given: {why}." for key, why in found.not_computed.items()))
     yield from blocks
 
@@ -42,6 +43,12 @@ def _blocks(r: Context, found: Diagnostics) -> Iterator[Block]:
         yield Figure("partial-effects", r.text("diagnostics.partial_effects"), drawn)
     if found.proportional_hazards:
         yield _tests(r, "proportional_hazards", found.proportional_hazards)
+    if found.proportional_odds:
+        yield _tests(r, "proportional_odds", found.proportional_odds)
+    if found.baseline_fit:
+        yield Figure(
+            "baseline", r.text("diagnostics.baseline_fit"), [partial(panels.baseline_fit, r, found.baseline_fit)]
+        )
     for batch in batches(list((found.effects_over_time or {}).items()), PANELS):
         drawn = [partial(panels.effect_over_time, r, term, band) for term, band in batch]
         yield Figure("effects-over-time", r.text("diagnostics.effects_over_time"), drawn)

@@ -62,10 +62,13 @@ def equation(r: Context, model: ModelSummary) -> Iterator[Block]:
 
 
 def _risk_lines(r: Context, arithmetic: Arithmetic) -> Iterator[str]:
-    for risk in arithmetic.risks(lambda value, more=0: _number(value, arithmetic.model.digits + more)):  # type: ignore[misc]
+    def number(value: float, more: int = 0) -> str:
+        return _number(value, arithmetic.model.digits + more)
+
+    for risk in arithmetic.risks(number):
         where = f" in stratum {level_name(risk.stratum)}" if risk.stratum else ""
         yield f"{r.target.quantity(risk.target)} = {risk.expression}{where}"
-    yield from filter(None, r.learner.further_lines().split(NEW_PARAGRAPH))
+    yield from filter(None, r.learner.further_lines(number, r.record.model, arithmetic.constants).split(NEW_PARAGRAPH))
 
 
 def equation_of_total(r: Context, points: Points) -> Lines:

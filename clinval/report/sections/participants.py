@@ -8,13 +8,18 @@ from clinval.report.names import level_name
 from clinval.report.numbers import ABSENT, HIDDEN, decimals_for
 from clinval.storage.findings import Sample, SampleSize, Summary
 
-EXCLUSIONS = {"outcome": "outcome", "time": "follow-up", "predictor": "predictor", "weight": "sampling weight"}
+EXCLUSIONS = {"outcome": "outcome", "time": "follow-up", "predictor": "predictor", "weight": "or zero sampling weight"}
 CRITERIA = {
     "shrinkage": "Expected shrinkage factor of at least {ninety}",
     "r2_gap": "Optimism in R² of at most {five}",
     "mean_risk": "Overall risk estimated within ±{five}",
     "residual_sd": "Residual standard deviation estimated within 10%",
     "mean": "Mean outcome estimated within 10%",
+}
+OF_A_SAMPLE = {
+    "With an imputed predictor": "imputed",
+    "Clusters": "clusters",
+    "Effective sample size under the sampling weights": "effective_n",
 }
 MOST_COLUMNS = 5
 Cohort = tuple[str, Sample, str]
@@ -61,7 +66,7 @@ def _flow(r: Context, every: Sequence[Sample]) -> Table:
             rows.append(Row(["Events over all follow-up", *(f.count(s.events) for s in every)]))
         medians = (f.significant(s.median_follow_up) if s.median_follow_up else "Not reached" for s in every)
         rows.append(Row([f"Median follow-up{', ' + r.time_unit if r.time_unit else ''}", *medians]))
-    for name, field in (("With an imputed predictor", "imputed"), ("Clusters", "clusters")):
+    for name, field in OF_A_SAMPLE.items():
         if any(getattr(s, field) for s in every):
             rows.append(Row([name, *(f.count(getattr(s, field)) if getattr(s, field) else ABSENT for s in every)]))
     return Table(

@@ -52,6 +52,7 @@ def starter_config(reader: ColumnReader, path: str, outcome: str | None) -> str:
         "missing: {method: complete_case}  # or regression, or multiple\nbootstrap: {replicates: 500, seed: 1}",
         "# thresholds: [0.1, 0.2]  # risks at which a decision changes\n",
         "# Labels and units for the report. The first level is the reference.\nvariables:",
+        *([f"  {config_line(**{outcome: {'levels': proposal.levels}})}"] if outcome and proposal.levels else []),
         *_variables(reader, used, outcome),
     ]
     return "\n".join(lines) + "\n"

@@ -6,7 +6,7 @@ fit <- function(x, rows, part, shift = offset) {
   b <- c(found$coefficients, numeric(0))[seq_len(ncol(x))]
   list(b = replace(b, is.na(b), 0), df = sum(!is.na(b)), deviance = -2 * tail(found$loglik, 1))
 }
-size <- function(rows, part) sum(d$.y[rows] == part)
+size <- function(rows, part) sum(d$.w[rows] * (d$.y[rows] == part))
 times <- sort(unique(d$.time[d$.y > 0 & d$.time <= max(targets)]))
 steps_of <- function(model) {
   curve <- survfit(model, data.frame(lp = 0), se.fit = FALSE)

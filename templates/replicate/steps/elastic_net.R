@@ -1,6 +1,10 @@
 {% set penalty = settings.penalty -%}
 alpha <- {{ {"lasso": 1, "ridge": 0}.get(penalty.type, penalty.l1_ratio) | r }}
 estimate <- function(rows, part, final = FALSE) {
+  if (!exists("for_glmnet")) {
+    shares <- !term %in% unique(term)[{{ m.forced | r }}]
+    return(penalised(rows, {{ m.summary.penalty[0].final | r }}, alpha, shares / mean(shares)))
+  }
   settings <- for_glmnet(rows, part)
   rows <- settings$rows
   settings <- modifyList(settings, list(rows = NULL, x = x[rows, term > 0], alpha = alpha))
@@ -15,5 +19,6 @@ estimate <- function(rows, part, final = FALSE) {
   }
 {%- endif %}
   found <- suppressWarnings(do.call(glmnet::glmnet, c(settings, lambda = lambda, thresh = 1e-14, maxit = 1e7)))
-  tail(as.numeric(coef(found)), ncol(x))
+  b <- coef(found)
+  if (is.list(b)) unlist(lapply(b[-1], function(own) as.numeric(own - b[[1]]))) else tail(as.numeric(b), ncol(x))
 }

@@ -1,0 +1,33 @@
+"""Brant's (1990) test of proportional odds: are the slopes of the separate logistic models the same at every level?"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from clinval.arrays import NO_ROWS, Floats, Ints
+from clinval.numerics.algebra import cross_products, linear_predictor
+from clinval.numerics.links import expit
+from clinval.numerics.logistic import Logistic
+
+
+def brant_statistics(x: Floats, offset: Floats, y: Floats, terms: Sequence[Ints]) -> list[float] | None:
+    """χ² for each set of columns, unless one of those models has no finite fit."""
+    x, ones, count = np.vstack([np.ones(len(y)), x]), np.ones(len(y)), int(y.max())
+    fits = [
+        Logistic(NO_ROWS, np.where(y > level, 1.0, 0.0), ones).fit(x, offset, np.zeros(len(x)))
+        for level in range(count)
+    ]
+    if any(fit.diverged.any() or fit.aliased.any() for fit in fits):
+        return None
+    risks = [expit(linear_predictor(x, fit.coefficients, offset)) for fit in fits]
+    covariance = np.zeros((count, len(x), count, len(x)))
+    for j in range(count):
+        for k in range(j, count):
+            block = fits[j].covariance @ cross_products(x, risks[k] * (1 - risks[j])) @ fits[k].covariance
+            covariance[j, :, k], covariance[k, :, j] = block, block.T
+    estimates, statistics = np.concatenate([fit.coefficients for fit in fits]), []
+    for own in terms:
+        contrasts = np.kron(np.diff(np.eye(count), axis=0), np.eye(len(x))[own + 1])
+        gaps, spread = contrasts @ estimates, contrasts @ covariance.reshape(len(estimates), -1) @ contrasts.T
+        statistics.append(float(gaps @ np.linalg.solve(spread, gaps)))
+    return statistics

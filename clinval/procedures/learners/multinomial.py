@@ -1,0 +1,83 @@
+"""Multinomial logistic regression, with the first category as the reference."""
+
+from collections.abc import Sequence
+from typing import cast
+
+import numpy as np
+
+from clinval.arrays import Floats
+from clinval.config.schema import ModelSettings
+from clinval.data.responses.response import Response
+from clinval.errors import ClinvalError, located, quoted
+from clinval.formula.design import Design, Matrix
+from clinval.measures.ranking import Prediction
+from clinval.numerics.likelihood import Unfittable
+from clinval.numerics.links import expit
+from clinval.numerics.multinomial import MultinomialLogit
+from clinval.numerics.ordinal import CERTAIN
+from clinval.procedures.fitted import Equation, Rule
+from clinval.procedures.learners.learner import LibraryFit, Naming, Regression, require, step_to_maximum
+from clinval.procedures.problem import DataSets, Problem
+from clinval.procedures.published import published_equation
+from clinval.storage.model_file import ModelFile
+
+
+class MultinomialRule(Rule):
+    def predict(self, matrix: Matrix, at: Sequence[float]) -> list[Prediction]:
+        predictors = np.array([np.zeros(len(matrix)), *(equation.predictor(matrix) for equation in self.equations)])
+        odds, found = np.exp(np.maximum(predictors - predictors.max(axis=0), -600)), []
+        for category in map(int, at):
+            log_odds = np.log(odds[category] / np.delete(odds, category, axis=0).sum(axis=0))
+            found.append(Prediction(expit(log_odds), log_odds))
+        return found
+
+
+class MultinomialRegression(Regression):
+    name, noun, outcome_types = "multinomial", "multinomial regression", ("multinomial",)
+    keys, exact_measures = ("selection", "penalty", "coefficients"), ("calibration_intercept", "oe_ratio")
+
+    @classmethod
+    def refuse_unsuitable(cls, response: Response, design: Design) -> None:
+        if not design.has_intercept:
+            raise ClinvalError("`model.formula`: a multinomial model needs its intercepts. Remove the `- 1`.")
+
+    def likelihood(self, counts: Floats, part: int) -> MultinomialLogit:
+        rows, y, weights = self.counted(counts)
+        if not len(y) or not np.ptp(y):
+            raise Unfittable
+        return MultinomialLogit(rows, y, weights, len(self.response.coding.levels), bool(self.settings.penalty))
+
+    def equations(self, problem: Problem, coefficients: Floats) -> tuple[Equation, ...]:
+        likelihood = cast(MultinomialLogit, problem.likelihood)
+        each = likelihood.by_category(coefficients)
+        each[~likelihood.present, 0] = -CERTAIN
+        return tuple(Equation(*problem.scaling.to_raw(own - each[0])) for own in each[1:])
+
+    def rule(self, parts: Sequence[DataSets], coefficients: Sequence[Floats]) -> Rule:
+        return MultinomialRule(self.equations(parts[0].first, coefficients[0]))
+
+    def library_fit(self, problem: Problem, x: Floats, start: Floats) -> LibraryFit:
+        from statsmodels.discrete.discrete_model import MNLogit
+
+        model = MNLogit(self.response.y[problem.likelihood.rows], x, check_rank=False, hasconst=False)
+        weights = problem.likelihood.weights
+        return step_to_maximum(lambda own: float(weights @ model.loglikeobs(own).sum(axis=1)), problem, x, start)
+
+    @classmethod
+    def namings(cls, targets: Sequence[str], rule: Rule) -> list[Naming]:
+        return [Naming(level=level) for level in targets[1:]]
+
+    @classmethod
+    def restored(cls, equations: tuple[Equation, ...], stored: ModelFile, design: Design) -> Rule:
+        require(stored.at == list(range(len(equations) + 1)), "it needs an equation for each category but the first")
+        return MultinomialRule(equations)
+
+    @classmethod
+    def published(cls, settings: ModelSettings, design: Design, targets: dict[str, float]) -> Rule:
+        prefixes, equations = tuple(f"{level}:" for level in list(targets)[1:]), []
+        if others := [name for name in settings.coefficients or () if not name.startswith(prefixes)]:
+            raise ClinvalError(f"`model.coefficients`: {quoted(others)} must start with one of {quoted(prefixes, 20)}.")
+        for prefix in prefixes:
+            with located(f"`{prefix[:-1]}`"):
+                equations.append(published_equation(settings, design, (), prefix))
+        return MultinomialRule(tuple(equations))

@@ -1,0 +1,99 @@
+"""Proportional odds regression."""
+
+from collections.abc import Sequence
+from typing import cast
+
+import numpy as np
+
+from clinval.arrays import Floats
+from clinval.config.schema import ModelSettings
+from clinval.errors import ClinvalError
+from clinval.formula.design import Design, Matrix
+from clinval.measures.ranking import Prediction
+from clinval.numerics.brant import brant_statistics
+from clinval.numerics.likelihood import Fit, Unfittable
+from clinval.numerics.links import expit
+from clinval.numerics.ordinal import ProportionalOdds
+from clinval.procedures.fitted import Equation, Rule
+from clinval.procedures.learners.learner import OF_REGRESSIONS, LibraryFit, Naming, Regression, require, step_to_maximum
+from clinval.procedures.problem import DataSets, Problem
+from clinval.procedures.published import published_equation
+from clinval.storage.findings import GLOBAL, Diagnostics, Test
+from clinval.storage.model_file import ModelFile
+
+
+class OrdinalRule(Rule):
+    def predict(self, matrix: Matrix, at: Sequence[float]) -> list[Prediction]:
+        predictor, intercepts = self.equations[0].predictor(matrix), self.equations[0].ancillary
+        return [Prediction(expit(own), own) for own in (predictor + intercepts[int(level) - 1] for level in at)]
+
+
+def _intercepts(targets: Sequence[str]) -> tuple[str, ...]:
+    return tuple(f"y>={level}" for level in targets)
+
+
+class OrdinalRegression(Regression):
+    name, noun, outcome_types = "ordinal", "proportional odds regression", ("ordinal",)
+    keys, functions, has_baseline = OF_REGRESSIONS, ("offset",), True
+
+    def likelihood(self, counts: Floats, part: int) -> ProportionalOdds:
+        rows, y, weights = self.counted(counts)
+        if not len(y) or not np.ptp(y):
+            raise Unfittable
+        return ProportionalOdds(rows, y, weights, len(self.response.coding.levels))
+
+    def equations(self, problem: Problem, coefficients: Floats) -> tuple[Equation, ...]:
+        likelihood = cast(ProportionalOdds, problem.likelihood)
+        slopes, centre = problem.scaling.to_raw(coefficients[likelihood.ancillary :])
+        return (Equation(slopes, ancillary=likelihood.intercepts(coefficients) - centre),)
+
+    def rule(self, parts: Sequence[DataSets], coefficients: Sequence[Floats]) -> Rule:
+        return OrdinalRule(self.equations(parts[0].first, coefficients[0]))
+
+    def library_fit(self, problem: Problem, x: Floats, start: Floats) -> LibraryFit:
+        from statsmodels.miscmodels.ordinal_model import OrderedModel
+
+        def log_likelihood(own: Floats) -> float:
+            cuts = -own[: problem.likelihood.ancillary]
+            return float(weights @ model.loglikeobs(np.r_[own[len(cuts) :], cuts[0], np.log(np.diff(cuts))]))
+
+        rows, weights = problem.likelihood.rows, problem.likelihood.weights
+        model = OrderedModel(self.response.y[rows], x, problem.offset, "logit", hasconst=False)
+        return step_to_maximum(log_likelihood, problem, x, start)
+
+    def with_assumption_checked(
+        self, found: Diagnostics, problem: Problem, fit: Fit | None, design: Design
+    ) -> Diagnostics:
+        if fit is None or self.is_robust:
+            reason = "the test is for a model without a penalty or weights"
+            return found.replace(not_computed=found.not_computed | {"proportional_odds": reason})
+        columns, others = problem.columns_in(fit), problem.likelihood.ancillary - 1
+        if not (columns.any() and others):
+            return found
+        terms = design.places_among(columns) | {GLOBAL: np.arange(columns.sum())}
+        y = self.response.y[problem.likelihood.rows]
+        if (statistics := brant_statistics(problem.x[columns], problem.offset, y, list(terms.values()))) is None:
+            reason = "a level is too rare for a logistic model of its own"
+            return found.replace(not_computed=found.not_computed | {"proportional_odds": reason})
+        tests = (Test.of(term, own, len(terms[term]) * others) for term, own in zip(terms, statistics, strict=True))
+        return found.replace(proportional_odds=tuple(tests))
+
+    @classmethod
+    def namings(cls, targets: Sequence[str], rule: Rule) -> list[Naming]:
+        return [Naming(ancillary=_intercepts(targets))]
+
+    @classmethod
+    def restored(cls, equations: tuple[Equation, ...], stored: ModelFile, design: Design) -> Rule:
+        is_sound = len(equations) == 1 and stored.at == list(range(1, len(equations[0].ancillary) + 1))
+        require(is_sound and (np.diff(equations[0].ancillary) <= 0).all(), "its intercepts are not those of its levels")
+        return OrdinalRule(equations)
+
+    @classmethod
+    def published(cls, settings: ModelSettings, design: Design, targets: dict[str, float]) -> Rule:
+        equation = published_equation(settings, design, _intercepts(list(targets)))
+        if (np.diff(equation.ancillary) > 0).any():
+            raise ClinvalError(
+                "`model.coefficients`: the intercepts must fall from level to level, as those of `lrm` do. For the "
+                "cut-points of `polr` or of Stata's `ologit`, change their signs."
+            )
+        return OrdinalRule((equation,))

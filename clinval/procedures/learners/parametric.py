@@ -1,0 +1,229 @@
+"""Parametric survival: three accelerated failure time models as `survreg` gives them, and Royston and Parmar's."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from clinval.arrays import Floats, Ints
+from clinval.config.schema import ModelSettings
+from clinval.data.responses.response import Response, Rules
+from clinval.errors import ClinvalError, counted
+from clinval.formula.design import INTERCEPT, Design, Matrix
+from clinval.measures.ranking import Prediction
+from clinval.numerics.likelihood import Unfittable
+from clinval.numerics.links import inverse_cloglog
+from clinval.numerics.parametric import EXTREME_VALUE, LOGISTIC, NORMAL, Distribution, Parametric, time_basis
+from clinval.procedures.fitted import Equation, Rule
+from clinval.procedures.learners.learner import OF_REGRESSIONS, LibraryFit, Naming, Regression, require
+from clinval.procedures.problem import DataSets, Problem
+from clinval.procedures.published import published_equation
+from clinval.storage.model_file import ModelFile
+
+SAME_LIKELIHOOD, STOPS_SHORT = 1e-3, 1e-5  # in all, and for each patient
+
+
+class TimeScale(NamedTuple):
+    """The solver sees log time centred and scaled."""
+
+    centre: float
+    spread: float
+    knots: Floats
+    """As log times."""
+
+
+@dataclass(frozen=True)
+class ParametricRegression(Regression):
+    placed: TimeScale | None = None
+    """Once, on the analysed patients."""
+
+    outcome_types = ("survival",)
+    keys: ClassVar[tuple[str, ...]] = (*OF_REGRESSIONS, "baseline")
+    has_baseline = has_smooth_baseline = True
+    distribution: ClassVar[Distribution] = EXTREME_VALUE
+
+    @classmethod
+    def refuse_unsuitable(cls, response: Response, design: Design) -> None:
+        if count := int(((response.time == 0) & (response.y == 1)).sum()):
+            raise ClinvalError(
+                f"`model.baseline`: a parametric model takes the log of follow-up, which is 0 for "
+                f"{counted(count, 'event')}. Give those a small positive time, such as half a day."
+            )
+
+    @cached_property
+    def time_scale(self) -> TimeScale:
+        if self.placed:
+            return self.placed
+        logs = np.log(self.response.time[self.response.y == 1])
+        knots = np.quantile(logs, np.linspace(0, 1, (self.settings.baseline_df or 1) + 1))
+        if (np.diff(knots) <= 0).any():
+            raise ClinvalError(
+                "`model.baseline`: the event times are too few or too tied. Lower `baseline_df`, or use Cox."
+            )
+        return TimeScale(float(logs.mean()), float(logs.std()), knots)
+
+    def on(self, response: Response, strata: Ints) -> Self:
+        return replace(super().on(response, strata), placed=self.time_scale)
+
+    @cached_property
+    def basis(self) -> tuple[Floats, Floats]:
+        (centre, spread, knots), time = self.time_scale, self.response.time
+        return time_basis((np.log(np.where(time > 0, time, 1)) - centre) / spread, (knots - centre) / spread)
+
+    def likelihood(self, counts: Floats, part: int) -> Parametric:
+        rows, event, weights = self.counted(counts * (self.response.time > 0))
+        if not event.any():
+            raise Unfittable
+        return Parametric(rows, event, weights, self.basis, self.distribution)
+
+    def on_log_time(self, problem: Problem, coefficients: Floats) -> Equation:
+        """With the coefficients of `time_basis` in the data's units."""
+        size, (centre, spread, _) = problem.likelihood.ancillary, self.time_scale
+        slopes, shift = problem.scaling.to_raw(coefficients[size:])
+        gammas = coefficients[:size] / spread ** np.array([0, 1, *[3] * (size - 2)])
+        gammas[0] -= gammas[1] * centre + shift
+        return Equation(slopes, ancillary=gammas)
+
+    @abstractmethod
+    def by_lifelines(self, frame: Any, **columns: str | None) -> Any: ...
+
+    def library_fit(self, problem: Problem, x: Floats, start: Floats) -> LibraryFit | None:
+        """lifelines stops short of the maximum, so it confirms a fit by reaching the same likelihood."""
+        import pandas as pd
+        from lifelines.exceptions import ConvergenceError
+
+        likelihood, (centre, spread, _) = problem.likelihood, self.time_scale
+        time, event = self.response.time[likelihood.rows] / np.exp(centre), self.response.y[likelihood.rows]
+        frame = pd.DataFrame(x).add_prefix("x").assign(time=time, event=event, weight=likelihood.weights)
+        try:
+            fitter = self.by_lifelines(frame, duration_col="time", event_col="event", weights_col="weight")
+        except ConvergenceError:
+            return None
+        deviance = likelihood.deviance(np.ascontiguousarray(x.T), problem.offset, start)
+        gap = fitter.log_likelihood_ + deviance / 2 + likelihood.weights @ (event * np.log(time * spread))
+        if gap < -STOPS_SHORT * len(time):
+            return None
+        if gap > SAME_LIKELIHOOD:
+            raise ClinvalError(
+                f"lifelines finds a log-likelihood {gap:.1g} higher than clinval's, so no result is given."
+            )
+        return LibraryFit(start, library="lifelines")
+
+
+@dataclass(frozen=True)
+class AcceleratedRule(Rule):
+    """Log time is the intercept, plus the linear predictor, plus the scale times an error."""
+
+    distribution: Distribution
+
+    def predict(self, matrix: Matrix, at: Sequence[float]) -> list[Prediction]:
+        (intercept, log_scale), predictor = self.equations[0].ancillary, self.equations[0].predictor(matrix)
+        links = (self.distribution.log_hazard((np.log(t) - intercept - predictor) / np.exp(log_scale)) for t in at)
+        return [Prediction(inverse_cloglog(link), link) for link in links]
+
+
+class Weibull(ParametricRegression):
+    name, noun, direction = "weibull", "Weibull regression", -1
+    ancillary, fitter = (INTERCEPT, "Log(scale)"), "WeibullAFTFitter"
+
+    def equations(self, problem: Problem, coefficients: Floats) -> tuple[Equation, ...]:
+        found = self.on_log_time(problem, coefficients)
+        constant, rise = found.ancillary
+        return (Equation(0.0 - found.coefficients / rise, ancillary=np.array([-constant / rise, -np.log(rise)])),)
+
+    def rule(self, parts: Sequence[DataSets], coefficients: Sequence[Floats]) -> Rule:
+        return AcceleratedRule(self.equations(parts[0].first, coefficients[0]), self.distribution)
+
+    def by_lifelines(self, frame: Any, **columns: str | None) -> Any:
+        import lifelines
+
+        return getattr(lifelines, self.fitter)().fit(frame, **columns)
+
+    @classmethod
+    def namings(cls, targets: Sequence[str], rule: Rule) -> list[Naming]:
+        return [Naming(ancillary=cls.ancillary)]
+
+    @classmethod
+    def restored(cls, equations: tuple[Equation, ...], stored: ModelFile, design: Design) -> Rule:
+        require(
+            [len(own.ancillary) for own in equations] == [2], "it needs one equation, with an intercept and a scale"
+        )
+        return AcceleratedRule(equations, cls.distribution)
+
+    @classmethod
+    def published(cls, settings: ModelSettings, design: Design, targets: dict[str, float]) -> Rule:
+        return AcceleratedRule((published_equation(settings, design, cls.ancillary),), cls.distribution)
+
+
+class LogNormal(Weibull):
+    name, noun, distribution, fitter = "lognormal", "log-normal regression", NORMAL, "LogNormalAFTFitter"
+
+
+class LogLogistic(Weibull):
+    name, noun, distribution, fitter = "loglogistic", "log-logistic regression", LOGISTIC, "LogLogisticAFTFitter"
+
+
+@dataclass(frozen=True)
+class SplineRule(Rule):
+    """The log cumulative hazard is a spline of log time, plus the linear predictor."""
+
+    knots: Floats
+
+    def _log_hazard(self, time: float) -> Floats:
+        return np.asarray(self.equations[0].ancillary @ time_basis(np.log([time]), self.knots)[0])
+
+    def predict(self, matrix: Matrix, at: Sequence[float]) -> list[Prediction]:
+        predictor = self.equations[0].predictor(matrix)
+        return [Prediction(inverse_cloglog(link), link) for link in (predictor + self._log_hazard(t) for t in at)]
+
+    def baseline_hazards(self, time: float) -> list[Floats]:
+        return [np.exp(self._log_hazard(time))]
+
+    def stored(self) -> dict[str, Any]:
+        return {"knots": self.knots}
+
+
+def _gammas(knots: Sequence[float] | Floats) -> tuple[str, ...]:
+    return tuple(f"gamma{number}" for number in range(len(knots)))
+
+
+class RoystonParmar(ParametricRegression):
+    name, noun = "spline", "a spline baseline"
+    keys = (*ParametricRegression.keys, "baseline_df", "baseline_knots")
+    defaults: ClassVar[dict[str, object]] = {"baseline_df": 3}
+
+    @classmethod
+    def rules(cls, settings: ModelSettings) -> Rules:
+        lacks_knots = settings.coefficients is not None and len(settings.baseline_knots or ()) < 2
+        return [(lacks_knots, "`model.baseline_knots` is required: the inner and both outer knots, as log times.")]
+
+    def equations(self, problem: Problem, coefficients: Floats) -> tuple[Equation, ...]:
+        return (self.on_log_time(problem, coefficients),)
+
+    def rule(self, parts: Sequence[DataSets], coefficients: Sequence[Floats]) -> Rule:
+        return SplineRule(self.equations(parts[0].first, coefficients[0]), self.time_scale.knots)
+
+    def by_lifelines(self, frame: Any, **columns: str | None) -> Any:
+        from lifelines import CoxPHFitter
+
+        knots = np.exp(self.time_scale.knots - self.time_scale.centre)
+        return CoxPHFitter(baseline_estimation_method="spline", knots=knots.tolist()).fit(frame, **columns)
+
+    @classmethod
+    def namings(cls, targets: Sequence[str], rule: Rule) -> list[Naming]:
+        return [Naming(ancillary=_gammas(rule.equations[0].ancillary))]
+
+    @classmethod
+    def restored(cls, equations: tuple[Equation, ...], stored: ModelFile, design: Design) -> Rule:
+        knots = np.array(stored.knots or ())
+        is_sound = [len(own.ancillary) for own in equations] == [len(knots)] and (np.diff(knots) > 0).sum() >= 1
+        require(is_sound, "it needs one equation, with a coefficient for each knot")
+        return SplineRule(equations, knots)
+
+    @classmethod
+    def published(cls, settings: ModelSettings, design: Design, targets: dict[str, float]) -> Rule:
+        knots = np.array(settings.baseline_knots)
+        return SplineRule((published_equation(settings, design, _gammas(knots)),), knots)

@@ -1,0 +1,1 @@
+{% include "replicate/targets/binary.R" %}
