@@ -16,3 +16,4 @@ variables:
   histology: {label: Histology}
   stage: {label: Stage, levels: [I, II, III, IV]}
   age: {label: Age, unit: months}
+report: {nomogram: true, calculator: true}

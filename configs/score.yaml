@@ -31,3 +31,4 @@ variables:
   copper: {label: Urine copper, unit: µg/day}
   chol: {label: Cholesterol, unit: mg/dL}
   ast: {label: AST, unit: U/mL}
+report: {calculator: true}

@@ -18,3 +18,4 @@ variables:
   size: {label: Tumour size, unit: mm, levels: ["<=20", "20-50", ">50"]}
   nodes: {label: Positive nodes}
   grade: {label: Grade}
+report: {nomogram: true, calculator: true}

@@ -385,6 +385,10 @@ class Report(Settings):
     """The default covers nearly all patients, and the thresholds."""
     tables: bool = False
     """Also write each table to tables/ as CSV."""
+    nomogram: bool = False
+    """Add a nomogram to the model's section."""
+    calculator: bool = False
+    """Also write calculator.html, which predicts for one patient."""
     templates: FilePath | None = None
     """A folder whose templates replace the built-in ones of the same name."""
     min_cell: Annotated[int, Field(ge=2, le=1000)] | None = None

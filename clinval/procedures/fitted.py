@@ -59,6 +59,13 @@ class Rule(ABC):
         """Cumulative: for each equation, by stratum."""
         return []
 
+    def as_shifts(self, final: Self, at: float) -> Floats:
+        """The linear predictors that would give this rule's predictions under `final`'s baseline, up to constants of
+        `final`'s. For each equation: a constant for each stratum, and then the coefficients."""
+        hazards = self.baseline_hazards(at) or [np.ones(1)] * len(self.equations)
+        each = zip(self.equations, hazards, strict=True)
+        return np.array([np.r_[np.log(np.maximum(hazard, 1e-12)) - e.centre, e.coefficients] for e, hazard in each])
+
     def refuse_targets(self, at: Sequence[float]) -> None:
         """Those that it cannot predict."""
         return

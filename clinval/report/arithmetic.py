@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
 
+from clinval.errors import ClinvalError
 from clinval.formula.conditions import condition
 from clinval.formula.syntax import parse
 from clinval.report.context import Context
@@ -34,6 +35,14 @@ class Risk(NamedTuple):
 class Arithmetic:
     r: Context
     model: ModelSummary
+
+    @classmethod
+    def of_main_model(cls, r: Context) -> "Arithmetic":
+        """The model that predicts: for a score, its card."""
+        model = r.findings.points.model if r.findings.points else r.findings.model
+        if model is None or not r.learner.has_equation:
+            raise ClinvalError("`report`: a nomogram or calculator needs a model with an equation.")
+        return cls(r, model)
 
     def equations(self) -> dict[str, list[Coefficient]]:
         """By the name of their linear predictor."""
@@ -96,5 +105,10 @@ class Arithmetic:
 
 
 def in_r(text: str) -> str:
-    """A printed expression, as the grammar of formulas reads it."""
-    return re.sub(r"\bmax\(", "pmax(", text.replace("×", "*").replace(MINUS, "-"))
+    """A printed expression, as the grammar of formulas reads it. Names in quotes stay as they are."""
+    spelling = {"max(": "pmax(", "Φ(": "pnorm(", "×": "*", MINUS: "-"}
+    return re.sub(rf"`[^`]*`|\"[^\"]*\"|\bmax\(|Φ\(|×|{MINUS}", lambda found: spelling.get(found[0], found[0]), text)
+
+
+def exactly(value: float, more: int = 0) -> str:
+    return repr(value + 0.0).replace("-", MINUS, value < 0)

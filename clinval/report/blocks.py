@@ -99,6 +99,8 @@ class Figure:
     height: int | None = None
     """Of a row of panels, in millimetres, where it is not the usual one."""
     is_numbered: bool = True
+    is_wide: bool = False
+    """Even with one panel."""
 
 
 @dataclass

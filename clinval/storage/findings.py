@@ -179,6 +179,16 @@ class LearnerSummary(Stored):
     partial_dependence: dict[str, Dependence]
 
 
+class Uncertainty(Stored):
+    """How the linear predictors vary over the refits, at one target. Their covariance is that of `factor` times a
+    vector, plus `residual`. For each equation, that vector holds an indicator of each stratum, and then each used
+    column's distance from the worked example's value."""
+
+    factor: Rows
+    residual: Values
+    """For each equation: the variance that comes from columns which the final model does not use."""
+
+
 class ModelSummary(Stored):
     kind: str
     formula: str
@@ -202,6 +212,7 @@ class ModelSummary(Stored):
     baseline_knots: Values | None = None
     effects: tuple[Effect, ...] | None = None
     learner: LearnerSummary | None = None
+    uncertainty: dict[str, Uncertainty] | None = None
 
 
 class CardEntry(Stored):

@@ -122,7 +122,7 @@ def _hide_rare_levels(found: OfModel, sample: Sample, least: int) -> OfModel:
         for e in model.effects
     )
     found = found.replace(
-        model=model.replace(coefficients=coefficients, effects=effects),
+        model=model.replace(coefficients=coefficients, effects=effects, uncertainty=None),
         bootstrap=loop.replace(
             separated=None,
             separated_terms=dict.fromkeys(loop.separated_terms),

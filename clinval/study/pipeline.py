@@ -22,6 +22,7 @@ from clinval.evaluation.model_summary import summarise_model
 from clinval.evaluation.predicted import predict_cohort
 from clinval.evaluation.refits import count_troubles, summarise_points, summarise_selection
 from clinval.evaluation.risk_groups import by_total, risk_groups
+from clinval.evaluation.uncertainty import uncertainty
 from clinval.numerics.random_streams import RandomStreams
 from clinval.procedures.final_model import FinalModel, prediction_columns
 from clinval.procedures.fitted import Fitted
@@ -200,6 +201,11 @@ class _Analyst:
             effects = Effects(Profiles.of(own.described, columns), inference or Inference(), sources, fitted_by)
             summary = summary.replace(effects=effects.table(self.config.variables))
         score = summarise_model(own.model, columns, response) if own.model.card else None
+        if summary and own.procedure and number == 0:
+            spread = uncertainty(
+                own.model, score or summary, own.procedure.patients.completed(own.model.imputer), refits
+            )
+            summary = summary.replace(uncertainty=spread)
         return {"model": summary, "points": score and summarise_points(own.model, score, refits)}
 
     def _grouped(

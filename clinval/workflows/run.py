@@ -22,6 +22,7 @@ from clinval.storage.model_file import ModelFile
 from clinval.storage.record import Provenance, Record
 from clinval.study.pipeline import analyse
 from clinval.study.prepare import Study, prepare
+from clinval.study.specification import Specification
 from clinval.version import __version__
 from clinval.workflows.claims import Printed, check_claims, read_claims
 from clinval.workflows.lock import Lock, compare_with_lock, read_lock
@@ -41,6 +42,13 @@ def versions(config: Config | None = None) -> dict[str, str]:
     used = {learner_of(model, None).library for model in (config.models.values() if config else ()) if model.learner}
     libraries = {name: _version(name) for name in (*LIBRARIES, *OPTIONAL) if name in LIBRARIES or name in used}
     return {"clinval": __version__, "Python": platform.python_version(), **libraries}
+
+
+def _check_nomogram(model: Specification) -> None:
+    from clinval.report.nomogram import check_nomogram
+
+    with located("`report.nomogram`"):
+        check_nomogram(model.card or model.design, model.predictors, model.learner.has_one_predictor)
 
 
 class Finished(NamedTuple):
@@ -75,6 +83,8 @@ class Run:
         with problems.collect():
             check_presentation(config, folder)
         problems.refuse_any()
+        if config.report.nomogram:
+            _check_nomogram(study.models[0])
         return cls(study, folder, plan_of(study.config, folder), lock, claims, time.perf_counter() - started)
 
     def finish(self, workers: Workers) -> Finished:

@@ -117,6 +117,8 @@ def _pairs(old: Any, new: Any, steps: Steps) -> Iterator[tuple[Steps, Any, Any]]
 
 def _equal(steps: Steps, old: Any, new: Any) -> bool:
     if isinstance(old, int | float) and isinstance(new, int | float):
+        if "uncertainty" in steps[:2]:  # another processor can round its last digit the other way
+            return math.isclose(old, new, rel_tol=2e-4, abs_tol=ABSOLUTE)
         return math.isclose(old, new, rel_tol=RELATIVE, abs_tol=ABSOLUTE)
     if isinstance(old, str) and isinstance(new, str):
         if steps == ("stability", "statement"):  # `render` may since have changed its style and its units

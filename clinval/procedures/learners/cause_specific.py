@@ -138,7 +138,7 @@ class CauseSpecific(CoxRegression):
     name, noun, outcome_types = "cause_specific", "cause-specific Cox regression", ("competing_risks",)
     keys, exact_measures = (*OF_REGRESSIONS, "ties"), ()
     defaults: ClassVar[dict[str, object]] = {"competing": "cause_specific", "ties": "efron"}
-    parts, causes = 2, ("event", "competing")
+    parts, causes, has_one_predictor = 2, ("event", "competing"), False
 
     @cached_property
     def event_times(self) -> Floats:

@@ -79,7 +79,7 @@ class Examples(NamedTuple):
 
 class FlexibleLearner(Learner):
     outcome_types = tuple(TASKS)
-    has_baseline, has_ratios = True, False
+    has_baseline, has_ratios, has_one_predictor = True, False, False
 
     @abstractmethod
     def learn(self, examples: Examples, random: RandomState) -> Machine: ...

@@ -60,6 +60,8 @@ class Learner(ABC):
     """In place of an intercept."""
     library: ClassVar[str | None] = None
     """The optional one that fits it."""
+    has_one_predictor: ClassVar[bool] = True
+    """One linear predictor."""
     has_smooth_baseline: ClassVar[bool] = False
     has_ratios: ClassVar[bool] = True
     """A coefficient is the log of a ratio."""

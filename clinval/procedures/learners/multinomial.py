@@ -35,6 +35,7 @@ class MultinomialRule(Rule):
 class MultinomialRegression(Regression):
     name, noun, outcome_types = "multinomial", "multinomial regression", ("multinomial",)
     keys, exact_measures = ("selection", "penalty", "coefficients"), ("calibration_intercept", "oe_ratio")
+    has_one_predictor = False
 
     @classmethod
     def refuse_unsuitable(cls, response: Response, design: Design) -> None:

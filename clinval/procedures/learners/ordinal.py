@@ -1,7 +1,7 @@
 """Proportional odds regression."""
 
 from collections.abc import Sequence
-from typing import cast
+from typing import Self, cast
 
 import numpy as np
 
@@ -26,6 +26,9 @@ class OrdinalRule(Rule):
     def predict(self, matrix: Matrix, at: Sequence[float]) -> list[Prediction]:
         predictor, intercepts = self.equations[0].predictor(matrix), self.equations[0].ancillary
         return [Prediction(expit(own), own) for own in (predictor + intercepts[int(level) - 1] for level in at)]
+
+    def as_shifts(self, final: Self, at: float) -> Floats:
+        return np.array([[self.equations[0].ancillary[int(at) - 1], *self.equations[0].coefficients]])
 
 
 def _intercepts(targets: Sequence[str]) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """Parametric survival: three accelerated failure time models as `survreg` gives them, and Royston and Parmar's."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -123,6 +124,12 @@ class AcceleratedRule(Rule):
         (intercept, log_scale), predictor = self.equations[0].ancillary, self.equations[0].predictor(matrix)
         links = (self.distribution.log_hazard((np.log(t) - intercept - predictor) / np.exp(log_scale)) for t in at)
         return [Prediction(inverse_cloglog(link), link) for link in links]
+
+    def as_shifts(self, final: Self, at: float) -> Floats:
+        (intercept, log_scale), coefficients = self.equations[0].ancillary, self.equations[0].coefficients
+        return np.array([[intercept - np.log(at), *coefficients]], float) * math.exp(
+            final.equations[0].ancillary[1] - log_scale
+        )
 
 
 class Weibull(ParametricRegression):

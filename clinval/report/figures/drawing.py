@@ -72,7 +72,7 @@ class _TickFormatter(Formatter):
 
 
 def width_mm(figure: Figure) -> int:
-    return ONE_COLUMN if len(figure.panels) == 1 and not figure.row_labels else TWO_COLUMNS
+    return ONE_COLUMN if len(figure.panels) == 1 and not (figure.row_labels or figure.is_wide) else TWO_COLUMNS
 
 
 def picture(figure: Figure, style: Style, file_format: str, lacking: set[str], dpi: int = 600) -> bytes:

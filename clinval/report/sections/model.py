@@ -1,11 +1,15 @@
 """The model's section, and its coefficients."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import groupby
 
-from clinval.report.blocks import Block, Heading, Paragraph, Row, Table, grouped
+from clinval.errors import located
+from clinval.report.blocks import Block, Figure, Heading, Paragraph, Row, Table, grouped
 from clinval.report.context import Context
+from clinval.report.figures import nomogram as drawn
 from clinval.report.names import level_name
+from clinval.report.nomogram import nomogram
 from clinval.report.numbers import ABSENT, decimals_for
 from clinval.report.sections.effects import effects_table
 from clinval.report.sections.equation import equation
@@ -16,6 +20,15 @@ from clinval.storage.findings import Coefficient, ModelSummary, Variable
 
 
 def model(r: Context) -> Iterator[Block]:
+    yield from _described(r)
+    if r.config.report.nomogram:
+        with located("`report.nomogram`"):
+            found = nomogram(r)
+        caption, height = r.text("model.nomogram"), drawn.height_for(found)
+        yield Figure("nomogram", caption, [partial(drawn.draw, r, found)], height=height, is_wide=True)
+
+
+def _described(r: Context) -> Iterator[Block]:
     if (found := r.findings.model) is None:
         return
     if not r.learner.has_equation:

@@ -17,10 +17,12 @@ def risk_groups(r: Context) -> Iterator[Block]:
         if found := own.risk_groups:
             caption = r.text("risk_groups.table", name=name)
             note = r.text("risk_groups.note", name=name, groups=found.groups, found=found)
-            yield _groups(r, "risk-groups", caption, note, found.groups, _names(r, found.groups, found.scale))
+            yield _groups(r, "risk-groups", caption, note, found.groups, group_names(r, found.groups, found.scale))
             drawn |= {own.sample.name: found} if found.times else {}
     for batch in batches(list(drawn), 2):
-        panels: list[Panel] = [partial(curves, r, drawn[n], _names(r, drawn[n].groups, drawn[n].scale)) for n in batch]
+        panels: list[Panel] = [
+            partial(curves, r, drawn[n], group_names(r, drawn[n].groups, drawn[n].scale)) for n in batch
+        ]
         caption = r.text("risk_groups.figure", names=batch)
         yield Figure("risk-groups", caption, panels, height=max(height_for(drawn[name]) for name in batch))
     for name, own in every.items():
@@ -28,7 +30,7 @@ def risk_groups(r: Context) -> Iterator[Block]:
             yield from _by_total(r, name, own.by_total)
 
 
-def _names(r: Context, groups: Sequence[RiskGroup], scale: str) -> list[str]:
+def group_names(r: Context, groups: Sequence[RiskGroup], scale: str) -> list[str]:
     number = r.style.risk if scale == "risk" else r.style.short
 
     def name(lower: float | None, upper: float | None) -> str:
@@ -69,7 +71,7 @@ def _groups(r: Context, key: str, caption: str, note: str, groups: Sequence[Risk
 def _by_total(r: Context, name: str | None, found: ByTotal) -> Iterator[Table]:
     f, groups = r.style, [group.replace(likelihood_ratio=None) for group in found.groups]
     note = r.text("risk_groups.note", name=name, groups=groups, found=None)
-    yield _groups(r, "totals", r.text("risk_groups.totals", name=name), note, groups, _names(r, groups, "points"))
+    yield _groups(r, "totals", r.text("risk_groups.totals", name=name), note, groups, group_names(r, groups, "points"))
     rows = [
         Row(
             [

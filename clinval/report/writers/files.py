@@ -19,6 +19,8 @@ CHECKLIST = "tripod-checklist.docx"
 
 def check_presentation(config: Config, folder: Path) -> None:
     check_answers(config)
+    if (config.report.nomogram or config.report.calculator) and (config.model.learner or config.model.supplied_columns):
+        raise ClinvalError("`report`: a nomogram or calculator needs a model with an equation.")
     if config.report.templates:
         environment(folder / config.report.templates)
 
@@ -55,6 +57,10 @@ def report_files(record: Record, folder: Path, formats: Sequence[str], notes: li
         from clinval.report.writers.word import word_file
 
         yield "report.docx", word_file(r, document, in_figures)
+    if settings.calculator:
+        from clinval.report.writers.calculator import calculator_page
+
+        yield "calculator.html", calculator_page(r)
     if any(section.key == "tripod" for section in document.sections):
         from clinval.report.writers.word import word_file
 
