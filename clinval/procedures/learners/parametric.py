@@ -1,6 +1,5 @@
 """Parametric survival: three accelerated failure time models as `survreg` gives them, and Royston and Parmar's."""
 
-import math
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -127,9 +126,8 @@ class AcceleratedRule(Rule):
 
     def as_shifts(self, final: Self, at: float) -> Floats:
         (intercept, log_scale), coefficients = self.equations[0].ancillary, self.equations[0].coefficients
-        return np.array([[intercept - np.log(at), *coefficients]], float) * math.exp(
-            final.equations[0].ancillary[1] - log_scale
-        )
+        shifts = np.array([[intercept - np.log(at), *coefficients]], float)
+        return np.asarray(shifts * np.exp(final.equations[0].ancillary[1] - log_scale), np.float64)
 
 
 class Weibull(ParametricRegression):
