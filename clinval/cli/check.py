@@ -58,8 +58,12 @@ def _describe_model(model: Specification, response: Response) -> None:
     say(f"\n{heading}: ~ {design.formula.source}")
     say_table(
         [
-            [label(term), counted(len(own), "parameter"), " by ".join(_kind(node, design) for node in term)]
-            for term, own in design.terms.items()
+            [
+                label(term),
+                counted(design.parameters_of(term), "parameter"),
+                " by ".join(_kind(node, design) for node in term),
+            ]
+            for term in design.terms
         ]
     )
     if design.strata:

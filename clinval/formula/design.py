@@ -81,8 +81,12 @@ class Design:
     @property
     def parameters(self) -> int:
         """The candidates, without the intercept."""
-        spare = sum(len(own) - DEGREES_OF_FREEDOM[len(own)] for own in self.fractional.values())
-        return len(self.columns) - self.has_intercept - spare
+        return sum(map(self.parameters_of, self.terms))
+
+    def parameters_of(self, term: Term) -> int:
+        """A fractional polynomial has a column for each power that it may take."""
+        size = len(self.terms[term])
+        return DEGREES_OF_FREEDOM[size] if term[0].calls("fp") else size
 
     @cached_property
     def fractional(self) -> dict[Term, Ints]:

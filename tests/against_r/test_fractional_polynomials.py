@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import close, example, refusal, run
+from helpers import close, command, example, refusal, run, write_study
 
 import clinval
 
@@ -79,3 +79,10 @@ def test_values_that_are_not_positive_are_shifted():
 )
 def test_what_is_refused(formula, model, reason):
     assert reason in refusal(curved(), "y", formula, model=model)
+
+
+def test_check_counts_four_parameters_for_a_curve(tmp_path):
+    config = {"outcome": {"column": "y"}, "model": {"formula": "~ fp(x) + straight"} | MFP}
+    found = command("check", write_study(tmp_path, curved(), config)).stdout
+    assert "fp(x)     4 parameters" in found
+    assert "5 candidate parameters" in found
