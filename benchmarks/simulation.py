@@ -114,4 +114,4 @@ if __name__ == "__main__":
         for signal in ("no", "strong") if wanted in "Steps" else ():
             steps_table(pool, range(1, 1 + studies), signal)
         if wanted in "Learners":
-            learners_table(pool, range(1, 1 + 2 * studies))
+            learners_table(pool, range(10_001, 10_001 + 2 * studies))

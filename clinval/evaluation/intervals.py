@@ -11,7 +11,7 @@ from clinval.measures.registry import Measure
 
 TEST_WEIGHT = 1.25
 FEWEST_ON_A_SIDE = 2
-SHARED_PATIENTS = 1.1
+SHARED_PATIENTS = 1.2
 
 
 class Draws(NamedTuple):
