@@ -37,7 +37,8 @@ def calibration_frame(r: Context, axes: "Axes", each: Sequence[Curves], target: 
     is_set = r.config.report.axes and r.config.report.axes.risk
     if r.is_risk:
         usual = max(usual_range(r, own, target)[1] for own in each)
-        limits = (0.0, usual if is_set else min(1.0, max(usual, 1.1 * np.nanmax(groups))))
+        lowest = 1 - 2 * (1 - np.nanmin(groups))  # above zero only where every risk is high
+        limits = (0.0, usual) if is_set else (max(0.0, min(lowest, 0.9)), min(1.0, max(usual, 1.1 * np.nanmax(groups))))
     else:
         seen = np.r_[groups, [x for own in each if own.calibration for x in own.calibration.x]]
         margin = 0.1 * np.ptp(seen) or 0.1 * abs(seen[0]) or 1

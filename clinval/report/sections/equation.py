@@ -94,7 +94,7 @@ def _example(r: Context, arithmetic: Arithmetic, example: Example) -> Table:
 
     for k, (name, coefficients) in enumerate(arithmetic.equations().items()):
         for c, value in zip(coefficients, example.design, strict=True):
-            if c.estimate * value:
+            if c.estimate and (value or not arithmetic.product(c).conditions):
                 numbers = (_number(number, model.digits) for number in (value, c.estimate, value * c.estimate))
                 rows.append(Row([re.sub("^ (×|if) ", "", _term(arithmetic.product(c))) or "Intercept", *numbers]))
         constants = {"Offset": example.offset, "Centring": -model.baselines[k].centre if model.baselines else 0}
