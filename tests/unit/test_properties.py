@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from clinval.arrays import Factor
+from clinval.data.coding import Coding
 from clinval.data.responses import RESPONSES
 from clinval.errors import ClinvalError
 from clinval.formula.design import learn_design
@@ -77,7 +78,8 @@ PATIENTS = st.lists(
 def outcome_and_scores(kind, patients, counts):
     tenths, time, status, stratum, _ = patients.T
     y = {"binary": status % 2, "survival": status % 2, "continuous": status + time}.get(kind, status)
-    response, is_timed = RESPONSES[kind](y.astype(float), time.astype(float)), kind in ("survival", "competing_risks")
+    coding, is_timed = Coding(levels=("a", "b", "c")), kind in ("survival", "competing_risks")
+    response = RESPONSES[kind](y.astype(float), time.astype(float), coding=coding)
     target = TARGETS[kind](response, at=4 if is_timed else 1, strata=stratum if kind == "survival" else None)
     grid = Grid() if kind == "continuous" else Grid(thresholds=np.array([0.3, 0.55]), decisions=np.array([0.3]))
     ranked, scorer = target.rank(Prediction(tenths / 10, target.link(tenths / 10))), Scorer(target, grid)
