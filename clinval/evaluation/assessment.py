@@ -158,8 +158,8 @@ class Assessment:
 
         def at(threshold: float) -> AtThreshold:
             measures = {key: estimate(position) for key, position in self.scorer.positions_at(threshold).items()}
-            counts = self.target.two_by_two(self.ranked.prediction.value, threshold)
-            return AtThreshold(threshold=threshold, measures=with_likelihood_ratios(measures), counts=counts)
+            table = self.target.two_by_two(self.ranked.prediction.value, threshold)
+            return AtThreshold(threshold=threshold, measures=with_likelihood_ratios(measures), **table)
 
         return list(map(at, self.scorer.grid.decisions.tolist()))
 

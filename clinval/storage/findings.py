@@ -286,6 +286,8 @@ class AtThreshold(Stored):
     measures: Measures
     counts: dict[str, int] | None = None
     """By the final model: `true_positive`, `false_positive`, `false_negative` and `true_negative`."""
+    per_thousand: dict[str, int] | None = None
+    """In their place, with censoring or sampling weights."""
 
 
 class RiskGroup(Stored):

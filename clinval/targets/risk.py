@@ -75,16 +75,18 @@ class Risk(Target):
         weights = self.known[among]
         return Proportion(size_with(*share_of(1.0 * (positive == case)[among], weights), weights))
 
-    def two_by_two(self, values: Floats, threshold: float) -> dict[str, int]:
-        """With censoring, those whose outcome is known also stand for the others."""
-        positive, patients = values >= threshold - TIE, self.known / self.weights
+    def two_by_two(self, values: Floats, threshold: float) -> dict[str, dict[str, int]]:
+        """With censoring or sampling weights, some patients stand for others, and there are no true counts."""
+        positive, is_counted = values >= threshold - TIE, np.allclose(self.known, 1)
+        patients = self.known if is_counted else 1000 * self.known / (self.known.sum() or 1)
         cells = {
             "true_positive": self.case * positive,
             "false_positive": self.control * positive,
             "false_negative": self.case * ~positive,
             "true_negative": self.control * ~positive,
         }
-        return {name: round(float(patients @ cell)) for name, cell in cells.items()}
+        table = {name: round(float(patients @ cell)) for name, cell in cells.items()}
+        return {"counts" if is_counted else "per_thousand": table}
 
     def likelihood_ratio(self, rows: Ints) -> Observation | None:
         """Of being one of these patients."""

@@ -134,8 +134,9 @@ class Target(ABC):
         """For a measure that has exact limits."""
         return None
 
-    def two_by_two(self, values: Floats, threshold: float) -> dict[str, int] | None:
-        return None
+    def two_by_two(self, values: Floats, threshold: float) -> dict[str, dict[str, int]]:
+        """As `counts`, or as `per_thousand`."""
+        return {}
 
     def informative(self, measure: str) -> int:
         """The number of patients that the precision of a measure rests on."""

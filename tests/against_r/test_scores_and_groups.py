@@ -122,3 +122,13 @@ def test_a_given_score_is_cut_on_its_own_scale(births):
     found = run(births, "low", None, model={"score": "ftv"}, risk_groups=[1, 2]).to_dict()["external"]["data"]
     assert [own["n"] for own in found["risk_groups"]["groups"]] == [100, 47, 42]
     assert [own["threshold"] for own in found["by_total"]["cut_offs"]] == [1, 2, 3, 4]
+
+
+def test_weighted_cells_are_per_thousand_and_agree_with_the_predictive_value():
+    """Controls weigh 9 times as much as cases: 30 and 10 cases, and 90 and 270 controls, of 400."""
+    rows = [(1, 0.3, 1)] * 30 + [(1, 0.1, 1)] * 10 + [(0, 0.3, 9)] * 10 + [(0, 0.1, 9)] * 30
+    config = {"dataset": {"weights": "w"}, "outcome": {"column": "y"}, "model": {"predictions": "p"}, "thresholds": 0.2}
+    found = clinval.run(config, pd.DataFrame(rows, columns=["y", "p", "w"])).to_dict()["external"]["data"]["thresholds"]
+    assert list(found[0]["per_thousand"].values()) == [75, 225, 25, 675]
+    assert found[0]["measures"]["ppv"]["estimate"] == close(75 / 300)
+    assert "counts" not in found[0]

@@ -14,10 +14,10 @@ from clinval.storage.findings import AS_A_RATIO, EXACT, AtThreshold, ExternalAtT
 
 COLUMNS_WITH_LIMITS, PANELS = 3, 6
 CELLS = {
-    "true_positive": "True positives, n",
-    "false_positive": "False positives, n",
-    "false_negative": "False negatives, n",
-    "true_negative": "True negatives, n",
+    "true_positive": "True positives",
+    "false_positive": "False positives",
+    "false_negative": "False negatives",
+    "true_negative": "True negatives",
 }
 
 
@@ -146,11 +146,13 @@ def _at_thresholds(r: Context, name: str | None, thresholds: Sequence[AtThreshol
         rows = [
             Row([r.measure_name(key), *_across(r, [own.measures for own in batch], key)]) for key in batch[0].measures
         ]
+        tables, is_counted = [own.counts or own.per_thousand or {} for own in batch], not batch[0].per_thousand
         rows += [
-            Row([name, *(r.style.count((own.counts or {})[key]) for own in batch)])
+            Row([name + (", n" if is_counted else " per thousand"), *(r.style.count(table[key]) for table in tables)])
             for key, name in CELLS.items()
-            if batch[0].counts
+            if tables[0]
         ]
         header = ["Measure (95% CI)", *(f"Threshold {r.style.risk(found.threshold)}" for found in batch)]
-        caption, note = r.text("performance.thresholds", name=name), r.text("performance.thresholds_note", name=name)
+        caption = r.text("performance.thresholds", name=name)
+        note = r.text("performance.thresholds_note", name=name, is_counted=is_counted)
         yield Table("external-thresholds" if name else "thresholds", caption, header, rows, note)
