@@ -19,6 +19,7 @@ DIFFERENCE = Measure("Difference", "", scale=PLAIN)
 FEW_EVENTS, ENOUGH_TO_JUDGE = 20, 100
 # Of a calibration slope: the Monte Carlo errors at which a few refits begin to decide it, and at which they have.
 UNSTEADY, ARBITRARY = 0.05, 0.2
+BY_EXTREME_REFITS = "a few extreme refits decide it, so that it changes with the seed"
 UNINFORMATIVE = "no corrected value is given, since in simulations it does not track the model’s true value"
 
 
@@ -68,6 +69,9 @@ class Validated:
             and len(draws.train) > 1
         ):
             return self._steadied(MEASURES[key], draws, error).replace(used=int(used))
+        is_arbitrary = key == "calibration_intercept" and error > draws.error > 0
+        if is_arbitrary and len(draws.train) >= ENOUGH_TO_JUDGE and not self.follows_rms:
+            return Estimate.undefined(BY_EXTREME_REFITS).replace(used=int(used))
         return self._with_limits(MEASURES[key], draws, error).replace(used=int(used))
 
     def _draws(self, position: int) -> Draws:
@@ -93,7 +97,7 @@ class Validated:
             found = self._with_limits(measure, draws._replace(estimate=relative.corrected), own)
             return found.replace(method=AS_A_RATIO)
         if error > ARBITRARY and len(draws.train) >= ENOUGH_TO_JUDGE:
-            return Estimate.undefined("a few extreme refits decide it, so that it changes with the seed")
+            return Estimate.undefined(BY_EXTREME_REFITS)
         return self._with_limits(measure, draws, error)
 
     def _with_limits(self, measure: Measure, draws: Draws, error: float) -> Estimate:
