@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from clinval.arrays import EMPTY, Column, Columns, Factor, Flags, Floats, is_missing, number_text, take
+from clinval.arrays import EMPTY, Column, Columns, Factor, Flags, Floats, as_factor, is_missing, number_text, take
 from clinval.config.schema import Variable
 from clinval.errors import ClinvalError
 from clinval.evaluation.model_summary import shown_columns, typical_patient
@@ -18,6 +18,7 @@ from clinval.procedures.inference import Inference
 from clinval.procedures.procedure import Procedure, Training
 from clinval.storage.findings import Effect, Estimate
 
+FEW_VALUES = 10
 Contrast = tuple[dict[str, Any], Floats]
 """How it is described, and the change in each of the design's columns."""
 
@@ -59,6 +60,9 @@ class Profiles:
         """The variable that makes it categorical, with its values."""
         design, column = self.model.design, self.columns[name]
         own = [node for node in design.formula.variables if name in node.columns() and not node.calls("strata")]
+        if len(own) > 1 and all(node.text in design.levels for node in own):  # steps, as in I(grade > 1) + I(grade > 2)
+            steps = as_factor(column).without_unused()
+            return (name, steps) if isinstance(column, Factor) or len(steps.levels) <= FEW_VALUES else None
         if len(own) != 1 or own[0].text not in design.levels or own[0].columns() != [name]:
             return (name, column.without_unused()) if isinstance(column, Factor) else None
         values = Evaluator(self.columns, design.memory, learning=False).variable(own[0])
