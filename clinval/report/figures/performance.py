@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from clinval.arrays import Floats
 from clinval.report.context import Context
 from clinval.report.figures import marks
 from clinval.report.figures.marks import BLUE, DASHES, GREY, INK, ORANGE
@@ -37,8 +38,9 @@ def calibration_frame(r: Context, axes: "Axes", each: Sequence[Curves], target: 
     is_set = r.config.report.axes and r.config.report.axes.risk
     if r.is_risk:
         usual = max(usual_range(r, own, target)[1] for own in each)
+        reach = np.nanmax([1.1 * np.nanmax(groups), *(1.03 * np.nanmax(_upper_limits(own, usual)) for own in each)])
         lowest = 1 - 2 * (1 - np.nanmin(groups))  # above zero only where every risk is high
-        limits = (0.0, usual) if is_set else (max(0.0, min(lowest, 0.9)), min(1.0, max(usual, 1.1 * np.nanmax(groups))))
+        limits = (0.0, usual) if is_set else (max(0.0, min(lowest, 0.9)), min(1.0, max(usual, reach)))
     else:
         seen = np.r_[groups, [x for own in each if own.calibration for x in own.calibration.x]]
         margin = 0.1 * np.ptp(seen) or 0.1 * abs(seen[0]) or 1
@@ -50,6 +52,12 @@ def calibration_frame(r: Context, axes: "Axes", each: Sequence[Curves], target: 
     marks.name_axes(axes, r.target.axis("Predicted", target), r.target.observed_axis(target))
     if not target:  # the panels of several targets are too small for one
         marks.legend(axes, "upper left")
+
+
+def _upper_limits(curves: Curves, usual: float) -> Floats:
+    """Of the groups, and of the smooth curve where the patients are."""
+    bands = filter(None, (curves.calibration_groups, curves.calibration))
+    return np.concatenate([[0], *(marks.values(band.upper)[np.array(band.x) <= usual] for band in bands)])
 
 
 def _is_crowded(curves: Curves, highest: float) -> bool:
@@ -110,7 +118,8 @@ def benefit_frame(r: Context, axes: "Axes", each: Sequence[Curves]) -> None:
     top = max(1e-3, np.nanmax(marks.values([*curves.treat_all, *benefits])))
     axes.set(xlim=(0, (settings and settings.threshold) or plausible), ylim=(-0.12 * top, 1.15 * top))
     marks.name_axes(axes, "Threshold probability", "Net benefit")
-    marks.legend(axes, "upper right")
+    stays_high = np.interp(axes.get_xlim()[1] / 2, thresholds, marks.values(curves.net_benefit.middle)) > 0.4 * top
+    marks.legend(axes, "best" if stays_high else "upper right")
 
 
 def decision_curve(r: Context, curves: Curves, validated: Band | None, axes: "Axes") -> None:

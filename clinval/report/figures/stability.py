@@ -42,9 +42,11 @@ def predictions(r: Context, stability: Stability, curves: Curves, axes: "Axes") 
     few = {"marker": "_", "linestyle": "none"} if len(band.x) < 4 else {"linestyle": DASHES[1]}
     for limit, label in ((band.lower, "95% interval"), (band.upper, None)):
         axes.plot(band.x, marks.values(limit), color=INK, linewidth=0.9, label=label, **few)
-    axes.set(xlim=usual_range(r, curves), ylim=usual_range(r, curves))
+    low, high = usual_range(r, curves)
+    top = max(high, *(upper or high for x, upper in zip(band.x, band.upper, strict=True) if x <= high), low)
+    axes.set(xlim=(low, high), ylim=(low, top))
     marks.name_axes(axes, r.predicted_axis, r.in_units("Prediction of the refits"))
-    marks.legend(axes, "upper left")
+    marks.legend(axes, "lower right")
 
 
 def instability(r: Context, stability: Stability, curves: Curves, axes: "Axes") -> None:
