@@ -20,7 +20,7 @@ from clinval.report.sections import (
 from clinval.report.tripod import addressed
 
 SECTIONS: dict[str, tuple[str, Callable[[Context], Iterator[Block]]]] = {
-    "methods": ("Text for the manuscript", summary.methods),
+    "methods": ("Methods and results", summary.methods),
     "participants": ("Participants", participants.participants),
     "model": ("Prediction model", model.model),
     "stability": ("Prediction stability", stability.stability),

@@ -69,7 +69,9 @@ ITEMS = {
         ("methods", "external"),
         needs=lambda r: r.findings.external and r.findings.model,
     ),
-    "13": Item("Class imbalance", ("methods",), needs=lambda r: r.is_risk and not r.is_given),
+    "13": Item(
+        "Class imbalance", ("methods",), needs=lambda r: r.is_risk and not (r.is_given or r.findings.sample.effective_n)
+    ),
     "14": Item("Approaches to fairness"),
     "15": Item(
         "Model output and thresholds", ("model", "thresholds", "external-thresholds"), "why any threshold was chosen"

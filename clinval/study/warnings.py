@@ -80,8 +80,8 @@ def _of_resamples(loop: Bootstrap) -> Iterator[str]:
     if loop.separated_terms:
         yield (
             f"{loop.separated or 'Some'} of {loop.used} resamples showed separation, in "
-            f"{quoted(loop.separated_terms, 5)}. They were kept, since dropping them would flatter the model. Their "
-            "extreme coefficients lower the corrected calibration slope."
+            f"{quoted(loop.separated_terms, 5)}. They were kept, since dropping them would overstate performance. "
+            "Their extreme coefficients lower the corrected calibration slope."
         )
     if loop.deficient_terms:
         yield (
@@ -118,8 +118,8 @@ def _of_study(findings: Findings, config: Config) -> Iterator[str]:
     if size and size.required and size.required > (findings.sample.clusters or findings.sample.n):
         needed = "number of" if config.report.min_cell else f"{size.required:,}"
         yield (
-            f"The sample is smaller than the {needed} {'independent ' * bool(findings.sample.clusters)}patients that "
-            "Riley’s criteria ask for, so overfitting and instability are to be expected."
+            f"The sample is smaller than the {needed} {'independent ' * bool(findings.sample.clusters)}patients "
+            "required by Riley’s criteria, so overfitting and instability are to be expected."
         )
     if any(model.origin == "apparent" for model in config.models.values()):
         yield (

@@ -30,7 +30,7 @@ ENCODINGS = {"UTF-8": "UTF-8-BOM", "utf-8-sig": "UTF-8-BOM", "Windows-1252": "CP
 def not_exact_in_r(config: Config, findings: Findings, given_steps: bool) -> list[str]:
     limits = []
     if _imputes(config, findings):
-        limits.append("R imputes in its own way, and only once, so its results are close rather than equal.")
+        limits.append("The R script uses a single imputation of its own, so agreement is approximate.")
     if given_steps:
         limits.append("R uses the condensed model file beside this script, so its results are close rather than equal.")
     for model, own in zip(config.models.values(), _each_model(findings), strict=True):
@@ -73,10 +73,10 @@ def _not_exact(model: ModelSettings, found: Findings | Compared) -> Iterator[str
             "Monte Carlo error."
         )
     if found.bootstrap and THE_OUTCOME in found.bootstrap.deficient_terms:
-        yield "In a resample that lacks a level of the outcome, R’s solver stops elsewhere, which moves the results."
+        yield "Estimates differ between the programs in resamples that lack a level of the outcome."
     follows_glm = found.model and found.model.kind == "logistic" and not (model.shrinkage or model.selection)
     if found.bootstrap and found.bootstrap.separated_terms and not follows_glm:
-        yield "In a resample with an infinite coefficient, R’s solver may stop elsewhere, which moves the results."
+        yield "Estimates may differ between the programs in resamples with separation."
 
 
 def r_literal(value: object) -> str:

@@ -45,7 +45,8 @@ def _term(product: Product) -> str:
 def equation(r: Context, model: ModelSummary) -> Iterator[Block]:
     arithmetic, lines = Arithmetic(r, model), []
     yield Heading("Model equation")
-    yield Paragraph(r.text("model.equation", has_conditions=any(v.levels for t in model.terms.values() for v in t)))
+    has_conditions = any(variable.levels for term in model.terms.values() for variable in term)
+    yield Paragraph(r.text("model.equation", has_conditions=has_conditions, names=_meanings(r, model)))
     for name, products in arithmetic.predictors().items():
         terms = [
             f"{MINUS if p.coefficient < 0 else '+'} {_number(abs(p.coefficient), model.digits)}{_term(p)}"
@@ -59,6 +60,21 @@ def equation(r: Context, model: ModelSummary) -> Iterator[Block]:
     yield Lines("equation", [*lines, *_risk_lines(r, arithmetic)])
     if model.example:
         yield _example(r, arithmetic, model.example)
+
+
+def _used_columns(r: Context, model: ModelSummary) -> list[str]:
+    kept = r.findings.selection.kept if r.findings.selection else model.terms
+    return list(dict.fromkeys(name for term in kept for variable in model.terms[term] for name in variable.columns))
+
+
+def _meanings(r: Context, model: ModelSummary) -> dict[str, str]:
+    """Of the columns whose name does not say it all."""
+    meanings = {}
+    for name in _used_columns(r, model):
+        meaning = r.names.in_prose(name) + (f" in {unit}" if (unit := r.names.unit(name)) else "")
+        if meaning.casefold() != name.casefold():
+            meanings[name] = f"in {unit}" if meaning.casefold() == f"{name} in {unit}".casefold() else meaning
+    return meanings
 
 
 def _risk_lines(r: Context, arithmetic: Arithmetic) -> Iterator[str]:
@@ -104,9 +120,12 @@ def _example(r: Context, arithmetic: Arithmetic, example: Example) -> Table:
     for target, value in (example.targets or {"": example.prediction}).items() if r.gives_predictions else ():
         text = _number(value, 5) if r.target.has_unit else f"{value:.4f}"
         rows.append(Row([r.target.axis("Predicted", target), "", "", text], "total"))
+    candidates = {name for term in model.terms.values() for variable in term for name in variable.columns}
+    dropped = candidates.difference(_used_columns(r, model))
     patient = [
         f"{name} {'is ' + level_name(value) if isinstance(value, str) else '= ' + _number(value, 10)}"
         for name, value in example.values.items()
+        if name not in dropped
     ]
     return Table(
         "worked-example", r.text("model.example", patient=patient), ["Term", "Value", "Coefficient", "Product"], rows

@@ -86,8 +86,13 @@ def _characteristics(r: Context, key: str, caption: str, cohorts: Sequence[Cohor
 
     def shares(found: Sequence[Summary | None], level: str) -> list[str]:
         return [
-            f.share(s.counts.get(level, 0), n) if s and s.counts else ABSENT for s, n in zip(found, sizes, strict=True)
+            f.share(s.counts.get(level, 0), known(s, size)) if s and s.counts else ABSENT
+            for s, size in zip(found, sizes, strict=True)
         ]
+
+    def known(summary: Summary, size: int | None) -> int | None:
+        """Under `min_cell`, a percentage of these would give back a hidden count."""
+        return size if size is None or r.config.report.min_cell else (size - (summary.missing or 0)) or size
 
     for name in cohorts[0][1].characteristics:
         found = [sample.characteristics.get(name, {}).get(group) for _, sample, group in cohorts]

@@ -189,7 +189,7 @@ class _Writer:
 def _widths(rows: Sequence[Row]) -> list[float]:
     """In proportion to each column's longest line, with long text left to wrap."""
     columns = zip(*(row.cells for row in rows), strict=True)
-    longest = [3 + min(max(len(line) for cell in cells for line in cell.split("\n")), 40) for cells in columns]
+    longest = [6 + min(max(len(line) for cell in cells for line in cell.split("\n")), 40) for cells in columns]
     return [TEXT_WIDTH * length / sum(longest) for length in longest]
 
 
