@@ -41,7 +41,15 @@ class InternalValidation:
         if not by_model:
             return
         seed, replicates, candidates = config.bootstrap.seed, config.bootstrap.replicates, self.candidates
-        bootstrap = Bootstrap(candidates, seed, cohort.units, replicates, self.thresholds, self.method == "632plus")
+        bootstrap = Bootstrap(
+            candidates,
+            seed,
+            cohort.units,
+            replicates,
+            self.thresholds,
+            scores_out_of_bag=self.method == "632plus",
+            scores_distances=self.follows_rms,
+        )
         self.resamples = bootstrap.run(workers)
         if (fewest := min(map(len, self.resamples.refits))) < 2:
             raise ClinvalError(f"The model could be fitted in {fewest} of {replicates} resamples: too few events.")

@@ -10,6 +10,7 @@ from clinval.arrays import EMPTY, Floats, Ints, members
 from clinval.data.cohort import Cohort
 from clinval.measures.benefit import ACCURACY, accuracy
 from clinval.measures.binning import round_edges, rounded_inwards, safe_cuts
+from clinval.measures.calibration import distances
 from clinval.measures.ranking import TIE, Prediction, Ranked
 from clinval.targets.target import Grid, Scores, Shared, Target
 
@@ -48,8 +49,11 @@ class Scorer:
         ends = np.cumsum([0, *map(len, parts)]).tolist()
         self.measures, self.curve, self.benefit, self.accuracy = map(slice, ends[:-1], ends[1:])
 
-    def write(self, scores: Scores, vector: Floats) -> Floats:
-        vector[self.measures] = [scores.measures.get(key, np.nan) for key in self.target.measures]
+    def write(self, scores: Scores, vector: Floats, with_distances: bool = True) -> Floats:
+        measures = scores.measures
+        if with_distances and scores.curve and scores.groups:
+            measures = measures | distances(scores.curve(scores.groups.link), scores.groups)
+        vector[self.measures] = [measures.get(key, np.nan) for key in self.target.measures]
         if scores.curve and len(self.links):
             vector[self.curve] = scores.curve(self.links)
         if scores.benefit is not None:
@@ -116,7 +120,7 @@ class View:
             ranked.append(ranked[0]._replace(prediction=own) if is_parallel else scorer.target.rank(own))
         return ranked
 
-    def score(self, ranked: Sequence[Ranked], counts: Floats) -> Floats:
+    def score(self, ranked: Sequence[Ranked], counts: Floats, with_distances: bool = True) -> Floats:
         """A row for each target."""
         scorers, shared = list(self.scorers.values()), Shared()
         each = [
@@ -126,7 +130,7 @@ class View:
         vectors, overall = np.full((len(each), self.width), np.nan), scorers[0].target.overall(each)
         for scorer, scores, vector in zip(scorers, each, vectors, strict=True):
             scores.measures.update(overall)
-            scorer.write(scores, vector)
+            scorer.write(scores, vector, with_distances)
         return vectors
 
 

@@ -9,7 +9,7 @@ from clinval.arrays import Flags, Floats, Ints
 from clinval.config import schema
 from clinval.measures import sample_size
 from clinval.measures.benefit import censored_benefit
-from clinval.measures.calibration import Curve, Recalibration, distances, recalibrate
+from clinval.measures.calibration import Curve, Recalibration, recalibrate
 from clinval.measures.concordance import area_under_roc
 from clinval.measures.error import risk_errors
 from clinval.measures.observed import Observation, incidence_of
@@ -89,7 +89,7 @@ class RiskByHorizon(Risk):
             return Scores(measures, None, benefit, groups)
         link = ranked.prediction.link.take(at_horizon.rows)
         curve = _risk_curve(at_horizon, recalibrate(at_horizon, link, groups, CURVE_KNOTS))
-        return Scores(measures | distances(curve(groups.link), groups), curve, benefit, groups)
+        return Scores(measures, curve, benefit, groups)
 
     @abstractmethod
     def horizon_likelihood(self, counts: Floats, uncensored: Floats) -> Cox:

@@ -11,7 +11,7 @@ from clinval.errors import counted
 from clinval.measures import sample_size
 from clinval.measures.benefit import ACCURACY, at_or_above, binary_benefit, net_benefit
 from clinval.measures.binning import Limits, around, round_edges, round_limits
-from clinval.measures.calibration import distances, fit_intercept, recalibrate
+from clinval.measures.calibration import fit_intercept, recalibrate
 from clinval.measures.concordance import area_under_roc, binary_influence
 from clinval.measures.error import nagelkerke, risk_errors
 from clinval.measures.observed import (
@@ -176,7 +176,6 @@ class EventRisk(Risk):
             "calibration_intercept": fit_intercept(likelihood, groups.link).coefficients[0],
             "calibration_slope": line.slope,
             "r2_nagelkerke": nagelkerke(likelihood.deviance_at(line.fitted), groups.cases.sum(), groups.counts.sum()),
-            **distances(expit(curve.fitted), groups),
         }
         return Scores(measures, lambda link: expit(curve.at(link)), benefit, groups)
 

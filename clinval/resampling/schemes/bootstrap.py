@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -61,6 +62,8 @@ class Bootstrap(Scheme[tuple[Refit, list[Scores]]]):
     replicates: int
     thresholds: Floats
     scores_out_of_bag: bool
+    scores_distances: bool
+    """The ICI and its relatives are corrected only to match rms."""
 
     def splits(self) -> Iterator[Split]:
         size = int(self.units.max()) + 1
@@ -75,10 +78,9 @@ class Bootstrap(Scheme[tuple[Refit, list[Scores]]]):
                 disagreement(final, own.prediction.value, counts, view.weights, self.thresholds)
                 for final, own in zip(finals, ranked, strict=True)
             ]
-            out_of_bag = view.score(ranked, 1.0 * (counts == 0)) if self.scores_out_of_bag else EMPTY[None]
-            scores.append(
-                Scores(view.score(ranked, counts), view.score(ranked, view.everyone), out_of_bag, np.array(apart))
-            )
+            score = partial(view.score, ranked, with_distances=self.scores_distances)
+            out_of_bag = score(1.0 * (counts == 0)) if self.scores_out_of_bag else EMPTY[None]
+            scores.append(Scores(score(counts), score(view.everyone), out_of_bag, np.array(apart)))
         values = None if refit.rule.is_small else np.array([own.value for own in predictions], np.float32)
         is_inspected = not refit.rule.equations and training.streams.stream[0] <= importance.REFITS
         falls = importance.permutation_importance(candidate, refit, training) if is_inspected else None
