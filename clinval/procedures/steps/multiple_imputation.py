@@ -7,6 +7,7 @@ from numpy.random import RandomState
 
 from clinval.arrays import Column, Columns, Flags, Floats, Ints, is_missing
 from clinval.numerics.algebra import cross_products
+from clinval.numerics.jit import kernel
 from clinval.numerics.likelihood import Unfittable
 from clinval.numerics.links import expit
 from clinval.numerics.logistic import Logistic
@@ -17,53 +18,74 @@ SWEEPS, DONORS = 5, 5
 LINEAR_RIDGE = 1e-5
 
 
+@kernel
+def _extract(encoded: Floats, rows: Ints, patients: Ints, extracted: Floats) -> None:
+    for j in range(len(rows)):
+        source, target = encoded[rows[j]], extracted[j]
+        for i in range(len(patients)):
+            target[i] = source[np.uint64(patients[i])]
+
+
+def _among(encoded: Floats, rows: Ints, patients: Ints, spare: int = 0) -> Floats:
+    """With room for `spare` more patients."""
+    extracted = np.empty((len(rows), len(patients) + spare))
+    _extract(encoded, rows, patients, extracted)
+    return extracted
+
+
+def _summary(values: Floats) -> list[float]:
+    return [values.mean(), values.std(), values.min(), values.max()]
+
+
+class _CategoryModel:
+    """This category, or a later one? A few light patients of both kinds are added, so that nothing is separated (White,
+    Daniel and Royston 2010). They lie half a standard deviation either side of the mean, in one predictor at a time."""
+
+    def __init__(self, rows: Ints, patients: Ints, y: Flags) -> None:
+        self.rows, self.patients, self.added = rows, patients, 2 * (len(rows) - 1)
+        self.start, self.summaries = np.zeros(len(rows)), np.full((len(rows), 4), np.nan)
+        shares = np.r_[y, np.full(self.added, 0.5)]
+        weights = np.r_[np.ones(len(y)), np.full(self.added, len(rows) / self.added)]
+        self.likelihood = Logistic(np.arange(len(shares)), shares, weights)
+
+    def drawn_coefficients(self, encoded: Floats, is_imputed: Flags, random: RandomState) -> Floats:
+        x, size = _among(encoded, self.rows, self.patients, self.added), len(self.patients)
+        for position in np.flatnonzero(is_imputed[self.rows] | np.isnan(self.summaries[:, 0])):
+            self.summaries[position] = _summary(x[position, :size])
+        mean, spread, lowest, highest = self.summaries.T[:, :, None]
+        shifts = np.diag(spread[:, 0] / 2)[:, 1:]
+        x[:, size:] = np.clip(mean + np.hstack([shifts, -shifts]), lowest, highest)
+        fit = self.likelihood.fit(x, np.zeros(x.shape[1]), self.start)
+        self.start = fit.coefficients
+        return fit.coefficients + _noise(fit.information + np.diag(fit.aliased * 1.0), random) * ~fit.aliased
+
+
 class _Equation:
     """The imputation model of one column."""
 
-    def __init__(self, predictor: Predictor, column: Column, block: slice) -> None:
+    def __init__(self, predictor: Predictor, column: Column, block: slice, rows: int) -> None:
         self.predictor, self.column, self.block = predictor, column, block
         self.gaps, self.known = np.flatnonzero(is_missing(column)), np.flatnonzero(~is_missing(column))
         if not len(self.known):
             raise Unfittable
-        self.starts: dict[int, Floats] = {}
+        self.others, self.models = np.delete(np.arange(rows), block), {}
+        if not predictor.limits:
+            observed = classes(predictor, column[self.known])
+            *earlier, self.last = np.flatnonzero(np.bincount(observed)).tolist()
+            for category in earlier:
+                rest = observed >= category
+                self.models[category] = _CategoryModel(self.others, self.known[rest], observed[rest] == category)
 
-    def draw(self, encoded: Floats, random: RandomState) -> Column:
-        others = np.delete(encoded, self.block, axis=0)
-        known, unknown = others.take(self.known, axis=1), others.take(self.gaps, axis=1)
+    def draw(self, encoded: Floats, is_imputed: Flags, random: RandomState) -> Column:
+        unknown = _among(encoded, self.others, self.gaps)
         if self.predictor.limits:
-            return self.column[self.known[_match(known, encoded[self.block.start].take(self.known), unknown, random)]]
-        return of_classes(self.predictor, self._draw_classes(known, unknown, random))
-
-    def _draw_classes(self, known: Floats, unknown: Floats, random: RandomState) -> Ints:
-        """One logistic model for each category in turn: this one, or a later one?"""
-        observed = classes(self.predictor, self.column[self.known])
-        *earlier, last = np.flatnonzero(np.bincount(observed)).tolist()
-        chosen = np.full(unknown.shape[1], last)
-        for category in earlier:
-            rows = np.flatnonzero(observed >= category)
-            x, likelihood = _augmented(known.take(rows, axis=1), observed[rows] == category)
-            fit = likelihood.fit(x, np.zeros(x.shape[1]), self.starts.get(category, np.zeros(len(x))))
-            self.starts[category] = fit.coefficients
-            drawn = fit.coefficients + _noise(fit.information + np.diag(fit.aliased * 1.0), random) * ~fit.aliased
-            chosen[(chosen == last) & (random.random_sample(len(chosen)) < expit(drawn @ unknown))] = category
-        return chosen
-
-
-def _augmented(x: Floats, y: Flags) -> tuple[Floats, Logistic]:
-    """With a few light patients of both kinds, so that nothing is separated (White, Daniel and Royston 2010).
-
-    They lie half a standard deviation either side of the mean, in one predictor at a time.
-    """
-    shifts = np.diag(x.std(axis=1) / 2)[:, 1:]
-    added = np.clip(
-        x.mean(axis=1)[:, None] + np.hstack([shifts, -shifts]), x.min(axis=1)[:, None], x.max(axis=1)[:, None]
-    )
-    count = added.shape[1]
-    shares, weights = (
-        np.append(y.astype(float), np.full(count, 0.5)),
-        np.append(np.ones(len(y)), np.full(count, len(x) / count)),
-    )
-    return np.hstack([x, added]), Logistic(np.arange(len(shares)), shares, weights)
+            known, y = _among(encoded, self.others, self.known), encoded[self.block.start].take(self.known)
+            return self.column[self.known[_match(known, y, unknown, random)]]
+        chosen = np.full(len(self.gaps), self.last)
+        for category, model in self.models.items():
+            chance = expit(model.drawn_coefficients(encoded, is_imputed, random) @ unknown)
+            chosen[(chosen == self.last) & (random.random_sample(len(chosen)) < chance)] = category
+        return of_classes(self.predictor, chosen)
 
 
 def _noise(precision: Floats, random: RandomState) -> Floats:
@@ -94,15 +116,18 @@ def impute(
     """Completed copies of the columns."""
     standardised = [(row - row.mean()) / (row.std() or 1) for row in outcome_rows]
     encoded = np.vstack([encode(predictors, columns), *standardised])
-    equations = [_Equation(p, columns[p.name], block) for p, block in zip(predictors, blocks(predictors), strict=True)]
-    equations = [equation for equation in equations if len(equation.gaps)]
+    equations, is_imputed = [], np.zeros(len(encoded), bool)
+    for predictor, block in zip(predictors, blocks(predictors), strict=True):
+        if is_missing(columns[predictor.name]).any():
+            equations.append(_Equation(predictor, columns[predictor.name], block, len(encoded)))
+            is_imputed[block] = True
     for _ in range(times):
         for equation in equations:
             donors = random.choice(equation.known, len(equation.gaps))
             encoded[equation.block, equation.gaps] = encoded[equation.block, donors]
-        completed = dict(columns)
+        fillings = {}
         for equation in equations * SWEEPS:
-            predictor, filling = equation.predictor, equation.draw(encoded, random)
-            encoded[equation.block, equation.gaps] = encode_column(predictor, filling)
-            completed[predictor.name] = with_gaps_filled(predictor, equation.column, filling)
-        yield completed
+            fillings[equation] = equation.draw(encoded, is_imputed, random)
+            encoded[equation.block, equation.gaps] = encode_column(equation.predictor, fillings[equation])
+        filled = {e.predictor.name: with_gaps_filled(e.predictor, e.column, filling) for e, filling in fillings.items()}
+        yield dict(columns) | filled
