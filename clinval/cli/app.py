@@ -27,7 +27,7 @@ ConfigFile = Annotated[Path, Argument(metavar="CONFIG", help="The YAML config.")
 DataFile = Annotated[Path, Argument(metavar="DATA", help="The data file.")]
 Folder = Annotated[Path, Argument(metavar="DIR", help="The folder that `clinval run` wrote.")]
 Formats = Annotated[str | None, Option(help="Some of pdf,html,docx, or none. The default is the config's.")]
-Jobs = Annotated[int | None, Option(help="Threads. The results do not depend on it.")]
+Jobs = Annotated[int | None, Option(help="Cores. The results do not depend on it.")]
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Resample on this Dask cluster, which receives the data.")
 ]

@@ -1,5 +1,6 @@
 """clinval run"""
 
+from functools import partial
 from pathlib import Path
 
 from clinval.cli.tables import csv_bytes, refuse_overwriting
@@ -10,10 +11,11 @@ from clinval.errors import ClinvalError, located
 from clinval.report.context import Context
 from clinval.report.sections.checks import claimed_figure
 from clinval.report.sections.summary import key_figures
-from clinval.report.writers.files import makeable
+from clinval.report.writers.files import makeable, warm_up
 from clinval.resampling.workers import open_workers
 from clinval.workflows.folder import check_writable, write_file, write_run
 from clinval.workflows.progress import progress_display
+from clinval.workflows.renderer import renderer
 from clinval.workflows.run import Run
 
 
@@ -36,17 +38,21 @@ def run(
         refuse_overwriting(patients_path, [config_path, *inputs])
         if patients_path.resolve().is_relative_to(directory.resolve()):
             tell("warning", [f"{patients_path} will hold patient rows. Take it out before you share {directory}."])
-    possible, no_pdf = makeable(config.report.formats if formats is None else read_formats(formats))
-    prepared = Run.prepare(config, folder)
-    tell("warning", no_pdf.problems if no_pdf else ())
-    with progress_display(lines_in_a_log=True) as progress, open_workers(jobs, scheduler, progress) as workers:
-        record, patients, models = prepared.finish(workers)
-    if model_path:
-        write_file(model_path, models[None].saved())
-    del prepared, models
-    if patients_path:
-        write_file(patients_path, csv_bytes(patients))
-    notes = write_run(record, folder, directory, possible, keep=["report.pdf"] if no_pdf else [])
+    wanted = config.report.formats if formats is None else read_formats(formats)
+    with renderer(wanted, jobs) as start:
+        wait_for_formats = start(partial(makeable, wanted))
+        start(partial(warm_up, wanted))
+        prepared = Run.prepare(config, folder)
+        possible, no_pdf = wait_for_formats()
+        tell("warning", no_pdf.problems if no_pdf else ())
+        with progress_display(lines_in_a_log=True) as progress, open_workers(jobs, scheduler, progress) as workers:
+            record, patients, models = prepared.finish(workers)
+        if model_path:
+            write_file(model_path, models[None].saved())
+        del prepared, models
+        if patients_path:
+            write_file(patients_path, csv_bytes(patients))
+        notes = write_run(record, folder, directory, possible, ["report.pdf"] if no_pdf else [], start)
 
     _summarise(r := Context(record, folder))
     tell("warning", [*record.findings.warnings, *notes])

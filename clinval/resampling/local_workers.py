@@ -1,4 +1,4 @@
-"""This machine's cores, as threads or as forked processes."""
+"""This machine's cores, as threads or as processes."""
 
 import multiprocessing
 import os
@@ -18,6 +18,7 @@ from clinval.errors import ClinvalError
 Work = Callable[[Any], Any]
 # The kernels free the interpreter's lock, but on fewer patients than this each is over before another thread wakes.
 THREADS_PAY_OFF = 30_000
+WORTH_SPAWNING = 3.0  # seconds of work. A new process first has to import the libraries and load the kernels.
 # Each worker needs about 350 bytes a patient.
 PATIENTS_IN_FLIGHT = 2_000_000
 
@@ -38,10 +39,16 @@ def default_jobs(patients: int) -> int:
     return int(min(cpu_count(), max(2, PATIENTS_IN_FLIGHT // patients)))
 
 
-def local_pool(work: Work, jobs: int, patients: int) -> Any:
-    # A fork inherits the data and the compiled kernels at no cost. Only Linux forks safely, and a daemon may not.
-    can_fork = sys.platform == "linux" and not multiprocessing.current_process().daemon
-    return (_processes if can_fork and patients < THREADS_PAY_OFF else _threads)(work, jobs)
+def can_fork() -> bool:
+    """A fork inherits the data and the compiled kernels at no cost, but only Linux forks safely."""
+    return sys.platform == "linux"
+
+
+def local_pool(work: Work, jobs: int, patients: int, seconds: float) -> Any:
+    """`seconds` is how long all the work would take one core."""
+    is_worth_it = patients < THREADS_PAY_OFF and (can_fork() or seconds > WORTH_SPAWNING)
+    may_have_children = not multiprocessing.current_process().daemon
+    return (processes if is_worth_it and may_have_children else _threads)(work, jobs)
 
 
 @contextmanager
@@ -65,8 +72,13 @@ def _threads(work: Work, jobs: int) -> Iterator[Pool]:
 
 def _serve(work: Work, parent: Connection, inherited: list[Connection]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     for connection in inherited:
         connection.close()
+    if not inherited:  # a fork also inherits this limit
+        from threadpoolctl import threadpool_limits
+
+        threadpool_limits(1)
     try:
         while True:
             block = parent.recv()
@@ -78,11 +90,19 @@ def _serve(work: Work, parent: Connection, inherited: list[Connection]) -> None:
         os._exit(0)
 
 
+def _context() -> Any:
+    if can_fork():
+        return multiprocessing.get_context("fork")
+    from joblib.externals.loky.backend import get_context
+
+    return get_context("loky")  # unlike the standard way to spawn, it does not run the user's script again
+
+
 @contextmanager
-def _processes(work: Work, jobs: int) -> Iterator[Pool]:
+def processes(work: Work, jobs: int) -> Iterator[Pool]:
     """Each worker has a pipe of its own, which ends when the worker does. The standard pools share one, and wait for
     ever on a worker that is killed while it writes."""
-    context, pipes, workers = multiprocessing.get_context("fork"), list[Any](), []
+    context, pipes, workers = _context(), list[Any](), []
     idle: SimpleQueue[Connection] = SimpleQueue()
 
     def run(block: list[Any]) -> list[Any]:
@@ -102,7 +122,7 @@ def _processes(work: Work, jobs: int) -> Iterator[Pool]:
         for _ in range(jobs):
             ours, theirs = context.Pipe()
             pipes.append(ours)
-            process = context.Process(target=_serve, args=(work, theirs, pipes), daemon=True)
+            process = context.Process(target=_serve, args=(work, theirs, pipes if can_fork() else []), daemon=True)
             # The children touch nothing that another thread could have locked, which is what Python warns of.
             with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
                 process.start()
@@ -113,5 +133,5 @@ def _processes(work: Work, jobs: int) -> Iterator[Pool]:
             yield pool
     finally:
         for process in workers:
-            process.kill()
+            process.terminate()
             process.join()

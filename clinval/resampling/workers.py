@@ -55,14 +55,17 @@ class Workers:
 
             pool = dask_pool(self.cluster, work)
         else:
-            # The first item loads the kernels, which forked workers then inherit, and shows whether they are needed.
+            # The first item loads the kernels, which forked workers then inherit. The second one is timed.
             # A large sample needs them for sure, and its work would leave this thread holding as much memory as theirs.
-            started, small = time.perf_counter(), patients < THREADS_PAY_OFF
+            small = patients < THREADS_PAY_OFF
             yield from map(work, islice(items, int(small)))
-            if self.jobs == 1 or total < 2 or (small and (time.perf_counter() - started) * total < WORTH_A_POOL):
+            started = time.perf_counter()
+            yield from map(work, islice(items, int(small)))
+            seconds = (time.perf_counter() - started) * total
+            if self.jobs == 1 or total < 2 + 2 * small or (small and seconds < WORTH_A_POOL):
                 yield from map(work, items)
                 return
-            pool = local_pool(work, min(total, self.jobs or default_jobs(patients)), patients)
+            pool = local_pool(work, min(total, self.jobs or default_jobs(patients)), patients, seconds)
         length = max(1, min(LARGEST_BLOCK, PATIENTS_IN_A_BLOCK // patients, total // FEWEST_BLOCKS))
         pending: deque[Any] = deque()
         with pool as (submit, size):

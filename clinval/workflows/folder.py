@@ -5,6 +5,7 @@ import secrets
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -22,6 +23,7 @@ from clinval.storage.model_file import ModelFile
 from clinval.storage.record import MODEL, Provenance, Record, model_names
 from clinval.study.settings import settle
 from clinval.workflows.plan import digest, model_digest
+from clinval.workflows.renderer import Start, here
 
 RESULTS, CONFIG, PROVENANCE = "results.json", "config.yaml", "provenance.json"
 LOCK, SCRIPT, UNFINISHED = "protocol.lock.yaml", "replicate.R", "unfinished"
@@ -139,7 +141,7 @@ def _result_files(record: Record, folder: Path, directory: Path) -> dict[str, by
 
 
 def write_run(
-    record: Record, folder: Path, directory: Path, formats: Sequence[str], keep: Sequence[str] = ()
+    record: Record, folder: Path, directory: Path, formats: Sequence[str], keep: Sequence[str] = (), start: Start = here
 ) -> list[str]:
     """Write the results and their report, and return notes for the user. `folder` is where the config's paths start.
 
@@ -147,10 +149,9 @@ def write_run(
     """
     check_writable(directory)
     files = _result_files(record, folder, directory)
-    notes: list[str] = []
     try:
         with stoppable():
-            files |= report_files(record, folder, formats, notes)
+            report, notes = start(partial(report_files, record, folder, formats))()
     except (Exception, KeyboardInterrupt) as error:
         earlier = _manifest(directory)
         refuge = directory if earlier.get(RESULTS) in (None, digest(files[RESULTS])) else directory / UNFINISHED
@@ -160,7 +161,7 @@ def write_run(
             raise KeyboardInterrupt(saved) from None
         causes = error.problems if isinstance(error, ClinvalError) else (f"The report could not be made: {error!r}",)
         raise ClinvalError(*causes, saved) from error
-    notes += _commit(record, directory, files, keep)
+    notes += _commit(record, directory, files | report, keep)
     if record.config.report.min_cell and (others := other_files(directory)):
         notes.append(
             f"`report.min_cell` does not cover {quoted(others)}, which this run did not write. Take them out before "
@@ -172,9 +173,9 @@ def write_run(
 def write_report(record: Record, folder: Path, directory: Path, formats: Sequence[str]) -> list[str]:
     """Make the report again. The results stay as they are, byte for byte."""
     check_writable(directory)
-    files, notes = {CONFIG: _config_file(record, folder, directory)[0]}, list[str]()
     with stoppable():
-        files |= report_files(record, folder, formats, notes)
+        files, notes = report_files(record, folder, formats)
+    files[CONFIG] = _config_file(record, folder, directory)[0]
     restyled = file_hash(directory / CONFIG) != digest(files[CONFIG])
     outdated = [name for name in REPORTS if restyled and name not in files and (directory / name).exists()]
     notes += [STEPS_WARNING] if record.model and record.model.holds_steps else []

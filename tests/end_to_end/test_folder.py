@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -92,17 +93,21 @@ def test_an_edited_report_is_kept_and_a_stale_one_is_not(study):
     assert "report.docx showed earlier results" in found.stderr
 
 
+@pytest.mark.parametrize("jobs", [1, 2] if sys.platform == "linux" else [1])  # only a fork inherits the patch
 @pytest.mark.parametrize(("failure", "status"), [(RuntimeError("no ink"), 2), (KeyboardInterrupt(), 130)])
-def test_a_failure_while_rendering_loses_neither_report_nor_results(failure, status, study, monkeypatch):
+def test_a_failure_while_rendering_loses_neither_report_nor_results(failure, status, jobs, study, monkeypatch):
     def fail(*arguments):
+        if jobs > 1 and status == 130:  # Ctrl-C reaches the process that waits for the report
+            os.kill(os.getppid(), signal.SIGINT)
+            time.sleep(60)
         raise failure
 
     command("run", study, "--out", out := study.parent / "out", "--formats", "html")
     earlier = snapshot(out)
     reseed(study, 2)
     with monkeypatch.context() as patch:
-        patch.setattr("clinval.report.writers.files.pdf_pages", fail)
-        found = command("run", study, "--out", out)
+        patch.setattr("clinval.report.writers.files.html_page", fail)
+        found = command("run", study, "--out", out, "--jobs", jobs)
     assert found.exit_code == status
     assert earlier.items() <= snapshot(out).items()
     assert f"clinval render {out / 'unfinished'}" in found.stderr
@@ -146,7 +151,7 @@ def test_a_ctrl_c_that_a_library_swallows_still_stops_the_run(study, monkeypatch
         return b""
 
     monkeypatch.setattr("clinval.report.writers.files.pdf_pages", swallow)
-    found = command("run", study, "--out", out := study.parent / "out")
+    found = command("run", study, "--jobs", 1, "--out", out := study.parent / "out")
     assert (found.exit_code, snapshot(out).keys()) == (130, FILES)
 
 

@@ -39,6 +39,24 @@ def test_jobs_change_no_byte(threads_from, alone, monkeypatch):
     assert clinval.run(CONFIG, liver(), jobs=3).record.findings.to_json() == alone
 
 
+def test_spawned_processes_change_no_byte(alone, monkeypatch):
+    """The way of macOS and Windows."""
+    monkeypatch.setattr("clinval.resampling.local_workers.can_fork", lambda: False)
+    monkeypatch.setattr("clinval.resampling.local_workers.WORTH_SPAWNING", 0)
+    monkeypatch.setattr("clinval.resampling.workers.WORTH_A_POOL", 0)
+    assert os.getpid() not in list(Workers(2).map("task", lambda *_: os.getpid(), None, range(9), 9, 100))[2:]
+    assert clinval.run(CONFIG, liver(), jobs=2).record.findings.to_json() == alone
+
+
+@pytest.mark.parametrize("forks", [sys.platform == "linux", False])
+def test_the_report_is_the_same_from_a_second_process(forks, tmp_path, births, monkeypatch):
+    monkeypatch.setattr("clinval.resampling.local_workers.can_fork", lambda: forks)
+    path = write_study(tmp_path, births, settings("low", "~ age + lwt"))
+    for jobs in ("1", "2"):
+        assert command("run", path, "--jobs", jobs, "--formats", "html", "--out", tmp_path / jobs).exit_code == 0
+    assert (tmp_path / "1" / "report.html").read_bytes() == (tmp_path / "2" / "report.html").read_bytes()
+
+
 def wait_until(condition):
     deadline = time.monotonic() + 120
     while not condition():

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from importlib import import_module
 from pathlib import Path
 
 from clinval.config.schema import Config
@@ -35,8 +36,25 @@ def makeable(formats: Sequence[str]) -> tuple[list[str], ClinvalError | None]:
     return list(formats), None
 
 
-def report_files(record: Record, folder: Path, formats: Sequence[str], notes: list[str]) -> Iterator[tuple[str, bytes]]:
-    """`folder` is where the config's paths start. Warnings for the user are added to `notes`."""
+def warm_up(formats: Sequence[str]) -> None:
+    """Load the libraries, and the fonts that each looks for on first use."""
+    from clinval.report.figures.drawing import picture
+    from clinval.report.numbers import STYLES
+
+    import_module("clinval.report.document")
+    import_module("clinval.report.writers.word")
+    picture(Figure("empty", "", [lambda axes: None]), STYLES["default"], "svg", set())
+    if "pdf" in formats:
+        pdf_pages("<p>.</p>")
+
+
+def report_files(record: Record, folder: Path, formats: Sequence[str]) -> tuple[dict[str, bytes], list[str]]:
+    """Also warnings for the user. `folder` is where the config's paths start."""
+    notes: list[str] = []
+    return dict(_files(record, folder, formats, notes)), notes
+
+
+def _files(record: Record, folder: Path, formats: Sequence[str], notes: list[str]) -> Iterator[tuple[str, bytes]]:
     settings = record.config.report
     if not formats:
         return

@@ -1,0 +1,33 @@
+"""A second process that makes the report, so that its libraries load while the analysis runs."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from operator import call
+from typing import Protocol, TypeVar, cast
+
+from clinval.resampling.local_workers import processes
+
+Result = TypeVar("Result")
+
+
+class Start(Protocol):
+    def __call__(self, task: Callable[[], Result]) -> Callable[[], Result]:
+        """Returns a function that waits for the task's result."""
+
+
+def here(task: Callable[[], Result]) -> Callable[[], Result]:
+    return task
+
+
+@contextmanager
+def renderer(formats: Sequence[str], jobs: int | None) -> Iterator[Start]:
+    if jobs == 1 or not formats:
+        yield here
+        return
+    with processes(call, 1) as pool:
+
+        def start(task: Callable[[], Result]) -> Callable[[], Result]:
+            future = pool.submit([task])
+            return lambda: cast(Result, future.result()[0])
+
+        yield start
