@@ -10,10 +10,11 @@ set.seed(123)
 
 resampled <- function(work) for (b in seq_len(B)) work(sample(nrow(d), replace = TRUE))
 fit <- switch(task,
-  logistic = , whole = lrm(formula, d, x = TRUE, y = TRUE),
+  logistic = , ordinal = , whole = lrm(formula, d, x = TRUE, y = TRUE),
   # lrm's default optimiser gives up on this model. This is the faster of the two that do not.
   splines = lrm(formula, d, x = TRUE, y = TRUE, opt_method = "glm.fit"),
   cox = cph(formula, d, x = TRUE, y = TRUE),
+  weibull = psm(formula, d, x = TRUE, y = TRUE),
   linear = ols(formula, d, x = TRUE, y = TRUE),
   model.matrix(formula, d)[, -1]
 )
@@ -23,6 +24,14 @@ seconds <- system.time(switch(task,
   step = {
     terms <- setNames(model.frame(formula, d), c("y", paste0("t", seq_along(labels(terms(formula))))))
     resampled(function(rows) step(glm(y ~ ., binomial, terms[rows, ]), trace = 0))
+  },
+  forest = {
+    loadNamespace("ranger")
+    d$day30 <- factor(d$day30)
+    resampled(function(rows) {
+      forest <- ranger::ranger(formula, d[rows, ], num.trees = 500, probability = TRUE, num.threads = 1)
+      predict(forest, d, num.threads = 1)
+    })
   },
   lasso = {
     loadNamespace("glmnet")

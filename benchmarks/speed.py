@@ -1,6 +1,6 @@
 """Times clinval beside R, on the same data in the same run: python benchmarks/speed.py [SUITE ...]
 
-It needs Linux or macOS, and for the suites `resample` and `whole`, Rscript with rms and glmnet.
+It needs Linux or macOS, and for the suites `resample` and `whole`, Rscript with rms, glmnet and ranger.
 """
 
 import argparse
@@ -20,6 +20,7 @@ SPLINES = (
 )
 LINEAR = "weight ~ sex + age + hyp + htn + hrt + pmi + ste"
 COX = "Surv(years, rfs) ~ size + rcs(nodes, c(0, 1, 9)) + grade"
+KILLIP = "Killip ~ age + sex + pulse + pmi + dia"
 TEN = "~ " + " + ".join(f"x{j}" for j in range(10))
 BINARY, CONTINUOUS = {"type": "binary", "column": "y"}, {"type": "continuous", "column": "level"}
 SURVIVAL = {"type": "survival", "column": "died", "time": "time", "horizon": 5}
@@ -64,6 +65,8 @@ def resample(bench, gusto):
     rotterdam, death = PROJECT / "configs" / "data" / "rotterdam.csv", {"column": "day30"}
     recurrence = {"column": "rfs", "time": "years", "horizon": 5}
     backward, lasso = {"selection": {"rule": "aic"}}, {"penalty": {"type": "lasso"}}
+    killip, levels = {"type": "ordinal", "column": "Killip"}, {"Killip": {"levels": ["I", "II", "III", "IV"]}}
+    weibull, forest, halves = {"baseline": "weibull"}, {"learner": "random_forest"}, {"folds": 2, "repeats": 1}
     cases = [
         (
             "Logistic, 3,134 patients",
@@ -83,6 +86,30 @@ def resample(bench, gusto):
             settings(large, {"column": "weight"}, LINEAR),
             200,
             1500,
+        ),
+        (
+            "Ordinal, 3,134 patients",
+            "`rms::validate`",
+            "ordinal",
+            settings(small, killip, KILLIP, variables=levels),
+            80,
+            2500,
+        ),
+        (
+            "Weibull, 2,982 patients",
+            "`rms::validate`",
+            "weibull",
+            settings(rotterdam, recurrence, COX, weibull),
+            150,
+            4000,
+        ),
+        (
+            "Forest of 500 trees, 3,134 patients",
+            "`ranger`",
+            "forest",
+            settings(small, death, SIMPLE, forest, validation=halves),
+            4,
+            80,
         ),
         ("Backward AIC, 27 coefficients", "`step`", "step", settings(small, death, SPLINES, backward), 8, 800),
         ("Tuned lasso, 27 coefficients", "`cv.glmnet`", "lasso", settings(small, death, SPLINES, lasso), 8, 250),
@@ -149,6 +176,24 @@ def features(bench, gusto):
         "Multiple imputation": (BINARY, gaps, {}, {"missing": {"method": "multiple"}}),
         "8 subgroups": (BINARY, TEN, {}, {"subgroups": ["site"]}),
         "8 centres": (BINARY, TEN, {}, {"dataset": {"centre": "site"}}),
+        "Cox, three horizons": (SURVIVAL | {"horizon": [1, 3, 5]}, TEN, {}, {}),
+        "Weibull": (SURVIVAL, TEN, {"baseline": "weibull"}, {}),
+        "Royston-Parmar": (SURVIVAL, TEN, {"baseline": "spline"}, {}),
+        "Ordinal": ({"type": "ordinal", "column": "first"}, TEN, {}, {}),
+        "Multinomial": ({"type": "multinomial", "column": "first"}, TEN, {}, {}),
+        "Fractional polynomials, 3 curves": (
+            BINARY,
+            f"{TEN} - x0 - x1 - x2 + fp(x0) + fp(x1) + fp(x2)",
+            {"selection": {"method": "mfp"}},
+            {},
+        ),
+        "Two compared models": (
+            BINARY,
+            TEN,
+            {},
+            {"compare": {"fewer": {"formula": "~ x0 + x1"}, "score": {"score": "x0"}}},
+        ),
+        "Cross-validation": (BINARY, TEN, {}, {"validation": {"method": "cross_validation"}}),
     }
     paths = [bench.save(cohorts.registry(size, 99), f"wide{size}.csv") for size in (1000, 20_000)]
     heading("200 resamples, no report; seconds", "1,000, command", "1,000, Python", "20,000, command", "20,000, Python")
