@@ -103,7 +103,7 @@ def _grid(figure: Figure, style: Style) -> Canvas:
     rows, width, height = (
         -(-count // columns),
         width_mm(figure) / columns,
-        figure.height or (54 if columns == 3 else 62),
+        figure.height or (54 if count > 2 else 62),
     )
     canvas = Canvas(figsize=(width * columns * MM, height * rows * MM))
     for number, panel in enumerate(figure.panels):
