@@ -154,15 +154,16 @@ class Validated:
         estimate = self.combined.estimate[ours] - other.combined.estimate[theirs]
         if not np.isfinite(estimate):
             return Estimate.undefined("it is not defined for both models")
+        key = self.apparent.scorer.keys[ours]
         train, test = _defined(self.train[:, ours] - other.train[:, theirs], self.test[:, ours] - other.test[:, theirs])
         draws = Draws(
             float(estimate),
             self._centre(ours) - other._centre(theirs),
             train,
             test,
-            # A small difference also varies little, so the spread of its optimism alone covers too seldom.
-            error=float(np.hypot(train.std(), test.std())) if len(train) else 0.0,
-            quantile=self.apparent.quantile(self.apparent.scorer.keys[ours]),
+            # A small difference in ranking also varies little, so the spread of its optimism alone covers too seldom.
+            error=float(np.hypot(train.std(), test.std())) if len(train) and MEASURES[key].is_of_ranking else 0.0,
+            quantile=self.apparent.quantile(key),
         )
         paired = mean_of_defined((train - test)[:, None]).mc_se[0]
         error = min(paired, np.hypot(self.combined.mc_se[ours], other.combined.mc_se[theirs]))
