@@ -11,7 +11,7 @@ from multiprocessing import Pool
 
 import numpy as np
 from harness import heading, row
-from populations import OUTCOMES, Population, true_performance
+from populations import OUTCOMES, Population, true_ici, true_performance
 from scipy.special import expit, logit
 from threadpoolctl import threadpool_limits
 
@@ -154,8 +154,7 @@ def external(seed, size, population, settings):
     own, truths = results.to_dict()["external"]["data"], true_performance(population, fresh, given(fresh))
     if "case" not in fresh:
         return paired(own["performance"], (), truths)
-    twentieths = np.argsort(given(fresh).to_numpy()).reshape(20, -1)
-    truths["ici"] = np.abs((fresh.case - given(fresh)).to_numpy()[twentieths].mean(axis=1)).mean()
+    truths["ici"] = true_ici(fresh, given(fresh).to_numpy())
     curve = on_the_curve(own["curves"]["calibration"], given(fresh).to_numpy(), fresh)
     return paired(own["performance"], own["thresholds"], truths) | {"curve": curve}
 

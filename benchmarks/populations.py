@@ -137,3 +137,8 @@ def _cox_slope(time, event, link):
         total, first, second = np.cumsum(np.exp(slope * x) * [np.ones(len(x)), x, x * x], axis=1)[:, event]
         slope += np.sum(x[event] - first / total) / np.sum(second / total - (first / total) ** 2)
     return slope / link.std()
+
+
+def true_ici(data, predicted):
+    twentieths = np.argsort(predicted).reshape(20, -1)
+    return np.abs((data.case.to_numpy() - predicted)[twentieths].mean(axis=1)).mean()

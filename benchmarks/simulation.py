@@ -10,7 +10,7 @@ from multiprocessing import Pool
 import numpy as np
 from harness import heading, row
 from intervals import analyse, attempt, paired, predicted, summary
-from populations import Population, true_performance
+from populations import Population, true_ici, true_performance
 
 RESAMPLES = 40
 BACKWARD, LASSO = {"selection": {"rule": "aic"}}, {"penalty": {"type": "lasso"}}
@@ -108,10 +108,29 @@ def learners_table(pool, seeds):
             row(f"{name}. {population.described(400)}", *cells, *(f"{own[0]:.0f}" if own else "–" for own in covered))
 
 
+def of_ici(seed, size, population):
+    data, fresh = population.patients(seed, size), population.fresh_patients(seed)
+    results = analyse(data, seed, population, {}, RESAMPLES, interval="rms")
+    return [true_ici(fresh, predicted(results, fresh)), results.performance.loc["ici"]["corrected", "estimate"]]
+
+
+def ici_table(pool, seeds):
+    heading("ICI", "True, mean", "Corrected, mean", "Correlation")
+    for size, population in [(150, Population("binary", 10, "weak")), (600, Population("binary", 8, "strong"))]:
+        found = np.array(list(filter(None, pool.starmap(attempt, [(of_ici, s, size, population) for s in seeds]))))
+        row(
+            population.described(size),
+            *(f"{own:.3f}" for own in found.mean(axis=0)),
+            f"{np.corrcoef(found.T)[0, 1]:.2f}",
+        )
+
+
 if __name__ == "__main__":
     studies, wanted = int([*sys.argv, 100][1]), [*sys.argv, "", ""][2]
     with Pool() as pool:
         for signal in ("no", "strong") if wanted in "Steps" else ():
             steps_table(pool, range(1, 1 + studies), signal)
+        if wanted in "ICI":
+            ici_table(pool, range(1, 1 + 2 * studies))
         if wanted in "Learners":
             learners_table(pool, range(10_001, 10_001 + 2 * studies))
