@@ -30,7 +30,7 @@ ENCODINGS = {"UTF-8": "UTF-8-BOM", "utf-8-sig": "UTF-8-BOM", "Windows-1252": "CP
 def not_exact_in_r(config: Config, findings: Findings, given_steps: bool) -> list[str]:
     limits = []
     if _imputes(config, findings):
-        limits.append("The R script uses a single imputation of its own, so agreement is approximate.")
+        limits.append("R uses a single imputation of its own, so agreement is approximate.")
     if given_steps:
         limits.append("R uses the condensed model file beside this script, so its results are close rather than equal.")
     for model, own in zip(config.models.values(), _each_model(findings), strict=True):
