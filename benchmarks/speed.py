@@ -109,7 +109,7 @@ def resample(bench, gusto):
             "forest",
             settings(small, death, SIMPLE, forest, validation=halves),
             4,
-            80,
+            500,
         ),
         ("Backward AIC, 27 coefficients", "`step`", "step", settings(small, death, SPLINES, backward), 8, 800),
         ("Tuned lasso, 27 coefficients", "`cv.glmnet`", "lasso", settings(small, death, SPLINES, lasso), 8, 250),
@@ -120,6 +120,18 @@ def resample(bench, gusto):
         theirs = float(subprocess.run(command, capture_output=True, check=True).stdout.split()[-1]) / in_r
         ours = bench.per_resample(config, many // 10, many)
         row(name, rival, f"{1000 * theirs:.1f}", f"{1000 * ours:.2f}", f"{theirs / ours:.0f}")
+
+
+def spawning(bench, gusto):
+    """The path of macOS and Windows, on any system."""
+    config = bench.config(settings(trial_files(bench, gusto)[0], {"column": "day30"}, SIMPLE), 20_000)
+    script = (
+        "import sys, clinval, clinval.resampling.local_workers as local; local.can_fork = lambda: False; "
+        f"clinval.run({str(config)!r}, jobs=int(sys.argv[1]))"
+    )
+    one, two = (bench.time(sys.executable, "-c", script, jobs, repeats=2).seconds for jobs in "12")
+    heading("Without forking; seconds", "One core", "Two cores", "Ratio")
+    row("Logistic, 3,134 patients, 20,000 resamples", f"{one:.1f}", f"{two:.1f}", f"{one / two:.2f}")
 
 
 def scale(bench, gusto):
@@ -249,7 +261,7 @@ def other_work(bench, path):
 
 
 if __name__ == "__main__":
-    suites = {suite.__name__: suite for suite in (whole, resample, scale, features)}
+    suites = {suite.__name__: suite for suite in (whole, resample, spawning, scale, features)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="*", default=list(suites), help=f"some of: {', '.join(suites)}")
     parser.add_argument(
