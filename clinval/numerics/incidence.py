@@ -1,56 +1,101 @@
-"""Absolute risk from two cause-specific hazards: the sum over event times of S(u-) dH(u)."""
+"""Absolute risk from two cause-specific hazards: the sum over event times of S(u-) dH(u).
 
-from collections.abc import Sequence
+Stepping every patient through every event time would take time in proportion to n squared, and every refit would have
+to keep its steps. But over a run of times, both survival and risk are polynomials in the two relative hazards.
+"""
+
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
-from clinval.arrays import Floats
+from clinval.arrays import EMPTY, Floats, Ints
 from clinval.numerics.jit import kernel
 
-BLOCK = 64
-# Stepping every patient through every event time would take time in proportion to n squared. Over a run of
-# times, both survival and risk are polynomials in the two relative hazards. Where the run's cumulative hazard
-# is below 1/2, the terms past this degree add less than 1e-15.
-DEGREE, SMALL_HAZARD = 13, 0.5
-RUNS, SHORTEST_RUN = 16, 100
+BLOCK, SHORTEST_RUN = 64, 100
+# The terms past this degree add less than 1e-15 where the hazard over a run is small. For any patient they add less
+# than 1e-13 where each baseline grows by a small share only, since a large hazard has by then left few at risk.
+DEGREE, SMALL_HAZARD, SMALL_GROWTH = 13, 0.5, 0.125
+TERMS = (DEGREE + 1) * (DEGREE + 2) // 2
+FATAL_HAZARD = 37.0  # leaves a survival below 1e-16
+
+
+class Runs(NamedTuple):
+    """Each is kept as polynomials or, where these would not hold for every patient, as its steps."""
+
+    reached: Floats
+    """The two cumulative hazards at each one's start, and at the last one's end."""
+    from_start: Floats
+    """The polynomials from time zero to each one's end."""
+    own: Floats
+    steps: Floats
+    first_step: Ints
 
 
 @kernel
-def _step_through(event: Floats, other: Floats, first: Floats, second: Floats, surviving: Floats, risk: Floats) -> None:
-    """Where a patient's two increments add up to more than 1, they are scaled to add up to 1."""
+def _extend(terms: Floats, first: Floats, second: Floats, packed: Floats) -> None:
+    """`terms` has the coefficients of event^j other^k in survival and in risk, after an empty row and column.
+
+    `packed` gets them in the order in which `_leap` reads them.
+    """
     for u in range(len(first)):
-        if first[u] + second[u] > 0:
-            for i in range(len(event)):
-                own, both = event[i] * first[u], event[i] * first[u] + other[i] * second[u]
-                risk[i] += surviving[i] * own / max(both, 1.0)
-                surviving[i] *= max(1 - both, 0.0)
+        for j in range(DEGREE + 1, 0, -1):
+            for k in range(DEGREE + 2 - j, 0, -1):
+                terms[1, j, k] += first[u] * terms[0, j - 1, k]
+                terms[0, j, k] -= first[u] * terms[0, j - 1, k] + second[u] * terms[0, j, k - 1]
+    at = 0
+    for j in range(DEGREE + 1, 0, -1):
+        for k in range(DEGREE + 2 - j, 0, -1):
+            packed[0, at], packed[1, at] = terms[0, j, k], terms[1, j, k]
+            at += 1
 
 
-@kernel
-def _polynomials(first: Floats, second: Floats) -> Floats:
-    """The coefficients of event^j other^k in a run's survival, and in its risk."""
-    terms = np.zeros((2, DEGREE + 2, DEGREE + 2))  # row and column 0 stay empty, so that j - 1 always exists
+def _no_time() -> Floats:
+    terms = np.zeros((2, DEGREE + 2, DEGREE + 2))
     terms[0, 1, 1] = 1.0
-    for u in range(len(first)):
-        if first[u] + second[u] > 0:
-            for j in range(DEGREE + 1, 0, -1):
-                for k in range(DEGREE + 2 - j, 0, -1):
-                    terms[1, j, k] += first[u] * terms[0, j - 1, k]
-                    terms[0, j, k] -= first[u] * terms[0, j - 1, k] + second[u] * terms[0, j, k - 1]
     return terms
+
+
+def _cut(rises: Floats, reached: Floats, ends: Sequence[int]) -> Iterator[tuple[slice, bool]]:
+    """Each run, and whether its polynomials hold for every patient."""
+    # Only such a step can be scaled for a patient who is still there.
+    large = np.flatnonzero((rises * FATAL_HAZARD > reached[:, :-1]).any(axis=0))
+    large = np.append(large, rises.shape[1])
+    for start, end in pairwise([0, *ends]):
+        while start < end:
+            grown = (int(np.searchsorted(row, row[start] * (1 + SMALL_GROWTH), side="right")) - 1 for row in reached)
+            longest = min(end, int(large[np.searchsorted(large, start)]), *grown)
+            stop = max(longest, min(end, start + SHORTEST_RUN))
+            yield slice(start, stop), stop == longest
+            start = stop
+
+
+def _runs(rises: Floats, ends: Sequence[int]) -> tuple[Runs, list[int]]:
+    """Also the number of runs up to each end."""
+    reached = np.cumsum(np.column_stack([np.zeros(2), rises]), axis=1)
+    cut, so_far = list(_cut(rises, reached, ends)), _no_time()
+    (from_start, own), steps = np.zeros((2, len(cut), 2, TERMS)), [rises[:, :0]]
+    for number, (run, holds) in enumerate(cut):
+        _extend(so_far, rises[0, run], rises[1, run], from_start[number])
+        if holds:
+            _extend(_no_time(), rises[0, run], rises[1, run], own[number])
+        steps.append(rises[:, :0] if holds else rises[:, run])
+    edges, first_step = [0, *(run.stop for run, _ in cut)], np.cumsum([part.shape[1] for part in steps])
+    runs = Runs(reached.take(edges, axis=1), from_start, own, np.hstack(steps).T.copy(), first_step)
+    return runs, [edges.index(end) for end in ends]
 
 
 @kernel
 def _leap(event: Floats, other: Floats, terms: Floats, surviving: Floats, risk: Floats) -> None:
     values, inner = np.zeros((2, len(event))), np.empty(len(event))
     for which in range(2):
-        total = values[which]
-        for j in range(DEGREE + 1, 0, -1):
+        total, at = values[which], 0
+        for j in range(DEGREE + 1):
             for i in range(len(event)):
                 inner[i] = 0.0
-            for k in range(DEGREE + 2 - j, 0, -1):
-                term = terms[which, j, k]
+            for _ in range(j + 1):
+                term, at = terms[which, at], at + 1
                 for i in range(len(event)):
                     inner[i] = inner[i] * other[i] + term
             for i in range(len(event)):
@@ -61,47 +106,67 @@ def _leap(event: Floats, other: Floats, terms: Floats, surviving: Floats, risk: 
 
 
 @kernel
-def _run(
-    event: Floats, other: Floats, first: Floats, second: Floats, terms: Floats, surviving: Floats, risk: Floats
-) -> None:
-    """Take all patients through a run of times, in blocks of similar hazard."""
-    first_sum = second_sum = 0.0
-    for u in range(len(first)):
-        first_sum += first[u]
-        second_sum += second[u]
-    for start in range(0, len(event), BLOCK):
-        block, largest = slice(start, start + BLOCK), 0.0
-        for i in range(start, min(start + BLOCK, len(event))):
-            largest = max(largest, event[i] * first_sum + other[i] * second_sum)
-        if len(terms) and largest <= SMALL_HAZARD:
-            _leap(event[block], other[block], terms, surviving[block], risk[block])
-        else:
-            _step_through(event[block], other[block], first, second, surviving[block], risk[block])
+def _step_through(event: Floats, other: Floats, steps: Floats, surviving: Floats, risk: Floats) -> None:
+    """Where a patient's two increments add up to more than 1, they are scaled to add up to 1."""
+    for u in range(len(steps)):
+        first, second = steps[u, 0], steps[u, 1]
+        for i in range(len(event)):
+            own, both = event[i] * first, event[i] * first + other[i] * second
+            risk[i] += surviving[i] * own / max(both, 1.0)
+            surviving[i] *= max(1 - both, 0.0)
 
 
-class Incidence:
+@kernel
+def _follow(events: Floats, others: Floats, runs: Runs, count: int, risks: Floats) -> None:
+    """Through `count` runs, in blocks of patients. Each block begins with the longest leap that holds for it."""
+    first, second = runs.reached[0], runs.reached[1]
+    for start in range(0, len(events), BLOCK):
+        block = slice(start, start + BLOCK)
+        event, other, risk = events[block].copy(), others[block].copy(), risks[block]
+        surviving, passed = np.ones(len(event)), count
+        for i in range(len(event)):
+            while event[i] * first[passed] + other[i] * second[passed] > SMALL_HAZARD:
+                passed -= 1
+        if passed:
+            _leap(event, other, runs.from_start[passed - 1], surviving, risk)
+        for run in range(passed, count):
+            for i in range(len(event)):
+                is_left = event[i] * first[run] + other[i] * second[run] < FATAL_HAZARD
+                event[i], other[i] = event[i] * is_left, other[i] * is_left
+            steps = runs.steps[runs.first_step[run] : runs.first_step[run + 1]]
+            if len(steps):
+                _step_through(event, other, steps, surviving, risk)
+            else:
+                _leap(event, other, runs.own[run], surviving, risk)
+
+
+class Incidence(NamedTuple):
     """Two baselines' increments at the same times, ready to give any patients' risks."""
 
-    def __init__(self, first: Floats, second: Floats, ends: Sequence[int]) -> None:
-        """`ends` holds the number of times up to each horizon."""
-        self.first, self.second, self.ends = first, second, ends
-        length = -(-len(first) // RUNS) if len(first) >= RUNS * SHORTEST_RUN else len(first) + 1
-        self.runs = [slice(*run) for run in pairwise(sorted({0, *range(0, len(first), length), *ends}))]
-        self.terms = [
-            _polynomials(first[run], second[run]) if len(first) >= SHORTEST_RUN else np.zeros((0, 0, 0))
-            for run in self.runs
-        ]
+    first: Floats
+    second: Floats
+    ends: Sequence[int]
+    """The number of times up to each horizon."""
+    runs: Runs
+    run_counts: list[int]
 
-    def __call__(self, event: Floats, other: Floats) -> Floats:
-        """The risk at each horizon (rows) for each pair of relative hazards."""
-        order = np.argsort(event * self.first.sum() + other * self.second.sum())
-        event, other, surviving, risk = event[order], other[order], np.ones(len(order)), np.zeros(len(order))
-        risks = np.zeros((len(self.ends), len(order)))
-        for run, terms in zip(self.runs, self.terms, strict=True):
-            _run(event, other, self.first[run], self.second[run], terms, surviving, risk)
-            for row, end in zip(risks, self.ends, strict=True):
-                if end == run.stop:
-                    row[order] = risk
+    @classmethod
+    def of(cls, first: Floats, second: Floats, ends: Sequence[int]) -> "Incidence":
+        rising = np.flatnonzero(first + second)
+        runs = _runs(np.array([first.take(rising), second.take(rising)]), np.searchsorted(rising, ends).tolist())
+        return cls(first, second, ends, *runs)
+
+    def lightened(self) -> "Incidence":
+        return self._replace(first=EMPTY, second=EMPTY)
+
+    def risks(self, event: Floats, other: Floats, horizons: Sequence[int]) -> Floats:
+        """At the horizons with these numbers (rows), for each pair of relative hazards."""
+        first, second = self.runs.reached[:, -1]
+        order = np.argsort(event * first + other * second)
+        event, other, risks = event.take(order), other.take(order), np.empty((len(horizons), len(order)))
+        for row, horizon in zip(risks, horizons, strict=True):
+            _follow(event, other, self.runs, self.run_counts[horizon], risk := np.zeros(len(order)))
+            row[order] = risk
         return risks
 
 

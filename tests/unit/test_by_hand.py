@@ -93,7 +93,7 @@ def test_a_patient_drawn_twice_is_two_tied_events(efron, hazard):
 def test_cause_specific_increments_past_one_are_scaled():
     relative, first, second = floats(1, 4), floats(0.1, 0.2), floats(0.1, 0.2)
     # For the second patient the increments are 0.4 + 0.4, then 0.8 + 0.8, which is scaled to 0.5 + 0.5.
-    early, late = Incidence(first, second, [1, 2])(relative, relative)
+    early, late = Incidence.of(first, second, [1, 2]).risks(relative, relative, [0, 1])
     assert [*early, *late] == close([0.1, 0.4, 0.1 + 0.8 * 0.2, 0.4 + 0.2 * 0.5])
     assert count_scaled(relative, relative, first, second) == 1
 
@@ -103,7 +103,22 @@ def test_the_polynomial_shortcut_equals_the_plain_sum():
     (event, other), (first, second) = np.exp(random.normal(0, 1.3, (2, 700))), random.exponential(1e-4, (2, 3000))
     own, both = event[:, None] * first, event[:, None] * first + other[:, None] * second
     expected = (own * np.cumprod(1 - both, axis=1) / (1 - both)).cumsum(axis=1)[:, [1233, -1]].T
-    assert Incidence(first, second, [1234, 3000])(event, other) == close(expected, 1e-12)
+    assert Incidence.of(first, second, [1234, 3000]).risks(event, other, [0, 1]) == close(expected, 1e-12)
+
+
+@pytest.mark.parametrize("share_competing", [0, 0.002, 0.4])
+def test_a_refit_keeps_few_steps_and_still_gives_any_risk(share_competing):
+    random, times = np.random.default_rng(2), 40_000
+    event, other = np.exp(np.r_[random.normal(0, 4, (130, 2)), [[300, 0], [0, 300], [-300, -300]]].T)
+    # One event at each time, among ever fewer patients, so that the last steps are large.
+    rises, competes = random.poisson(1, times) / np.arange(times, 0, -1), random.random(times) < share_competing
+    first, second = rises * ~competes, rises * competes
+    own, both = event[:, None] * first, event[:, None] * first + other[:, None] * second
+    before = np.cumprod(np.c_[np.ones(len(event)), np.maximum(1 - both[:, :-1], 0)], axis=1)
+    expected = (before * own / np.maximum(both, 1)).cumsum(axis=1)[:, [9999, -1]].T
+    kept = Incidence.of(first, second, [0, 10_000, times]).lightened()
+    assert kept.risks(event, other, [1, 2]) == close(expected, 1e-12)
+    assert not kept.risks(event, other, [0]).any() and len(kept.runs.steps) < times / 5
 
 
 def test_an_undefined_value_drops_its_resample():

@@ -60,14 +60,17 @@ class StepwiseRule(TwoHazards):
     incidences: tuple[Incidence, ...]
 
     def risks(self, stratum: int, event: Floats, other: Floats, at: Sequence[float]) -> Floats:
-        return self.incidences[stratum](event, other)[[self.horizons.index(time) for time in at]]
+        return self.incidences[stratum].risks(event, other, [self.horizons.index(time) for time in at])
+
+    def lightened(self) -> Self:
+        return replace(self, incidences=tuple(own.lightened() for own in self.incidences))
 
     def refuse_targets(self, at: Sequence[float]) -> None:
         refuse_horizons(at, self.horizons, ())
 
     def with_round_centres(self) -> Self:
         first, second = (np.exp(round(e.centre) - e.centre) for e in self.equations)
-        moved = tuple(Incidence(own.first * first, own.second * second, own.ends) for own in self.incidences)
+        moved = tuple(Incidence.of(own.first * first, own.second * second, own.ends) for own in self.incidences)
         return replace(super().with_round_centres(), incidences=moved)
 
     def shareable(self, matrix: Matrix) -> tuple[Rule, float]:
@@ -155,7 +158,9 @@ class CauseSpecific(CoxRegression):
             ]
             equations.append(equation._replace(hazard=steps.cumulative(self.at, data.strata)))
         ends = np.searchsorted(self.event_times, self.at, side="right").tolist()
-        return StepwiseRule(tuple(equations), self.at, tuple(Incidence(first, second, ends) for first, second in rises))
+        return StepwiseRule(
+            tuple(equations), self.at, tuple(Incidence.of(first, second, ends) for first, second in rises)
+        )
 
     def shareable(self, rule: Rule, parts: Sequence[DataSets], matrix: Matrix, least: int) -> tuple[Rule, float]:
         assert isinstance(rule, StepwiseRule)
@@ -188,7 +193,9 @@ class CauseSpecific(CoxRegression):
         is_sound = hazards.shape[:2] == (2, strata) and hazards.min() >= 0
         require(is_sound, "the baseline hazard is negative, or is not that of the strata")
         if stored.curves is None:
-            incidences = tuple(Incidence(first, second, [len(first)]) for first, second in zip(*hazards, strict=True))
+            incidences = tuple(
+                Incidence.of(first, second, [len(first)]) for first, second in zip(*hazards, strict=True)
+            )
             totals = tuple(e._replace(hazard=e.hazard.sum(axis=1, keepdims=True)) for e in equations)
             return StepwiseRule(totals, horizons, incidences)
         curves = tuple(restored_pieces(curve, 2, horizons[-1]) for curve in stored.curves)
