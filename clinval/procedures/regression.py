@@ -41,12 +41,12 @@ class RegressionProcedure(Procedure):
             else self.learner
         )
 
-    def data_sets(self, training: Training, columns: Flags | None = None) -> list[DataSets]:
+    def data_sets(self, training: Training, columns: Flags | None = None) -> Iterator[DataSets]:
         """For each of the learner's likelihoods. Those of only some `columns` are for a plain fit."""
         completed, learner = self.imputation.complete(training), self.learner if columns is None else self.unpenalised
         if completed.fillings:
             learner = learner.on(completed.response, completed.patients.matrix.strata)
-        return [DataSets(learner, completed, self.scaling, part, columns) for part in range(learner.parts)]
+        return (DataSets(learner, completed, self.scaling, part, columns) for part in range(learner.parts))
 
     def fit(self, training: Training, like: Fitted | None = None) -> Fitted:
         if self.recipe not in training.done:
@@ -55,7 +55,7 @@ class RegressionProcedure(Procedure):
         return fitted
 
     def _fit(self, training: Training, like: Fitted | None) -> Fitted:
-        parts, estimations, coefficients = self.data_sets(training), [], []
+        parts, estimations, coefficients = list(self.data_sets(training)), [], []
         separated, deficient = set[str](), set[str]()
         for data in parts:
             start = like.estimations[data.part].start if like else data.first.origin
@@ -131,7 +131,7 @@ class RegressionProcedure(Procedure):
         return sum(data.first.criterion(estimation.fit.coefficients) for data, estimation in parts)
 
     def shareable(self, final: Fitted, training: Training, least: int) -> tuple[Rule, float]:
-        parts = self.data_sets(training)
+        parts = list(self.data_sets(training))
         return parts[0].learner.shareable(final.rule, parts, self.patients.completed(final.imputer), least)
 
     def doubts(self, final: Fitted, hides_counts: bool) -> Iterator[str]:

@@ -31,7 +31,7 @@ def procedure_of(data, *arguments, **options):
 
 
 def problem_of(procedure, counts):
-    return procedure.data_sets(Training(counts, RandomStreams(1)))[0].first
+    return next(procedure.data_sets(Training(counts, RandomStreams(1)))).first
 
 
 def with_gaps(births):
