@@ -106,7 +106,8 @@ def _match(known: Floats, y: Floats, unknown: Floats, random: RandomState) -> In
     wanted += 1e-7 * random.random_sample(len(wanted))
     # The nearest run of five starts where its ends are about as far from the wanted value as each other.
     ascending = fitted[order]
-    first = np.searchsorted((ascending[:-donors] + ascending[donors:]) / 2, wanted)
+    first, rising = np.empty(len(wanted), np.int64), np.argsort(wanted)  # a search in order stays in the cache
+    first[rising] = np.searchsorted((ascending[:-donors] + ascending[donors:]) / 2, wanted[rising])
     return np.asarray(order[first + random.randint(donors, size=len(wanted))])
 
 
