@@ -3,47 +3,51 @@
 import numpy as np
 
 from clinval.arrays import Floats, Ints
-from clinval.measures.ranking import TIE, Groups, ratio
+from clinval.measures.ranking import TIE, Groups
+from clinval.numerics.algebra import total
 from clinval.numerics.jit import kernel
 
 ACCURACY = ("sensitivity", "specificity", "ppv", "npv")
 
 
+@kernel
 def net_benefit(treated: Floats, cases: Floats, size: float, thresholds: Floats) -> Floats:
-    return np.asarray((cases - (treated - cases) * thresholds / (1 - thresholds)) / size)
+    benefit = np.empty(len(thresholds))
+    for k, threshold in enumerate(thresholds):
+        benefit[k] = (cases[k] - (treated[k] - cases[k]) * threshold / (1 - threshold)) / size
+    return benefit
 
 
 @kernel
 def at_or_above(risk: Floats, weights: Floats, thresholds: Floats) -> Floats:
     """The weight at or above each threshold. Risks and thresholds ascend."""
-    totals, total, i = np.empty(len(thresholds)), 0.0, len(risk) - 1
+    totals, above, i = np.empty(len(thresholds)), 0.0, len(risk) - 1
     for k in range(len(thresholds) - 1, -1, -1):
         while i >= 0 and risk[i] >= thresholds[k] - TIE:
-            total += weights[i]
+            above += weights[i]
             i -= 1
-        totals[k] = total
+        totals[k] = above
     return totals
 
 
+@kernel
 def binary_benefit(groups: Groups, thresholds: Floats) -> Floats:
-    treated, cases = (at_or_above(groups.value, weights, thresholds) for weights in (groups.counts, groups.cases))
-    return net_benefit(treated, cases, groups.counts.sum(), thresholds)
+    treated = at_or_above(groups.value, groups.counts, thresholds)
+    return net_benefit(treated, at_or_above(groups.value, groups.cases, thresholds), total(groups.counts), thresholds)
 
 
-def accuracy(groups: Groups, thresholds: Floats) -> list[float]:
+@kernel
+def accuracy(groups: Groups, thresholds: Floats) -> Floats:
     """The measures of ACCURACY at each threshold in turn."""
-    cuts = np.concatenate(([-np.inf], thresholds))
-    (cases, *true), (controls, *false) = (at_or_above(groups.value, w, cuts).tolist() for w in groups[-2:])
-    return [
-        measure
-        for tp, fp in zip(true, false, strict=True)
-        for measure in (
-            ratio(tp, cases),
-            ratio(controls - fp, controls),
-            ratio(tp, tp + fp),
-            ratio(controls - fp, controls - fp + cases - tp),
-        )
-    ]
+    found, below = np.empty(len(ACCURACY) * len(thresholds)), 0
+    for k, threshold in enumerate(thresholds):
+        while below < len(groups.value) and groups.value[below] < threshold - TIE:
+            below += 1
+        tp, fn = total(groups.cases[below:]), total(groups.cases[:below])
+        fp, tn = total(groups.controls[below:]), total(groups.controls[:below])
+        for place, share in enumerate((tp / (tp + fn), tn / (tn + fp), tp / (tp + fp), tn / (tn + fn))):
+            found[len(ACCURACY) * k + place] = share
+    return found
 
 
 @kernel

@@ -8,7 +8,7 @@ import numpy as np
 from clinval.arrays import EMPTY, Floats
 from clinval.measures.ranking import Groups, counted_quantiles
 from clinval.measures.registry import DISTANCES
-from clinval.numerics.algebra import linear_predictor
+from clinval.numerics.algebra import add_product
 from clinval.numerics.likelihood import Fit, Likelihood
 from clinval.numerics.splines import place_knots, spline_basis
 
@@ -24,11 +24,10 @@ class Recalibration(NamedTuple):
     knots: Floats
     leading: int
     fit: Fit
-    fitted: Floats
 
     @property
     def slope(self) -> float:
-        return np.nan if self.fit.aliased.any() else float(self.fit.coefficients[self.leading] / self.scale)
+        return np.nan if np.count_nonzero(self.fit.aliased) else float(self.fit.coefficients[self.leading] / self.scale)
 
     @property
     def slope_error(self) -> float:
@@ -36,11 +35,10 @@ class Recalibration(NamedTuple):
             return np.nan
         return float(np.sqrt(np.linalg.inv(self.fit.information)[-1, -1]) / self.scale)
 
-    def basis(self, link: Floats) -> Floats:
-        return spline_basis((link - self.centre) / self.scale, self.knots, self.leading)
-
     def at(self, link: Floats) -> Floats:
-        return linear_predictor(self.basis(link), self.fit.coefficients, np.zeros(len(link)))
+        basis, fitted = spline_basis(link, self.knots, self.leading, self.centre, self.scale), np.zeros(len(link))
+        add_product(basis, self.fit.coefficients, 0, fitted)
+        return fitted
 
 
 def recalibrate(likelihood: Likelihood, link: Floats, groups: Groups, knots: int = 0) -> Recalibration:
@@ -48,13 +46,11 @@ def recalibrate(likelihood: Likelihood, link: Floats, groups: Groups, knots: int
     centre, scale = float(groups.link[len(groups.link) // 2]), float(groups.link[-1] - groups.link[0]) / 4
     scale = scale or np.inf  # a constant prediction becomes a column of zeros, which the fit reports as aliased
     placed = place_knots(groups.link, groups.counts, knots) if knots and len(link) >= FEWEST_FOR_A_SPLINE else EMPTY
-    placed = (placed - centre) / scale if len(placed) >= 3 else EMPTY
-    leading, zeros = int(not likelihood.has_baseline), np.zeros(len(link))
-    x = spline_basis((link - centre) / scale, placed, leading)
+    placed, leading = placed if len(placed) >= 3 else EMPTY, int(not likelihood.has_baseline)
+    x = spline_basis(link, placed, leading, centre, scale)
     start = np.zeros(len(x))
     start[:leading], start[leading] = centre, scale if scale < np.inf else 0
-    fit = likelihood.fit(x, zeros, start)
-    return Recalibration(centre, scale, placed, leading, fit, linear_predictor(x, fit.coefficients, zeros))
+    return Recalibration(centre, scale, placed, leading, likelihood.fit(x, np.zeros(len(link)), start))
 
 
 def fit_intercept(likelihood: Likelihood, link: Floats) -> Fit:

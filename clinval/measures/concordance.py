@@ -95,10 +95,11 @@ class Pairs(NamedTuple):
 @kernel
 def _outlasting(sets: RiskSets) -> tuple[Ints, Ints, Floats]:
     size = len(sets.weights)
-    before, total = np.empty(size), 0.0
-    for i in range(size):
-        before[i] = total * sets.continues[i]
-        total = before[i] + sets.weights[i]
+    before = np.empty(size)
+    for stratum in range(len(sets.strata) - 1):
+        total = 0.0
+        for i in range(np.uint64(sets.strata[stratum]), np.uint64(sets.strata[stratum + 1])):
+            before[i], total = total, total + sets.weights[i]
     positions, later, comparable, found = np.empty(size, np.int64), np.empty(size, np.int64), np.empty(size), 0
     for k in range(len(sets.first)):
         for position in range(sets.first[k], sets.end[k]):
@@ -131,7 +132,8 @@ def survival_influence(sets: RiskSets, ranked: Ranked) -> Floats:
         return _earlier(rank[pairs.positions], deaths, rank, starts, int(rank.max()) + 1)
 
     concordant = among_earlier_events(ranked.distinct - 1 - ranked.rank[sets.rows])
-    comparable = 2 * among_earlier_events(np.cumsum(sets.continues == 0))  # a stratum's patients all tie
+    stratum = np.searchsorted(sets.strata, np.arange(len(sets.rows)), side="right")
+    comparable = 2 * among_earlier_events(stratum)  # a stratum's patients all tie
     concordant[pairs.positions] += pairs.concordant
     comparable[pairs.positions] += pairs.comparable
     return _influence(concordant, comparable)

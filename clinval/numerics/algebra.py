@@ -10,10 +10,9 @@ from clinval.numerics.jit import exact_kernel, inlined, kernel
 
 # A kernel passes np.int64(0) and np.bool_(True) to another, since a bare constant would compile a copy of its own.
 Position = int | np.int64
-Switch = bool | np.bool_
 
 CHUNK = 512  # patients handled at a time, so that the work stays in the processor's cache
-SINGULAR = 1e-10
+SINGULAR, LARGEST_POWER = 1e-10, 700.0
 NEWTON_STEPS = 12
 # Newton's method squares its error, so the estimate after a step this small is good to about ten digits.
 NEWTON_TOLERANCE = 1e-5
@@ -22,7 +21,7 @@ NEWTON_TOLERANCE = 1e-5
 @kernel
 def exp(value: float) -> float:
     """exp to within a few units in the last place. The C library's version would stop loops from vectorising."""
-    value = -700.0 if value < -700.0 else 700.0 if value > 700.0 else value
+    value = -LARGEST_POWER if value < -LARGEST_POWER else LARGEST_POWER if value > LARGEST_POWER else value
     power = np.floor(value * 1.4426950408889634 + 0.5)
     rest = value - power * 0.6931471805599453
     series = 1 / 39916800 + rest * (1 / 479001600)
@@ -32,11 +31,19 @@ def exp(value: float) -> float:
     return float(series * np.int64((np.int64(np.int32(power)) + 1023) << 52).view(np.float64))
 
 
+@kernel
+def total(values: Floats) -> float:
+    found = 0.0
+    for i in range(len(values)):
+        found += values[i]
+    return found
+
+
 @exact_kernel
-def add_product(x: Floats, coefficients: Floats, start: Position, total: Floats) -> None:
-    """Add x'b to `total`, for the patients from `start` on."""
-    for first in range(0, len(total), CHUNK):
-        part = total[first : first + CHUNK]
+def add_product(x: Floats, coefficients: Floats, start: Position, sums: Floats) -> None:
+    """Add x'b to `sums`, for the patients from `start` on."""
+    for first in range(0, len(sums), CHUNK):
+        part = sums[first : first + CHUNK]
         for j in range(len(coefficients)):
             column, coefficient = x[j, start + first :], coefficients[j]
             for i in range(len(part)):
@@ -44,19 +51,19 @@ def add_product(x: Floats, coefficients: Floats, start: Position, total: Floats)
 
 
 def linear_predictor(x: Floats, coefficients: Floats, offset: Floats) -> Floats:
-    total = offset.copy()
-    add_product(x, coefficients, 0, total)
-    return total
+    predictor = offset.copy()
+    add_product(x, coefficients, 0, predictor)
+    return predictor
 
 
 @kernel
 def add_sums(x: Floats, start: Position, weights: Floats, sums: Floats) -> None:
     """Add Xw to `sums`, for the patients from `start` on."""
     for j in range(len(sums)):
-        column, total = x[j, start:], 0.0
+        column, own = x[j, start:], 0.0
         for i in range(len(weights)):
-            total += column[i] * weights[i]
-        sums[j] += total
+            own += column[i] * weights[i]
+        sums[j] += own
 
 
 @kernel

@@ -9,7 +9,7 @@ import numpy as np
 
 from clinval.arrays import EMPTY, Floats
 from clinval.numerics.algebra import (
-    Switch,
+    LARGEST_POWER,
     add_cross_products,
     add_product,
     add_sums,
@@ -18,11 +18,12 @@ from clinval.numerics.algebra import (
     linear_predictor,
     newton,
 )
-from clinval.numerics.jit import kernel
+from clinval.numerics.jit import exact_kernel, kernel
 from clinval.numerics.likelihood import Likelihood
 from clinval.numerics.risk_sets import RiskSets
 
 COXPH_STEPS = 20
+IN_CACHE = 100_000  # numbers
 
 
 class CoxData(NamedTuple):
@@ -34,21 +35,22 @@ class CoxData(NamedTuple):
     """Fine-Gray: G(t-) at each step."""
 
 
-@kernel
+@exact_kernel  # a sum that is fused with its product takes twice as long to reach the next patient
 def _step_sums(data: CoxData, risk: Floats, values: Floats, running: Floats, at_risk: Floats, dying: Floats) -> None:
     """At each step, the sum of risk times value among those at risk, and among those with the event.
 
     `running` is room to work in, one longer than `risk`. Fresh memory for each call would cost more than the sums.
     """
-    sets, total = data.sets, 0.0
+    sets, through = data.sets, running[1:]
     running[0] = 0.0
-    for i in range(len(risk)):
-        total = total * sets.continues[i] + risk[i] * values[i]
-        running[i + 1] = total
+    for stratum in range(len(sets.strata) - 1):
+        total = 0.0
+        for i in range(np.uint64(sets.strata[stratum]), np.uint64(sets.strata[stratum + 1])):
+            total += risk[i] * values[i]
+            through[i] = total
     for k in range(len(at_risk)):
-        first = np.uint64(sets.first[k])
         at_risk[k] = running[np.uint64(sets.end[k])]
-        dying[k] = at_risk[k] - running[first] * sets.continues[first]
+        dying[k] = at_risk[k] - running[np.uint64(sets.first[k])] * sets.follows[k]
     if len(data.lingering):
         running[len(risk)] = 0.0
         for i in range(len(risk) - 1, -1, -1):
@@ -58,11 +60,11 @@ def _step_sums(data: CoxData, risk: Floats, values: Floats, running: Floats, at_
 
 
 @kernel
-def _hazards(data: CoxData, relative: Floats, with_logs: Switch, running: Floats, sums: Floats) -> None:
+def _hazards(data: CoxData, relative: Floats, running: Floats, sums: Floats) -> None:
     """Turn linear predictors into relative risks, and fill `sums` with sums over each step's tied events.
 
     The m-th of d tied events has the denominator D = at risk - f * dying, where f is m / d under Efron and zero
-    under Breslow. The rows get the sums of 1/D, f/D, 1/D^2, f/D^2, f^2/D^2 and log D, each at the events' mean weight.
+    under Breslow. The rows get the sums of 1/D, f/D, 1/D^2, f/D^2 and f^2/D^2, each at the events' mean weight.
     """
     sets, steps, at_risk, dying = data.sets, len(data.sets.deaths), sums[0], sums[1]
     for i in range(len(relative)):
@@ -72,7 +74,6 @@ def _hazards(data: CoxData, relative: Floats, with_logs: Switch, running: Floats
         ties = sets.ties[k] if data.efron else 1.0
         inverse, stride = 1 / at_risk[k], 1 / ties
         plain, shared, square, shared_square, twice_shared = inverse, 0.0, inverse * inverse, 0.0, 0.0
-        logs = np.log(at_risk[k]) if with_logs else 0.0
         for m in range(1, int(ties)):
             share = m * stride
             inverse = 1 / (at_risk[k] - share * dying[k])
@@ -81,27 +82,36 @@ def _hazards(data: CoxData, relative: Floats, with_logs: Switch, running: Floats
             square += inverse * inverse
             shared_square += share * inverse * inverse
             twice_shared += share * share * inverse * inverse
-            if with_logs:
-                logs -= np.log(inverse)
         each = sets.deaths[k] * stride
         sums[0, k], sums[1, k], sums[2, k] = each * plain, each * shared, each * square
-        sums[3, k], sums[4, k], sums[5, k] = each * shared_square, each * twice_shared, each * logs
+        sums[3, k], sums[4, k] = each * shared_square, each * twice_shared
+
+
+@kernel
+def _log_denominators(data: CoxData, at_risk: Floats, dying: Floats) -> float:
+    total = 0.0
+    for k in range(len(at_risk)):
+        ties = data.sets.ties[k] if data.efron else 1.0
+        for m in range(int(ties)):
+            total += data.sets.deaths[k] / ties * np.log(at_risk[k] - m / ties * dying[k])
+    return total
 
 
 @kernel
 def _exposure(data: CoxData, full: Floats, spared: Floats, room: Floats) -> Floats:
     """Each patient's sum of `full` over their steps at risk, less `spared` at the step of their own event."""
-    sets, size, total = data.sets, len(data.sets.weights), 0.0
+    sets, size = data.sets, len(data.sets.weights)
     for i in range(size + 1):
         room[i] = 0.0
     for k in range(len(full)):
         room[np.uint64(sets.end[k])] += full[k] - spared[k]
-        room[np.uint64(sets.first[k])] += spared[k] * sets.continues[np.uint64(sets.first[k])]
+        room[np.uint64(sets.first[k])] += spared[k] * sets.follows[k]
     exposure = room[1:]
-    for i in range(size - 1, -1, -1):
-        total += exposure[np.uint64(i)]
-        exposure[np.uint64(i)] = total
-        total *= sets.continues[np.uint64(i)]
+    for stratum in range(len(sets.strata) - 1):
+        total = 0.0
+        for i in range(sets.strata[stratum + 1] - 1, sets.strata[stratum] - 1, -1):
+            total += exposure[np.uint64(i)]
+            exposure[np.uint64(i)] = total
     if len(data.lingering):
         k, total = 0, 0.0
         for i in range(size):
@@ -113,7 +123,7 @@ def _exposure(data: CoxData, full: Floats, spared: Floats, room: Floats) -> Floa
 
 
 Room = tuple[Floats, Floats, Floats]
-"""Three rows with a place for each patient and one more; the steps' six sums; two sums for each coefficient."""
+"""Three rows with a place for each patient and one more; the steps' five sums; two sums for each coefficient."""
 
 
 @kernel
@@ -126,7 +136,7 @@ def _derivatives(
     for i in range(len(risk)):
         risk[i] = offset[i]
     add_product(x, coefficients, start, risk)
-    _hazards(data, risk, np.bool_(False), room[1], sums)
+    _hazards(data, risk, room[1], sums)
     expected = _exposure(data, sums[0], sums[1], room[2])
     for i in range(len(risk)):
         risk[i] *= sets.weights[i]
@@ -177,14 +187,14 @@ class Cox(Likelihood):
 
     def _work(self, coefficients: int) -> tuple[CoxData, Room]:
         steps = len(self.sets.deaths)
-        return self.data, (np.empty((3, len(self.rows) + 1)), np.empty((6, steps)), np.empty((2, coefficients, steps)))
+        return self.data, (np.empty((3, len(self.rows) + 1)), np.empty((5, steps)), np.empty((2, coefficients, steps)))
 
     def _room(self) -> Floats:
         return np.empty(len(self.rows) + 1)
 
-    def _hazards(self, predictor: Floats, with_logs: bool = False) -> tuple[Floats, Floats]:
-        relative, sums = predictor.copy(), np.empty((6, len(self.sets.deaths)))
-        _hazards(self.data, relative, with_logs, self._room(), sums)
+    def _hazards(self, predictor: Floats) -> tuple[Floats, Floats]:
+        relative, sums = predictor.copy(), np.empty((5, len(self.sets.deaths)))
+        _hazards(self.data, relative, self._room(), sums)
         return relative, sums
 
     def derivatives(
@@ -194,16 +204,18 @@ class Cox(Likelihood):
 
     def deviance(self, x: Floats, offset: Floats, coefficients: Floats) -> float:
         predictor = linear_predictor(x, coefficients, offset)
-        return float(2 * (self._hazards(predictor, with_logs=True)[1][5].sum() - self.sets.events @ predictor))
+        at_risk, dying = self.step_sums(np.exp(predictor.clip(-LARGEST_POWER, LARGEST_POWER)), self.weights)
+        return float(2 * (_log_denominators(self.data, at_risk, dying) - self.sets.events @ predictor))
 
     def tuning_deviances(self, x: Floats, offset: Floats, fits: Floats) -> Floats:
         """As in cv.glmnet: from the saturated model, by Breslow's method whatever the fit uses."""
-        deviances, deaths = np.empty(len(fits)), self.sets.deaths
-        for k, coefficients in enumerate(fits):
-            predictor = linear_predictor(x, coefficients, offset)
-            at_risk = self.step_sums(np.exp(predictor), self.weights)[0]
-            deviances[k] = 2 * (deaths @ np.log(at_risk / deaths) - self.sets.events @ predictor)
-        return deviances
+        deaths, events, logs = self.sets.deaths, self.sets.events, []
+        room, (at_risk, dying), at_once = self._room(), np.empty((2, len(deaths))), 1 + IN_CACHE // len(offset)
+        for first in range(0, len(fits), at_once):
+            for predictor in fits[first : first + at_once] @ x + offset:
+                _step_sums(self.data, np.exp(predictor, out=predictor), self.weights, room, at_risk, dying)
+                logs.append(deaths @ np.log(at_risk))
+        return np.asarray(2 * (np.array(logs) - deaths @ np.log(deaths) - fits @ (x @ events) - offset @ events))
 
     def effective_size(self) -> float:
         return float(self.sets.deaths.sum())

@@ -39,7 +39,7 @@ def _derivatives(
             odds_against = exp(-predictor[i])
             risk = 1 / (1 + odds_against)
             residual[i] = weights[i] * (y[i] - risk)
-            variance[i] = weights[i] * risk / (1 + 1 / odds_against)
+            variance[i] = weights[i] * risk * (odds_against * risk)
         add_sums(x, start, residual, gradient)
         if second:
             add_cross_products(x, start, variance, information)
@@ -52,10 +52,20 @@ def _newton(x: Floats, offset: Floats, data: tuple[Floats, Floats], start: Float
 
 
 @kernel
+def _log1p(value: float) -> float:
+    """For a value from 0 to 1, as 2 artanh(value / (2 + value)). The C library's version would not vectorise."""
+    ratio, series = value / (2 + value), 0.0
+    for odd in range(31, 0, -2):
+        series = 1 / odd + ratio * ratio * series
+    return 2 * ratio * series
+
+
+@kernel
 def _deviance(predictor: Floats, y: Floats, weights: Floats) -> float:
     total = 0.0
     for i in range(len(y)):
-        total += weights[i] * (max(predictor[i], 0.0) - y[i] * predictor[i] + np.log(1 + np.exp(-abs(predictor[i]))))
+        own = predictor[i]
+        total += weights[i] * ((1 - y[i]) * own if own > 0 else -y[i] * own) + weights[i] * _log1p(exp(-abs(own)))
     return 2 * total
 
 

@@ -19,10 +19,12 @@ class RiskSets(NamedTuple):
     """Each one's count times their sampling weight."""
     events: Floats
     """The weight of a patient who had the event, and zero for the others."""
-    continues: Floats
-    """Zero where a stratum starts, and one elsewhere."""
+    strata: Ints
+    """The position at which each starts, and then the number of patients."""
     first: Ints
     end: Ints
+    follows: Floats
+    """Zero where a step's events are the first of their stratum, and one elsewhere."""
     deaths: Floats
     """The weight of a step's events."""
     ties: Floats
@@ -32,16 +34,17 @@ class RiskSets(NamedTuple):
 @kernel
 def _risk_sets(
     order: Ints, patients: tuple[Floats, Flags, Ints, Floats], counts: Floats, whole: Ints, real: Floats
-) -> tuple[int, int]:
-    """Fill the fields of RiskSets into the rows of `whole` and `real`, and count the patients and the steps."""
-    rows, first, end = whole[0], whole[1], whole[2]
-    weights, events, continues, deaths, ties = real[0], real[1], real[2], real[3], real[4]
+) -> tuple[int, int, int]:
+    """Fill the fields of RiskSets into the rows of `whole` and `real`, and count the patients, steps and strata."""
+    rows, first, end, starts = whole[0], whole[1], whole[2], whole[3]
+    weights, events, follows, deaths, ties = real[0], real[1], real[2], real[3], real[4]
     times, had_event, strata, sampling = patients
     size, kept = 0, rows  # each place is read before its row is written over it
     for i in range(len(order)):
         kept[size] = i
         size += counts[np.uint64(order[i])] > 0
     steps, stratum, open_time, begun, dead, copies = 0, -1, -1.0, 0, 0.0, 0.0
+    started = 0
     for position in range(size):
         at = np.uint64(kept[position])
         time, happened = times[at], had_event[at]
@@ -49,16 +52,19 @@ def _risk_sets(
         count = counts[np.uint64(order[at])]
         weights[position] = count * sampling[at] if len(sampling) else count
         events[position] = weights[position] * happened
-        continues[position] = strata[at] == stratum
+        if strata[at] != stratum:
+            starts[started], started, stratum, open_time = position, started + 1, strata[at], -1.0
         # Written without branches, which the processor could not predict: a patient without the event writes to
         # the next step's slot, and that step's first event overwrites it.
-        tied = (time == open_time) & (strata[at] == stratum)
+        tied = time == open_time
         begun, dead = begun if tied else position, dead * tied + events[position]
         copies, slot = copies * tied + count * happened, np.uint64(steps - tied)
         first[slot], end[slot], deaths[slot], ties[slot] = begun, position + 1, dead, copies
+        follows[slot] = begun > starts[np.uint64(started - 1)]
         steps += happened & ~tied
-        stratum, open_time = strata[at], time if happened else -1.0
-    return size, steps
+        open_time = time if happened else -1.0
+    starts[started] = size
+    return size, steps, started
 
 
 class Timeline:
@@ -70,10 +76,10 @@ class Timeline:
         self.sorted = time[self.order], had_event[self.order], strata[self.order], sampling
 
     def risk_sets(self, counts: Floats) -> RiskSets:
-        whole, real = np.empty((3, len(counts) + 1), np.int64), np.empty((5, len(counts) + 1))
-        size, steps = _risk_sets(self.order, self.sorted, counts, whole, real)
-        (weights, events, continues), (first, end) = real[:3, :size], whole[1:, :steps]
-        return RiskSets(whole[0, :size], weights, events, continues, first, end, real[3, :steps], real[4, :steps])
+        whole, real = np.empty((4, len(counts) + 1), np.int64), np.empty((5, len(counts) + 1))
+        size, steps, strata = _risk_sets(self.order, self.sorted, counts, whole, real)
+        by_step = whole[1, :steps], whole[2, :steps], real[2, :steps], real[3, :steps], real[4, :steps]
+        return RiskSets(whole[0, :size], real[0, :size], real[1, :size], whole[3, : strata + 1], *by_step)
 
 
 @kernel

@@ -3,6 +3,7 @@
 import numpy as np
 
 from clinval.arrays import Floats
+from clinval.numerics.algebra import total
 from clinval.numerics.jit import exact_kernel
 
 HEAVY_TIE = 0.05
@@ -12,13 +13,10 @@ SMALL_SAMPLE = 100
 @exact_kernel
 def quantiles(values: Floats, counts: Floats, probabilities: Floats) -> Floats:
     """R's type-7 quantiles of ascending values that each occur `counts` times, at ascending probabilities."""
-    total = 0.0
-    for count in counts:
-        total += count
-    found = np.empty(len(probabilities))
+    size, found = total(counts), np.empty(len(probabilities))
     at, passed = 0, counts[0]
     for k in range(len(probabilities)):
-        position = (total - 1) * probabilities[k]
+        position = (size - 1) * probabilities[k]
         while passed <= position and at + 1 < len(values):
             at += 1
             passed += counts[at]
@@ -33,13 +31,13 @@ def place_knots(values: Floats, counts: Floats, wanted: int) -> Floats:
     if len(values) <= wanted + 2:
         return values[1:-1]
     # A heavy tie at either end puts a knot on the next value, and the other knots come from the values beyond it.
-    total = counts.sum()
-    low, high = counts[0] / total >= HEAVY_TIE, counts[-1] / total >= HEAVY_TIE
-    if (low or high) and counts[1:-1].max() / total >= HEAVY_TIE:
+    everyone = total(counts)
+    low, high = bool(counts[0] / everyone >= HEAVY_TIE), bool(counts[-1] / everyone >= HEAVY_TIE)
+    if (low or high) and counts[1:-1].max() / everyone >= HEAVY_TIE:
         low = high = False
     rest = slice(2 if low else 0, -2 if high else None)
-    free, tail = wanted - int(low) - int(high), 0.1 if wanted == 3 else 0.05 if wanted <= 6 else 0.025
-    first, size = tail if free > 2 else 0.5, float(counts[rest].sum())
+    free, tail = wanted - low - high, 0.1 if wanted == 3 else 0.05 if wanted <= 6 else 0.025
+    first, size = tail if free > 2 else 0.5, total(counts[rest])
     probabilities = [first + k * (1 - tail - first) / max(free - 1, 1) for k in range(free)]
     knots = quantiles(values[rest], counts[rest], np.array(probabilities)).tolist()
     if len(set(knots)) < min(free, 3):
@@ -50,22 +48,22 @@ def place_knots(values: Floats, counts: Floats, wanted: int) -> Floats:
     return np.array(sorted({*knots, *([values[1]] if low else []), *([values[-2]] if high else [])}))
 
 
-def spline_basis(x: Floats, knots: Floats, leading: int) -> Floats:
-    """`leading` rows of ones, then x, then a cubic term for each knot but the last two."""
+def spline_basis(x: Floats, knots: Floats, leading: int, centre: float = 0.0, scale: float = 1.0) -> Floats:
+    """`leading` rows of ones, then x, then a cubic term for each knot but the last two; all of (x - centre) / scale."""
     basis = np.empty((leading + max(len(knots) - 1, 1), len(x)))
-    _fill_basis(x, knots, leading, basis)
+    _fill_basis(x, knots, leading, centre, 1 / scale, basis)
     return basis
 
 
 @exact_kernel
-def _fill_basis(x: Floats, knots: Floats, leading: int, basis: Floats) -> None:
+def _fill_basis(x: Floats, knots: Floats, leading: int, centre: float, factor: float, basis: Floats) -> None:
     for j in range(leading + 1):
         row = basis[j]
         for i in range(len(x)):
-            row[i] = x[i] if j == leading else 1.0
+            row[i] = (x[i] - centre) * factor if j == leading else 1.0
     for j in range(len(knots) - 2):
         row, own, before_last, last = basis[leading + 1 + j], knots[j], knots[-2], knots[-1]
-        share, scale = (last - own) / (last - before_last), 1 / ((last - knots[0]) * (last - knots[0]))
+        share, scale = (last - own) / (last - before_last), factor / ((last - knots[0]) * (last - knots[0]))
         for i in range(len(x)):
             a, b, c = max(x[i] - own, 0.0), max(x[i] - before_last, 0.0), max(x[i] - last, 0.0)
             row[i] = (a * a * a - share * (b * b * b) + (share - 1) * (c * c * c)) * scale

@@ -14,6 +14,7 @@ from clinval.measures.concordance import area_under_roc
 from clinval.measures.error import risk_errors
 from clinval.measures.observed import Observation, incidence_of
 from clinval.measures.ranking import Groups, Prediction, Ranked, pool_ties
+from clinval.numerics.algebra import total
 from clinval.numerics.cox import Cox
 from clinval.numerics.links import cloglog, inverse_cloglog
 from clinval.numerics.risk_sets import Censoring, Timeline
@@ -78,7 +79,7 @@ class RiskByHorizon(Risk):
         at_horizon = self.horizon_likelihood(counts, uncensored)
         measures = self.ranking_measures(ranked, counts, groups, uncensored, at_horizon, shared)
         # The weights add up to the sample unless its last patient was censored before the horizon.
-        if groups.cases.sum() + groups.controls.sum() < (1 - 1e-9) * groups.counts.sum():
+        if total(groups.cases) + total(groups.controls) < (1 - 1e-9) * total(groups.counts):
             return Scores({key: measures[key] for key in ("c", "calibration_slope")})
         measures["auc"] = area_under_roc(groups)
         if self.output != "absolute":
@@ -88,7 +89,7 @@ class RiskByHorizon(Risk):
         if not len(at_horizon.sets.deaths):
             return Scores(measures, None, benefit, groups)
         link = ranked.prediction.link.take(at_horizon.rows)
-        curve = _risk_curve(at_horizon, recalibrate(at_horizon, link, groups, CURVE_KNOTS))
+        curve = _risk_curve(at_horizon, link, recalibrate(at_horizon, link, groups, CURVE_KNOTS))
         return Scores(measures, curve, benefit, groups)
 
     @abstractmethod
@@ -111,7 +112,7 @@ class RiskByHorizon(Risk):
         everyone = np.ones(len(self))
         likelihood = self.horizon_likelihood(everyone, self.censoring.just_before(self.weights))
         line = self.line(likelihood, ranked, self.groups(ranked, everyone))
-        log_hazard = np.log(likelihood.increments(line.fitted).sum())
+        log_hazard = np.log(likelihood.increments(line.at(ranked.prediction.link.take(likelihood.rows))).sum())
         return {"slope": line.slope, "intercept": line.at(np.zeros(1))[0] + log_hazard}
 
     def observed(self, rows: Ints) -> Observation:
@@ -144,6 +145,6 @@ class RiskByHorizon(Risk):
         return sample_size.required(settings, r2, lambda: sample_size.survival_criteria(r2, parameters, share, horizon))
 
 
-def _risk_curve(likelihood: Cox, spline: Recalibration) -> Curve:
-    log_hazard = np.log(likelihood.increments(spline.fitted).sum())
+def _risk_curve(likelihood: Cox, links: Floats, spline: Recalibration) -> Curve:
+    log_hazard = np.log(likelihood.increments(spline.at(links)).sum())
     return lambda link: inverse_cloglog(spline.at(link) + log_hazard)

@@ -25,6 +25,7 @@ from clinval.measures.observed import (
 )
 from clinval.measures.ranking import TIE, Groups, Ranked, pool_ties
 from clinval.measures.registry import DISCRIMINATION, DISTANCES, MEASURES
+from clinval.numerics.algebra import total
 from clinval.numerics.links import expit, logit
 from clinval.numerics.logistic import Logistic
 from clinval.storage.displays import Curves, Roc
@@ -132,7 +133,7 @@ class Risk(Target):
             return curves
         observed = np.full(len(grid.thresholds), self.risk_among(np.arange(len(self)))[0])
         return curves.replace(
-            treat_all=tuple(net_benefit(np.ones(len(observed)), observed, 1, grid.thresholds).tolist())
+            treat_all=tuple(net_benefit(np.ones(len(observed)), observed, 1.0, grid.thresholds).tolist())
         )
 
     def _roc(self, ranked: Ranked, grid: Grid) -> Roc | None:
@@ -172,10 +173,11 @@ class EventRisk(Risk):
         likelihood = _of_groups(groups)
         line = recalibrate(likelihood, groups.link, groups)
         curve = recalibrate(likelihood, groups.link, groups, CURVE_KNOTS)
+        deviance = likelihood.deviance_at(line.at(groups.link))
         measures |= {
             "calibration_intercept": fit_intercept(likelihood, groups.link).coefficients[0],
             "calibration_slope": line.slope,
-            "r2_nagelkerke": nagelkerke(likelihood.deviance_at(line.fitted), groups.cases.sum(), groups.counts.sum()),
+            "r2_nagelkerke": nagelkerke(deviance, total(groups.cases), total(groups.counts)),
         }
         return Scores(measures, lambda link: expit(curve.at(link)), benefit, groups)
 
