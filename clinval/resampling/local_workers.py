@@ -8,7 +8,8 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import partial
 from multiprocessing.connection import Connection
 from queue import SimpleQueue
 from typing import Any, NamedTuple
@@ -17,8 +18,8 @@ from clinval.errors import ClinvalError
 
 Work = Callable[[Any], Any]
 # The kernels free the interpreter's lock, but on fewer patients than this each is over before another thread wakes.
-THREADS_PAY_OFF = 30_000
-WORTH_SPAWNING = 3.0  # seconds of work. A new process first has to import the libraries and load the kernels.
+THREADS_PAY_OFF = 60_000
+WORTH_SPAWNING = 1.5  # seconds of work. A new process first has to import the libraries and load the kernels.
 # Each worker needs about 350 bytes a patient.
 PATIENTS_IN_FLIGHT = 2_000_000
 
@@ -44,42 +45,28 @@ def can_fork() -> bool:
     return sys.platform == "linux"
 
 
-def local_pool(work: Work, jobs: int, patients: int, seconds: float) -> Any:
+def local_pool(work: Work, jobs: int, patients: int, seconds: float) -> AbstractContextManager[Pool]:
     """`seconds` is how long all the work would take one core."""
-    is_worth_it = patients < THREADS_PAY_OFF and (can_fork() or seconds > WORTH_SPAWNING)
-    may_have_children = not multiprocessing.current_process().daemon
-    return (processes if is_worth_it and may_have_children else _threads)(work, jobs)
+    if patients >= THREADS_PAY_OFF or multiprocessing.current_process().daemon:
+        return pool_of(work, threads=jobs)
+    if can_fork():
+        return pool_of(work, processes=jobs)
+    # This process works too, and so loses no time while the others start.
+    return pool_of(work, threads=1, processes=jobs - 1) if seconds > WORTH_SPAWNING else pool_of(work, threads=jobs)
 
 
-@contextmanager
-def _dispatched(run: Callable[[list[Any]], list[Any]], jobs: int) -> Iterator[Pool]:
-    executor = ThreadPoolExecutor(jobs)
-    try:
-        yield Pool(lambda block: executor.submit(run, block), lambda: jobs)
-    finally:
-        executor.shutdown(wait=False, cancel_futures=True)
-
-
-@contextmanager
-def _threads(work: Work, jobs: int) -> Iterator[Pool]:
-    stop = threading.Event()
-    try:
-        with _dispatched(lambda block: run_block(work, block, stop), jobs) as pool:
-            yield pool
-    finally:
-        stop.set()
-
-
-def _serve(work: Work, parent: Connection, inherited: list[Connection]) -> None:
+def _serve(work: Work | None, parent: Connection, inherited: list[Connection]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     for connection in inherited:
         connection.close()
-    if not inherited:  # a fork also inherits this limit
-        from threadpoolctl import threadpool_limits
-
-        threadpool_limits(1)
     try:
+        if work is None:  # a fork inherits the work, and this limit
+            from threadpoolctl import threadpool_limits
+
+            work = parent.recv()
+            threadpool_limits(1)
+            parent.send("ready")
         while True:
             block = parent.recv()
             try:
@@ -90,48 +77,68 @@ def _serve(work: Work, parent: Connection, inherited: list[Connection]) -> None:
         os._exit(0)
 
 
-def _context() -> Any:
-    if can_fork():
-        return multiprocessing.get_context("fork")
-    from joblib.externals.loky.backend import get_context
+def _ask(worker: Connection, block: list[Any]) -> list[Any]:
+    try:
+        worker.send(block)
+        answer: list[Any] | Exception = worker.recv()
+    except (EOFError, OSError):
+        raise ClinvalError("A worker process was killed, perhaps for lack of memory. Try `--jobs 1`.") from None
+    if isinstance(answer, Exception):
+        raise answer
+    return answer
 
-    return get_context("loky")  # unlike the standard way to spawn, it does not run the user's script again
+
+def _starting(work: Work) -> tuple[Any, bytes | None]:
+    """How a process is started, and the work if it has to be sent."""
+    if can_fork():
+        return multiprocessing.get_context("fork"), None
+    from joblib.externals.loky.backend import get_context, reduction
+
+    # Unlike the standard way to spawn, loky's does not run the user's script again.
+    return get_context("loky"), bytes(reduction.dumps(work))
 
 
 @contextmanager
-def processes(work: Work, jobs: int) -> Iterator[Pool]:
-    """Each worker has a pipe of its own, which ends when the worker does. The standard pools share one, and wait for
+def pool_of(work: Work, threads: int = 0, processes: int = 0) -> Iterator[Pool]:
+    """Each process has a pipe of its own, which ends when the process does. The standard pools share one, and wait for
     ever on a worker that is killed while it writes."""
-    context, pipes, workers = _context(), list[Any](), []
-    idle: SimpleQueue[Connection] = SimpleQueue()
+    executor, stop, pipes, children = ThreadPoolExecutor(threads + processes), threading.Event(), list[Any](), []
+    idle: SimpleQueue[Work] = SimpleQueue()
+    context, pickled = _starting(work) if processes else (multiprocessing, None)
 
-    def run(block: list[Any]) -> list[Any]:
+    def run(block: list[Any]) -> Any:
         worker = idle.get()
         try:
-            worker.send(block)
-            answer: list[Any] | Exception = worker.recv()
-        except (EOFError, OSError):
-            raise ClinvalError("A worker process was killed, perhaps for lack of memory. Try `--jobs 1`.") from None
+            return worker(block)
         finally:
             idle.put(worker)
-        if isinstance(answer, Exception):
-            raise answer
-        return answer
+
+    def enlist(pipe: Connection) -> None:
+        with suppress(EOFError, OSError):  # its first block will report that
+            if pickled:
+                pipe.send_bytes(pickled)
+                pipe.recv()
+        idle.put(partial(_ask, pipe))
 
     try:
-        for _ in range(jobs):
+        for _ in range(processes):
             ours, theirs = context.Pipe()
             pipes.append(ours)
-            process = context.Process(target=_serve, args=(work, theirs, pipes if can_fork() else []), daemon=True)
+            arguments = (None, theirs, []) if pickled else (work, theirs, pipes)
+            child = context.Process(target=_serve, args=arguments, daemon=True)
             # The children touch nothing that another thread could have locked, which is what Python warns of.
             with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-                process.start()
-            workers.append(process)
+                child.start()
+            children.append(child)
             theirs.close()
-            idle.put(ours)
-        with _dispatched(run, jobs) as pool:
-            yield pool
+        for pipe in pipes:
+            executor.submit(enlist, pipe)
+        for _ in range(threads):
+            idle.put(partial(run_block, work, stop=stop))
+        yield Pool(lambda block: executor.submit(run, block), lambda: threads + processes)
     finally:
-        for process in workers:
-            process.terminate()
-            process.join()
+        stop.set()
+        executor.shutdown(wait=False, cancel_futures=True)
+        for child in children:
+            child.terminate()
+            child.join()

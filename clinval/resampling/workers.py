@@ -3,7 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from clinval import limits
 from clinval.errors import ClinvalError
-from clinval.resampling.local_workers import THREADS_PAY_OFF, Work, default_jobs, local_pool
+from clinval.resampling.local_workers import THREADS_PAY_OFF, Pool, Work, default_jobs, local_pool
 
 Shared = TypeVar("Shared")
 Item = TypeVar("Item")
@@ -20,6 +20,7 @@ Progress = Callable[[str, int, int], None]
 """Told the task, the pieces done and their total."""
 
 PATIENTS_IN_A_BLOCK, LARGEST_BLOCK, FEWEST_BLOCKS = 200_000, 32, 24
+PATIENTS_WAITING, MOST_WAITING = 4_000_000, 48
 WORTH_A_POOL = 0.1  # seconds of work
 
 
@@ -50,6 +51,7 @@ class Workers:
                 yield result
 
     def _results(self, work: Work, items: Iterator[Any], total: int, patients: int) -> Generator[Any, None, None]:
+        pool: AbstractContextManager[Pool]
         if self.cluster is not None:
             from clinval.resampling.dask_workers import dask_pool
 
@@ -67,11 +69,13 @@ class Workers:
                 return
             pool = local_pool(work, min(total, self.jobs or default_jobs(patients)), patients, seconds)
         length = max(1, min(LARGEST_BLOCK, PATIENTS_IN_A_BLOCK // patients, total // FEWEST_BLOCKS))
-        pending: deque[Any] = deque()
+        pending, affordable = deque[Any](), PATIENTS_WAITING // (patients * length)
         with pool as (submit, size):
             while True:
-                # Only a few blocks wait at a time, so the resamples never exist all at once.
-                while len(pending) < 3 * size() and (block := list(islice(items, length))):
+                # The resamples never exist all at once, but enough wait that a slow start of one worker stops no other.
+                while len(pending) < max(3 * size(), min(affordable, MOST_WAITING)) and (
+                    block := list(islice(items, length))
+                ):
                     pending.append(submit(block))
                 if not pending:
                     return

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from operator import call
 from typing import Protocol, TypeVar, cast
 
-from clinval.resampling.local_workers import processes
+from clinval.resampling.local_workers import pool_of
 
 Result = TypeVar("Result")
 
@@ -24,7 +24,7 @@ def renderer(formats: Sequence[str], jobs: int | None) -> Iterator[Start]:
     if jobs == 1 or not formats:
         yield here
         return
-    with processes(call, 1) as pool:
+    with pool_of(call, processes=1) as pool:
 
         def start(task: Callable[[], Result]) -> Callable[[], Result]:
             future = pool.submit([task])

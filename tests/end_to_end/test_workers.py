@@ -7,7 +7,8 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
+from itertools import takewhile
 from multiprocessing.connection import Connection
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from helpers import LIVER, command, liver, settings, snapshot, write_study
 import clinval
 from clinval.config.loading import config_from_mapping
 from clinval.resampling.dask_workers import _refuse_other_versions
+from clinval.resampling.local_workers import pool_of
 from clinval.resampling.workers import Workers, open_workers
 from clinval.workflows.run import Run
 
@@ -42,10 +44,16 @@ def test_jobs_change_no_byte(threads_from, alone, monkeypatch):
 def test_spawned_processes_change_no_byte(alone, monkeypatch):
     """The way of macOS and Windows."""
     monkeypatch.setattr("clinval.resampling.local_workers.can_fork", lambda: False)
-    monkeypatch.setattr("clinval.resampling.local_workers.WORTH_SPAWNING", 0)
     monkeypatch.setattr("clinval.resampling.workers.WORTH_A_POOL", 0)
-    assert os.getpid() not in list(Workers(2).map("task", lambda *_: os.getpid(), None, range(9), 9, 100))[2:]
+    monkeypatch.setattr("clinval.resampling.workers.local_pool", lambda work, *_: pool_of(work, processes=2))
     assert clinval.run(CONFIG, liver(), jobs=2).record.findings.to_json() == alone
+
+
+def test_this_process_works_while_another_is_spawned(monkeypatch):
+    monkeypatch.setattr("clinval.resampling.local_workers.can_fork", lambda: False)
+    workers = Workers(2).map("task", lambda *_: time.sleep(0.002) or os.getpid(), None, range(10**5), 10**5, 100)
+    with closing(workers):
+        assert len(list(takewhile(lambda worker: worker == os.getpid(), workers))) in range(3, 10**5)
 
 
 @pytest.mark.parametrize("forks", [sys.platform == "linux", False])
