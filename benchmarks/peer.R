@@ -3,7 +3,7 @@ arguments <- commandArgs(trailingOnly = TRUE)
 task <- arguments[1]
 suppressMessages(library(rms))
 suppressMessages(library(survival))
-d <- read.csv(arguments[2], stringsAsFactors = TRUE)
+d <- read.csv(arguments[2], stringsAsFactors = TRUE, na.strings = c("", "NA"))
 formula <- as.formula(arguments[3])
 B <- as.integer(arguments[4])
 set.seed(123)
@@ -36,6 +36,17 @@ seconds <- system.time(switch(task,
   lasso = {
     loadNamespace("glmnet")
     resampled(function(rows) glmnet::cv.glmnet(fit[rows, ], d$day30[rows], family = "binomial"))
+  },
+  cox_lasso = {
+    loadNamespace("glmnet")
+    resampled(function(rows) glmnet::cv.glmnet(fit[rows, ], Surv(d$time, d$died)[rows], family = "cox"))
+  },
+  mice = {
+    loadNamespace("mice")
+    resampled(function(rows) {
+      imputed <- mice::mice(d[rows, all.vars(formula)], m = 10, printFlag = FALSE)
+      lapply(mice::complete(imputed, "all"), function(data) glm(formula, binomial, data))
+    })
   },
   validate(fit, B = B)
 ))

@@ -1,6 +1,6 @@
 """Times clinval beside R, on the same data in the same run: python benchmarks/speed.py [SUITE ...]
 
-It needs Linux or macOS, and for the suites `resample` and `whole`, Rscript with rms, glmnet and ranger.
+It needs Linux or macOS, and for the suites `resample` and `whole`, Rscript with rms, glmnet, mice and ranger.
 """
 
 import argparse
@@ -114,6 +114,13 @@ def resample(bench, gusto):
         ("Backward AIC, 27 coefficients", "`step`", "step", settings(small, death, SPLINES, backward), 8, 800),
         ("Tuned lasso, 27 coefficients", "`cv.glmnet`", "lasso", settings(small, death, SPLINES, lasso), 8, 250),
     ]
+    wide, gaps = bench.save(cohorts.registry(20_000), "registry.csv"), f"y {TEN} + gappy + gappy_class"
+    cox_lasso = settings(wide, SURVIVAL, f"Surv(time, died) {TEN}", lasso)
+    imputed = settings(wide, BINARY, gaps, missing={"method": "multiple"})
+    cases += [
+        ("Tuned Cox lasso, 20,000 patients", "`cv.glmnet`", "cox_lasso", cox_lasso, 3, 100),
+        ("10 imputations, 20,000 patients", "`mice` and `glm`", "mice", imputed, 2, 100),
+    ]
     heading("One resample", "Peer", "Peer, ms", "clinval, ms", "Ratio")
     for name, rival, task, config, in_r, many in cases:
         command = peer(task, config["dataset"]["path"], config["model"]["formula"], in_r)
@@ -124,14 +131,16 @@ def resample(bench, gusto):
 
 def spawning(bench, gusto):
     """The path of macOS and Windows, on any system."""
-    config = bench.config(settings(trial_files(bench, gusto)[0], {"column": "day30"}, SIMPLE), 20_000)
+    config = settings(trial_files(bench, gusto)[0], {"column": "day30"}, SIMPLE)
     script = (
         "import sys, clinval, clinval.resampling.local_workers as local; local.can_fork = lambda: False; "
-        f"clinval.run({str(config)!r}, jobs=int(sys.argv[1]))"
+        "clinval.run(sys.argv[1], jobs=int(sys.argv[2]))"
     )
-    one, two = (bench.time(sys.executable, "-c", script, jobs, repeats=2).seconds for jobs in "12")
-    heading("Without forking; seconds", "One core", "Two cores", "Ratio")
-    row("Logistic, 3,134 patients, 20,000 resamples", f"{one:.1f}", f"{two:.1f}", f"{one / two:.2f}")
+    heading("Without forking: logistic, 3,134 patients; seconds", "One core", "Two cores", "Ratio")
+    for name, steps, replicates in (("Plain", {}, 20_000), ("Tuned lasso", {"penalty": {"type": "lasso"}}, 1000)):
+        path = bench.config(config | {"model": config["model"] | steps}, replicates)
+        one, two = (bench.time(sys.executable, "-c", script, path, jobs, repeats=2).seconds for jobs in "12")
+        row(f"{name}, {replicates:,} resamples", f"{one:.1f}", f"{two:.1f}", f"{one / two:.2f}")
 
 
 def scale(bench, gusto):
@@ -139,7 +148,7 @@ def scale(bench, gusto):
     heading(
         "10 predictors, 500 resamples, with the report", "100,000", "1,000,000", "Ratio", "Peak memory", "PDF", "HTML"
     )
-    for name, outcome in (("Logistic", BINARY), ("Cox", SURVIVAL)):
+    for name, outcome in (("Logistic", BINARY), ("Cox", SURVIVAL), ("Cause-specific Cox", COMPETING)):
         _, tenth, full = (bench.run(settings(path, outcome, TEN), formats="pdf,html") for path in paths)
         sizes = [
             f"{(bench.folder / 'out' / file).stat().st_size / 1e6:.2f} MB" for file in ("report.pdf", "report.html")
