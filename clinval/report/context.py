@@ -199,6 +199,9 @@ class Context:
             return self.style.likelihood_ratio(value)
         return self.style.estimate(value, self.decimals(key), named)
 
+    def difference(self, key: str, value: Estimate, named: str = "") -> str:
+        return self.style.difference(value, self.decimals(key), named)
+
     @property
     def mape_decimals(self) -> int:
         each = [self.findings.stability, *(own.stability for own in (self.findings.comparison or {}).values())]

@@ -82,6 +82,12 @@ class Style:
         text, limits = self.fixed(value.estimate, decimals), self.limits(value, decimals)
         return text if ABSENT in (text, limits) else f"{text} ({named}{limits})"
 
+    def difference(self, value: Limits, decimals: int, named: str = "") -> str:
+        """With up to two more decimals, if those show on which side of zero a limit lies."""
+        limits = [limit for limit in (value.lower, value.upper) if limit]
+        enough = (own for own in range(decimals, decimals + 3) if all(round(limit, own) for limit in limits))
+        return self.estimate(value, next(enough, decimals), named)
+
     def stacked(self, value: Limits, decimals: int = 3) -> str:
         """With its limits on a line of their own."""
         return self.estimate(value, decimals).replace(" (", "\n(")

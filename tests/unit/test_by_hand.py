@@ -181,3 +181,11 @@ def test_journal_styles(style, expected):
         *map(f.p, (0.0312, 0.0488, 0.0004)),
         *map(f.count, (4028, 40830)),
     ] == expected
+
+
+@pytest.mark.parametrize(
+    ("lower", "expected"),
+    [(0.0004, "0.0060 (0.0004 to 0.0120)"), (-0.002, "0.006 (−0.002 to 0.012)"), (1e-9, "0.006 (0.000 to 0.012)")],
+)
+def test_a_difference_shows_on_which_side_of_zero_its_limits_lie(lower, expected):
+    assert STYLES["default"].difference(Estimate(estimate=0.006, lower=lower, upper=0.012), 3) == expected

@@ -76,7 +76,7 @@ def _differences(r: Context, name: str | None, others: Mapping[str, Any]) -> Tab
     def measures(each: list[Paired], keys: list[str]) -> list[Row]:
         found = [own.difference or {} for own in each]
         return [
-            Row([r.measure_name(key), *(r.measure(key, own[key]) if key in own else ABSENT for own in found)])
+            Row([r.measure_name(key), *(r.difference(key, own[key]) if key in own else ABSENT for own in found)])
             for key in keys
             if any(key in own for own in found)
         ]
@@ -86,7 +86,7 @@ def _differences(r: Context, name: str | None, others: Mapping[str, Any]) -> Tab
             {at.threshold: at.measures["net_benefit"] for at in own.difference_at_thresholds or ()} for own in each
         ]
         return [
-            Row([f"Net benefit at {f.risk(t)}", *(f.estimate(own[t], 4) if t in own else ABSENT for own in found)])
+            Row([f"Net benefit at {f.risk(t)}", *(f.difference(own[t], 4) if t in own else ABSENT for own in found)])
             for t in sorted({t for own in found for t in own})
         ]
 
@@ -129,6 +129,6 @@ def _in_subgroups(r: Context, models: list[Any], key: str) -> list[Row]:
     for column, groups in (models[0].subgroups or {}).items():
         for level in groups:
             found = [(own.subgroups[column][level].difference or {}).get(key) for own in models]
-            cells = [r.measure(key, own) if own else ABSENT for own in found]
+            cells = [r.difference(key, own) if own else ABSENT for own in found]
             rows.append(Row([f"{r.label(column)}: {level_name(level)}", *cells]))
     return grouped(f"{r.measure_name(key)} in subgroups", rows) if key else []
