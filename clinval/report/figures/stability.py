@@ -73,6 +73,9 @@ def decision_curve(r: Context, stability: Stability, curves: Curves, axes: "Axes
     assert stability.net_benefit and curves.net_benefit
     _fan(axes, stability.net_benefit)
     marks.line(axes, curves.net_benefit, "Final model")
+    if stability.calibration and curves.calibration:  # whose legend names the same marks
+        for mark in axes.get_legend_handles_labels()[0]:
+            mark.set_label("")
     benefit_frame(r, axes, [curves])
 
 
@@ -81,7 +84,7 @@ def classification(r: Context, stability: Stability, curves: Curves, axes: "Axes
         marks.line(axes, found.by_prediction, f"Threshold {r.style.risk(found.threshold)}", **marks.series(number))
     axes.set(xlim=usual_range(r, curves))
     axes.set_ylim(0, max(0.6, axes.get_ylim()[1]) * (1 + 0.05 * min(len(stability.classification), 6)))
-    marks.name_axes(axes, r.predicted_axis, "Probability of reclassification")
+    marks.name_axes(axes, r.predicted_axis, "Refits that reclassify")
     marks.legend(axes, "upper right", ncols=1 + len(stability.classification) // 4)
 
 

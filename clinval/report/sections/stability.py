@@ -1,6 +1,7 @@
 """Stability: the refits against the final model."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 from clinval.report.blocks import Block, Panel, Paragraph, Row, Table, grouped
@@ -9,6 +10,8 @@ from clinval.report.figures import stability as panels
 from clinval.report.numbers import ABSENT
 from clinval.report.sections.shared import lettered
 from clinval.storage.findings import Estimate, Stability
+
+PLOT_HEIGHT = 49  # millimetres, so that the table of performance fits below two rows of them
 
 
 def stability(r: Context) -> Iterator[Block]:
@@ -33,7 +36,7 @@ def stability(r: Context) -> Iterator[Block]:
     plots: dict[str, Panel] = {
         name: partial(getattr(panels, name), r, found, curves) for name in available if available[name]
     }
-    yield lettered(r, "instability-plots", "stability.plots", plots)
+    yield replace(lettered(r, "instability-plots", "stability.plots", plots), height=PLOT_HEIGHT)
 
 
 def _table(r: Context, found: Stability) -> Table:
