@@ -17,7 +17,7 @@ from clinval.resampling.schemes.bootstrap import Refit
 from clinval.resampling.workers import Workers
 
 CELLS = 100
-MOST_PATIENTS, MOST_PREDICTIONS, SORTED_AT_A_TIME = 16_384, 4_000_000, 128
+MOST_PATIENTS, MOST_PREDICTIONS, SORTED_AT_A_TIME = 8192, 16_000_000, 128
 
 
 class PatientSpread(NamedTuple):
