@@ -3,6 +3,7 @@
 A patient drawn k times is k tied patients. Under Efron's method, that differs from a weight of k.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -233,37 +234,38 @@ class Cox(Likelihood):
         _step_sums(self.data, risk, values, self._room(), at_risk, dying)
         return at_risk, dying
 
-    def schoenfeld(self, x: Floats, predictor: Floats) -> Floats:
-        """Each patient's values less the mean of those at risk at their event; zero without an event."""
+    def schoenfeld(self, x: Floats, predictor: Floats) -> Iterator[Floats]:
+        """Column by column, each patient's value less the mean of those at risk at their event, if they had one."""
         relative, sums = self._hazards(predictor)
-        sets, residuals = self.sets, np.zeros(x.shape)
-        dead = np.flatnonzero(sets.events)
-        for row, values in zip(residuals, x, strict=True):
+        sets, dead = self.sets, np.flatnonzero(self.sets.events)
+        for values in x:
             at_risk, dying = self.step_sums(relative * self.weights, values)
-            means = (at_risk * sums[0] - dying * sums[1]) / sets.deaths
-            row[dead] = sets.events[dead] * (values[dead] - np.repeat(means, sets.end - sets.first))
-        return residuals
+            means, residuals = (at_risk * sums[0] - dying * sums[1]) / sets.deaths, np.zeros(len(values))
+            residuals[dead] = sets.events[dead] * (values[dead] - np.repeat(means, sets.end - sets.first))
+            yield residuals
 
     def scores(self, x: Floats, offset: Floats, coefficients: Floats) -> Floats:
         predictor = linear_predictor(x, coefficients, offset)
         relative, sums = self._hazards(predictor)
         risk, exposure = relative * self.weights, _exposure(self.data, sums[0], sums[1], self._room())
-        scores = self.schoenfeld(x, predictor)
-        for row, values in zip(scores, x, strict=True):
+        scores = np.empty(x.shape)
+        for row, values, residuals in zip(scores, x, self.schoenfeld(x, predictor), strict=True):
             at_risk, dying = self.step_sums(risk, values)
             means = _exposure(
                 self.data, at_risk * sums[2] - dying * sums[3], at_risk * sums[3] - dying * sums[4], self._room()
             )
-            row -= risk * (values * exposure - means)
+            row[:] = residuals - risk * (values * exposure - means)
         return scores
 
     def information_with(self, x: Floats, predictor: Floats, multipliers: Floats) -> Floats:
         """The information, with each step's part of it multiplied by a number."""
         relative, sums = self._hazards(predictor)
         risk, sums = relative * self.weights, sums * multipliers
-        at_risk, dying = np.array([self.step_sums(risk, values) for values in x]).transpose(1, 0, 2)
+        at_risk, dying = np.empty((2, len(x), len(multipliers)))
+        for j, values in enumerate(x):
+            at_risk[j], dying[j] = self.step_sums(risk, values)
         mixed = at_risk * sums[3] @ dying.T
-        of_means = at_risk * sums[2] @ at_risk.T - mixed - mixed.T + dying * sums[4] @ dying.T
+        of_means = cross_products(at_risk, sums[2]) - mixed - mixed.T + cross_products(dying, sums[4])
         return np.asarray(cross_products(x, risk * _exposure(self.data, sums[0], sums[1], self._room())) - of_means)
 
     def newton(self, x: Floats, offset: Floats, start: Floats) -> tuple[Floats, Floats, bool]:

@@ -20,7 +20,9 @@ class HazardTrends:
         self.times = np.unique(time)
         self.clocks = 1 - np.r_[1, np.cumprod(1 - np.bincount(moment, sets.events) / at_risk)[:-1]]
         self.clock = self.clocks[moment[sets.first]]
-        self.residuals = np.add.reduceat(likelihood.schoenfeld(x, predictor), sets.first, axis=1)
+        self.residuals = np.empty((len(x), len(sets.first)))
+        for by_step, by_patient in zip(self.residuals, likelihood.schoenfeld(x, predictor), strict=True):
+            by_step[:] = np.add.reduceat(by_patient, sets.first)
 
     def statistics(self, terms: Sequence[Ints]) -> list[float]:
         """For each set of columns, the chi-squared for adding their products with time."""

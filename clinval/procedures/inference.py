@@ -89,7 +89,7 @@ def _confirmed(problem: Problem, fit: Fit) -> LibraryFit:
     if not columns.any():
         return _own(problem, fit)
     with warnings.catch_warnings(action="ignore"):  # agreement is checked below, whatever they warn of
-        found = problem.learner.library_fit(problem, (problem.x if columns.all() else problem.x[columns]).T, start)
+        found = problem.learner.library_fit(problem, problem.only(columns).T, start)
     if found is None:
         return _own(problem, fit)
     if not (gap := np.abs(found.coefficients - start).max() / problem.learner.response.unit) < AGREEMENT:

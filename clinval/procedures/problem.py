@@ -79,6 +79,10 @@ class Problem:
     def columns_in(self, fit: Fit) -> Flags:
         return self.columns_with(np.diag(fit.information) > 0)
 
+    def only(self, columns: Flags) -> Floats:
+        """These columns of `x`, which is too large to copy without need."""
+        return self.x if columns.all() else self.x[columns]
+
     def recounted(self, counts: Floats) -> "Problem":
         return Problem(self.learner, self.matrix, self.scaling, counts, self.units, self.part)
 
@@ -86,7 +90,7 @@ class Problem:
         if columns is None:
             return self.likelihood.fit(self.x, self.offset, start)
         fitted = self.likelihood.of_columns(columns)
-        return self.likelihood.fit(self.x[columns], self.offset, start[fitted]).widened(fitted)
+        return self.likelihood.fit(self.only(columns), self.offset, start[fitted]).widened(fitted)
 
     def predictor(self, coefficients: Floats) -> Floats:
         return self.likelihood.predictor(self.x, self.offset, coefficients)

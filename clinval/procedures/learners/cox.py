@@ -95,7 +95,7 @@ class CoxRegression(Regression):
         if not columns.any():
             return found
         time = self.response.time[likelihood.rows]
-        trends = HazardTrends(likelihood, problem.x[columns], problem.predictor(fit.coefficients), time)
+        trends = HazardTrends(likelihood, problem.only(columns), problem.predictor(fit.coefficients), time)
         terms = design.places_among(columns) | {GLOBAL: np.arange(columns.sum())}
         statistics = trends.statistics(list(terms.values()))
         tests = [Test.of(term, x2, len(terms[term]), cause=cause) for term, x2 in zip(terms, statistics, strict=True)]

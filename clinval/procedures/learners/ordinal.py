@@ -75,7 +75,7 @@ class OrdinalRegression(Regression):
             return found
         terms = design.places_among(columns) | {GLOBAL: np.arange(columns.sum())}
         y = self.response.y[problem.likelihood.rows]
-        if (statistics := brant_statistics(problem.x[columns], problem.offset, y, list(terms.values()))) is None:
+        if (statistics := brant_statistics(problem.only(columns), problem.offset, y, list(terms.values()))) is None:
             reason = "a level is too rare for a logistic model of its own"
             return found.replace(not_computed=found.not_computed | {"proportional_odds": reason})
         tests = (Test.of(term, own, len(terms[term]) * others) for term, own in zip(terms, statistics, strict=True))
