@@ -5,7 +5,7 @@ import numpy as np
 from clinval.arrays import Floats, Ints
 from clinval.measures.ranking import TIE, Groups
 from clinval.numerics.algebra import total
-from clinval.numerics.jit import kernel
+from clinval.numerics.jit import exact_kernel, kernel
 
 ACCURACY = ("sensitivity", "specificity", "ppv", "npv")
 
@@ -36,16 +36,17 @@ def binary_benefit(groups: Groups, thresholds: Floats) -> Floats:
     return net_benefit(treated, at_or_above(groups.value, groups.cases, thresholds), total(groups.counts), thresholds)
 
 
-@kernel
+@exact_kernel  # so that an empty side of a threshold adds up to exactly zero
 def accuracy(groups: Groups, thresholds: Floats) -> Floats:
     """The measures of ACCURACY at each threshold in turn."""
-    found, below = np.empty(len(ACCURACY) * len(thresholds)), 0
+    cuts, found = np.full(len(thresholds) + 1, -np.inf), np.empty(len(ACCURACY) * len(thresholds))
     for k, threshold in enumerate(thresholds):
-        while below < len(groups.value) and groups.value[below] < threshold - TIE:
-            below += 1
-        tp, fn = total(groups.cases[below:]), total(groups.cases[:below])
-        fp, tn = total(groups.controls[below:]), total(groups.controls[:below])
-        for place, share in enumerate((tp / (tp + fn), tn / (tn + fp), tp / (tp + fp), tn / (tn + fn))):
+        cuts[k + 1] = threshold
+    cases, controls = at_or_above(groups.value, groups.cases, cuts), at_or_above(groups.value, groups.controls, cuts)
+    for k in range(len(thresholds)):
+        tp, fp = cases[k + 1], controls[k + 1]
+        fn, tn = cases[0] - tp, controls[0] - fp
+        for place, share in enumerate((tp / cases[0], tn / controls[0], tp / (tp + fp), tn / (tn + fn))):
             found[len(ACCURACY) * k + place] = share
     return found
 
