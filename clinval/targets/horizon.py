@@ -112,7 +112,7 @@ class RiskByHorizon(Risk):
         everyone = np.ones(len(self))
         likelihood = self.horizon_likelihood(everyone, self.censoring.just_before(self.weights))
         line = self.line(likelihood, ranked, self.groups(ranked, everyone))
-        log_hazard = np.log(likelihood.increments(line.at(ranked.prediction.link.take(likelihood.rows))).sum())
+        log_hazard = _log_hazard(likelihood, line, ranked.prediction.link.take(likelihood.rows))
         return {"slope": line.slope, "intercept": line.at(np.zeros(1))[0] + log_hazard}
 
     def observed(self, rows: Ints) -> Observation:
@@ -145,6 +145,11 @@ class RiskByHorizon(Risk):
         return sample_size.required(settings, r2, lambda: sample_size.survival_criteria(r2, parameters, share, horizon))
 
 
+def _log_hazard(likelihood: Cox, fit: Recalibration, links: Floats) -> float:
+    """Of the baseline at the horizon. `links` are those of the likelihood's rows."""
+    return float(np.log(likelihood.increments(fit.at(links)).sum()))
+
+
 def _risk_curve(likelihood: Cox, links: Floats, spline: Recalibration) -> Curve:
-    log_hazard = np.log(likelihood.increments(spline.at(links)).sum())
+    log_hazard = _log_hazard(likelihood, spline, links)
     return lambda link: inverse_cloglog(spline.at(link) + log_hazard)
