@@ -1,7 +1,5 @@
 """How far predictions lie from outcomes."""
 
-import math
-
 import numpy as np
 
 from clinval.arrays import Floats
@@ -35,8 +33,8 @@ def risk_errors(groups: Groups) -> dict[str, float]:
 
 
 def nagelkerke(deviance: float, events: float, size: float) -> float:
-    null = -2 * (events * math.log(events / size) + (size - events) * math.log1p(-events / size))
-    return float(np.expm1((deviance - null) / size) / math.expm1(-null / size))
+    null = -2 * (events * np.log(events / size) + (size - events) * np.log1p(-events / size))
+    return float(np.expm1((deviance - null) / size) / np.expm1(-null / size))
 
 
 def percentage_errors(y: Floats, predicted: Floats) -> Floats:
