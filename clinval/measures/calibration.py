@@ -8,7 +8,7 @@ import numpy as np
 from clinval.arrays import EMPTY, Floats
 from clinval.measures.ranking import Groups, counted_quantiles
 from clinval.measures.registry import DISTANCES
-from clinval.numerics.algebra import add_product
+from clinval.numerics.algebra import linear_predictor
 from clinval.numerics.likelihood import Fit, Likelihood
 from clinval.numerics.splines import place_knots, spline_basis
 
@@ -27,7 +27,7 @@ class Recalibration(NamedTuple):
 
     @property
     def slope(self) -> float:
-        return np.nan if np.count_nonzero(self.fit.aliased) else float(self.fit.coefficients[self.leading] / self.scale)
+        return np.nan if self.fit.aliased.any() else float(self.fit.coefficients[self.leading] / self.scale)
 
     @property
     def slope_error(self) -> float:
@@ -36,9 +36,8 @@ class Recalibration(NamedTuple):
         return float(np.sqrt(np.linalg.inv(self.fit.information)[-1, -1]) / self.scale)
 
     def at(self, link: Floats) -> Floats:
-        basis, fitted = spline_basis(link, self.knots, self.leading, self.centre, self.scale), np.zeros(len(link))
-        add_product(basis, self.fit.coefficients, 0, fitted)
-        return fitted
+        basis = spline_basis(link, self.knots, self.leading, self.centre, self.scale)
+        return linear_predictor(basis, self.fit.coefficients, np.zeros(len(link)))
 
 
 def recalibrate(likelihood: Likelihood, link: Floats, groups: Groups, knots: int = 0) -> Recalibration:

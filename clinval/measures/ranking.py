@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from clinval.arrays import Floats, Ints
+from clinval.numerics.algebra import total
 from clinval.numerics.jit import kernel
 from clinval.numerics.splines import quantiles
 
@@ -80,10 +81,8 @@ def pool_ties(ranked: Ranked, counts: Floats, cases: Floats, controls: Floats) -
 
 @kernel
 def _repeated(values: Floats, counts: Floats) -> Floats:
-    total = 0.0
-    for i in range(len(counts)):
-        total += counts[i]
-    repeated, at = np.empty(int(total) + 4), np.uint64(0)
+    size = int(total(counts))
+    repeated, at = np.empty(size + 4), np.uint64(0)
     for i in range(len(values)):
         # Four copies are written whatever the count, so that the inner loop seldom runs.
         for copy in range(4):
@@ -91,7 +90,7 @@ def _repeated(values: Floats, counts: Floats) -> Floats:
         for copy in range(4, int(counts[i])):
             repeated[at + np.uint64(copy)] = values[i]
         at += np.uint64(counts[i])
-    return repeated[: int(total)]
+    return repeated[:size]
 
 
 @kernel
