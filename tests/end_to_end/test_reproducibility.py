@@ -1,20 +1,14 @@
-"""verify, lock, claims, and the stored formats."""
+"""verify, lock and claims."""
 
 import json
 import shutil
 from pathlib import Path
 
-import pandas as pd
 import pytest
-from helpers import CONFIGS, PROJECT, close, command, example, pdf_pages, run, settings, snapshot, stored, write_study
+from helpers import command, pdf_pages, run, settings, snapshot, stored, write_study
 
 import clinval
-from clinval.storage.findings import Findings
-from clinval.storage.model_file import ModelFile
-from clinval.workflows.lock import read_lock
 from clinval.workflows.plan import digest
-
-STORED = sorted((PROJECT / "tests" / "stored").glob("version-?"))
 
 
 @pytest.fixture
@@ -207,51 +201,6 @@ def test_another_seeds_figure_is_compatible_and_a_wrong_one_fails(out, study):
     assert "config.yaml was changed, in its `claims`" in failure(out)
 
 
-@pytest.mark.parametrize("folder", STORED, ids=lambda folder: folder.name)
-def test_what_a_release_stored_still_opens_whole(folder, tmp_path):
-    for kind, name in ((Findings, "results.json"), (ModelFile, "model.json")):
-        assert kind.read(folder / name).content().items() >= stored(folder, name).items()
-    assert read_lock(folder / "protocol.lock.yaml").fingerprint == stored(folder)["protocol"]["fingerprint"]
-    patient = stored(folder)["model"]["example"]
-    assert clinval.predict(folder / "model.json", pd.DataFrame([patient["values"]])).prediction[0] == close(
-        patient["prediction"], 1e-12
-    )
-    copy, data = shutil.copytree(folder, tmp_path / "copy"), CONFIGS / "data" / "pbc.csv"
-    assert command("render", copy, "--formats", "html").exit_code == 0
-    assert command("verify", copy, "--data", data, "--data", f"again={data}").stdout.startswith("Verified")
-
-
-def test_a_folder_is_stored_for_each_released_format():
-    released = Findings.current_version - ("dev" in clinval.__version__)
-    assert [folder.name for folder in STORED] == [f"version-{number + 1}" for number in range(released)]
-
-
-KINDS = PROJECT / "tests" / "stored" / "version-1-kinds"
-DATA_OF = {
-    "binary": "nwtco", "continuous": "birthwt", "survival": "gbsg", "cause-specific": "mgus2", "fine-gray": "mgus2",
-    "given": "rotterdam", "predictions": "pbc",
-}  # fmt: skip
-
-
-@pytest.mark.parametrize("kind", DATA_OF)
-def test_every_kind_of_version_1_folder_renders_and_verifies(kind, tmp_path):
-    copy = shutil.copytree(KINDS / kind, tmp_path / "copy")
-    assert command("render", copy, "--formats", "html").exit_code == 0
-    assert "There are no deviations" in (copy / "report.html").read_text(encoding="utf-8")
-    assert (copy / "results.json").read_bytes() == (KINDS / kind / "results.json").read_bytes()
-    found = command("verify", copy, "--data", CONFIGS / "data" / f"{DATA_OF[kind]}.csv")
-    assert found.exit_code == 0, found.stdout
-    assert "deviation" not in found.stdout.replace("no deviations", "")
-
-
-@pytest.mark.filterwarnings("ignore:No prediction for")
-@pytest.mark.parametrize("kind", list(DATA_OF)[:5])
-def test_a_version_1_model_predicts_what_its_release_did(kind):
-    found = clinval.predict(KINDS / kind / "model.json", example(DATA_OF[kind])[:20]).prediction
-    expected = pd.read_csv(KINDS / f"{kind}.predictions.csv", float_precision="round_trip").prediction
-    assert found.tolist() == pytest.approx(expected.tolist(), rel=1e-12, nan_ok=True)
-
-
 def cover_up(out, change):
     """Edit results.json, and its recorded hash to match."""
     content, old_hash = stored(out), digest((out / "results.json").read_bytes())
@@ -316,19 +265,3 @@ def test_a_reviewers_own_claims_and_fingerprint(study):
     assert command("verify", out, "--claims", claims).exit_code == 1
     assert "another protocol" in clinval.verify(out, fingerprint="0" * 64).causes["Registration"][0]
     assert snapshot(out) == before
-
-
-def test_a_version_1_cause_specific_model_is_not_passed_on(tmp_path):
-    assert (
-        "patients can be rebuilt"
-        in command("render", shutil.copytree(KINDS / "cause-specific", tmp_path / "old")).stderr
-    )
-    outcome = {"column": "status", "time": "months", "horizon": 60, "event": "progression", "censored": "censored"}
-    path = write_study(tmp_path, example("mgus2"), settings(outcome, None, model={"file": "old/model.json"}))
-    command("run", path, "--out", out := tmp_path / "out", "--formats", "none")
-    assert (
-        len(stored(out, "model.json")["equations"][0]["hazard"][0])
-        <= 12
-        < len(stored(tmp_path / "old", "model.json")["equations"][0]["hazard"][0])
-    )
-    assert command("verify", out).exit_code == 0

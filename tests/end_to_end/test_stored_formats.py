@@ -1,0 +1,80 @@
+"""What each release stored opens whole. The folders in tests/stored are as those releases wrote them."""
+
+import shutil
+
+import pandas as pd
+import pytest
+from helpers import CONFIGS, PROJECT, close, command, example, settings, stored, write_study
+
+import clinval
+from clinval.storage.findings import Findings
+from clinval.storage.model_file import ModelFile
+from clinval.workflows.lock import read_lock
+
+STORED = PROJECT / "tests" / "stored"
+FOLDERS = sorted(path.parent.relative_to(STORED).as_posix() for path in STORED.rglob("results.json"))
+PREDICTED = sorted(
+    path.relative_to(STORED).as_posix().removesuffix(".predictions.csv") for path in STORED.rglob("*.predictions.csv")
+)
+
+
+def data_of(folder):
+    return CONFIGS / "data" / stored(STORED / folder, "provenance.json")["data"]["file"]
+
+
+def test_the_released_formats_are_all_there():
+    assert {folder.split("/")[0].removesuffix("-kinds") for folder in FOLDERS} == {"version-1", "version-2"}
+
+
+@pytest.mark.parametrize("folder", FOLDERS)
+def test_nothing_is_lost_in_reading(folder):
+    path = STORED / folder
+    assert Findings.read(path / "results.json").content().items() >= stored(path).items()
+    for file in (*path.glob("model.json"), *path.glob("compared-*.json")):
+        assert ModelFile.read(file).content().items() >= stored(path, file.name).items()
+    assert read_lock(path / "protocol.lock.yaml").fingerprint == stored(path)["protocol"]["fingerprint"]
+
+
+@pytest.mark.parametrize("folder", FOLDERS)
+def test_a_folder_renders_and_verifies(folder, tmp_path):
+    copy = shutil.copytree(STORED / folder, tmp_path / "copy")
+    assert command("render", copy, "--formats", "html").exit_code == 0
+    assert (copy / "results.json").read_bytes() == (STORED / folder / "results.json").read_bytes()
+    verified = command("verify", copy, "--data", data_of(folder), "--jobs", 1)
+    assert verified.stdout.startswith("Verified"), verified.stdout
+    if not stored(copy)["protocol"]["deviations"]:
+        assert "There are no deviations" in (copy / "report.html").read_text(encoding="utf-8")
+        assert "It was followed." in verified.stdout
+
+
+@pytest.mark.filterwarnings("ignore:No prediction for")
+@pytest.mark.parametrize("folder", PREDICTED)
+def test_a_model_predicts_what_its_release_did(folder):
+    saved_learner = STORED / f"{folder}.saved.json"
+    model = saved_learner if saved_learner.exists() else STORED / folder / "model.json"
+    predicted = clinval.predict(model, example(data_of(folder).stem)[:20])
+    expected = pd.read_csv(STORED / f"{folder}.predictions.csv", float_precision="round_trip")
+    for column in expected.filter(like="prediction"):
+        assert predicted[column].tolist() == pytest.approx(expected[column].tolist(), rel=1e-12, nan_ok=True)
+
+
+def test_the_worked_example_comes_out_of_a_version_1_model():
+    patient = stored(STORED / "version-1")["model"]["example"]
+    predicted = clinval.predict(STORED / "version-1" / "model.json", pd.DataFrame([patient["values"]]))
+    assert predicted.prediction[0] == close(patient["prediction"], 1e-12)
+
+
+def test_a_version_1_cause_specific_model_is_not_passed_on(tmp_path):
+    assert (
+        "patients can be rebuilt"
+        in command("render", shutil.copytree(STORED / "version-1-kinds/cause-specific", tmp_path / "old")).stderr
+    )
+    outcome = {"column": "status", "time": "months", "horizon": 60, "event": "progression", "censored": "censored"}
+    path = write_study(tmp_path, example("mgus2"), settings(outcome, None, model={"file": "old/model.json"}))
+    command("run", path, "--out", out := tmp_path / "out", "--formats", "none")
+    assert (
+        len(stored(out, "model.json")["equations"][0]["hazard"][0])
+        <= 12
+        < len(stored(tmp_path / "old", "model.json")["equations"][0]["hazard"][0])
+    )
+    assert command("verify", out).exit_code == 0

@@ -1,0 +1,27 @@
+dataset:
+  path: ../../../../configs/data/gbsg.csv
+  name: gbsg
+outcome:
+  type: survival
+  column: rfs
+  time: years
+  horizon: 3.0
+  censor_at_horizon: false
+model:
+  file: model.json
+missing:
+  method: complete_case
+bootstrap:
+  replicates: 12
+  seed: 2
+protocol:
+  lock: protocol.lock.yaml
+report:
+  formats:
+  - pdf
+  - html
+  paper: a4
+  style: default
+  tables: false
+  nomogram: false
+  calculator: false
