@@ -1,4 +1,4 @@
-# Do a forest or boosting beat logistic regression? This needs the extra: pip install '.[ml]'.
+# Do a forest or boosting beat logistic regression? This needs the extra: uv sync --extra ml.
 # Data: the National Wilms Tumor Study; see data/README.md.
 title: Relapse in Wilms tumour, by logistic regression, a random forest and boosting
 dataset:

@@ -126,4 +126,4 @@ def test_what_is_refused(options, reason):
 
 def test_without_xgboost_the_install_line_is_given(monkeypatch):
     monkeypatch.setattr(trees, "find_spec", lambda name: None)
-    assert "pip install '.[ml]'" in refusal(crossed(), "y", "~ a", model=FOREST)
+    assert "uv sync --extra ml" in refusal(crossed(), "y", "~ a", model=FOREST)

@@ -27,7 +27,7 @@ FOLDS, TREES_TO_TUNE = 5, 100
 
 def _xgboost() -> Any:
     if not find_spec("xgboost"):
-        raise ClinvalError("Forests and boosting need XGBoost. In clinval's folder, run: pip install '.[ml]'")
+        raise ClinvalError("Forests and boosting need XGBoost. In clinval's folder, run: uv sync --extra ml")
     import xgboost
 
     return xgboost
