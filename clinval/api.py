@@ -24,7 +24,7 @@ from clinval.workflows.run import Finished, Run
 from clinval.workflows.verdict import Verification
 from clinval.workflows.verify import verify_run
 
-FilePath = str | os.PathLike[str]
+type FilePath = str | os.PathLike[str]
 LIMITS = ["estimate", "lower", "upper"]
 
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
-Flags = NDArray[np.bool_]
-Rows = NDArray[Any] | slice
+type Floats = NDArray[np.float64]
+type Ints = NDArray[np.int64]
+type Flags = NDArray[np.bool_]
+type Rows = NDArray[Any] | slice
 
 LOGICAL_LEVELS = ("FALSE", "TRUE")
 EMPTY = np.empty(0)
@@ -28,18 +28,18 @@ class Factor:
     def __len__(self) -> int:
         return len(self.codes)
 
-    def __getitem__(self, rows: Rows) -> "Factor":
+    def __getitem__(self, rows: Rows) -> Factor:
         return Factor(self.codes[rows], self.levels)
 
     def counts(self) -> Ints:
         return np.bincount(self.codes[self.codes >= 0], minlength=len(self.levels))
 
-    def with_levels(self, levels: tuple[str, ...]) -> "Factor":
+    def with_levels(self, levels: tuple[str, ...]) -> Factor:
         """The same values under other levels. A value that is not among them becomes missing."""
         position = {level: index for index, level in enumerate(levels)}
         return Factor(np.array([*(position.get(level, -1) for level in self.levels), -1])[self.codes], levels)
 
-    def without_unused(self) -> "Factor":
+    def without_unused(self) -> Factor:
         return self.with_levels(tuple(level for level, count in zip(self.levels, self.counts(), strict=True) if count))
 
     def unseen(self, levels: tuple[str, ...]) -> dict[str, int]:
@@ -48,8 +48,8 @@ class Factor:
         return {level: count for level, count in present if count and level not in levels}
 
 
-Column = Floats | Factor
-Columns = Mapping[str, Column]
+type Column = Floats | Factor
+type Columns = Mapping[str, Column]
 
 
 def is_missing(column: Column) -> Flags:

@@ -17,7 +17,7 @@ def decode(content: bytes, encoding: str | None = None) -> tuple[str, str]:
     if encoding:
         try:
             return content.decode(encoding).removeprefix("\N{BYTE ORDER MARK}"), encoding
-        except (UnicodeDecodeError, LookupError):
+        except UnicodeDecodeError, LookupError:
             raise ClinvalError(f"it is not {encoding} text. {REMEDY}") from None
     found = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"])
     text, name = found.unicode_markup or "", found.original_encoding or "utf-8"

@@ -40,7 +40,7 @@ Read = Annotated[
 ]
 
 
-def _reading(read: list[str] | None, **options: str | None) -> "FileOptions":
+def _reading(read: list[str] | None, **options: str | None) -> FileOptions:
     from clinval.config.loading import file_options, settings_from_lines
 
     return file_options(options | settings_from_lines(read or [], "--read"))

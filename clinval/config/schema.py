@@ -1,8 +1,9 @@
 """Every config key. The descriptions become the JSON Schema that editors show."""
 
 import codecs
+import copy
 import re
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer
 
@@ -90,6 +91,12 @@ class Settings(BaseModel):
     model_config = ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True
     )
+
+    def __replace__(self, **changes: Any) -> Self:
+        """For `copy.replace`. pydantic's own would accept a misspelt setting."""
+        if unknown := changes.keys() - type(self).model_fields.keys():
+            raise TypeError(f"{type(self).__name__} has no setting {sorted(unknown)}")
+        return self.model_copy(update=changes)
 
 
 class DataFile(Settings):
@@ -299,8 +306,8 @@ class ModelSettings(Settings):
         return chosen.keep if chosen else ()
 
     @property
-    def without_points(self) -> "ModelSettings":
-        return self.model_copy(update={"points": None})
+    def without_points(self) -> ModelSettings:
+        return copy.replace(self, points=None)
 
 
 class Missing(Settings):

@@ -15,7 +15,7 @@ from clinval import limits
 from clinval.errors import ClinvalError, located
 from clinval.text import decode
 
-KeyPath = tuple[str | int, ...]
+type KeyPath = tuple[str | int, ...]
 TOO_DEEP = f"it is nested more than {limits.CONFIG_DEPTH} levels deep."
 HINTS = {
     "escape": " For a Windows path, use single quotes or forward slashes.",

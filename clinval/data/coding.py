@@ -50,7 +50,7 @@ class Status:
     in_external: bool
 
     @classmethod
-    def read(cls, reader: ColumnReader, outcome: Outcome, in_external: bool) -> "Status":
+    def read(cls, reader: ColumnReader, outcome: Outcome, in_external: bool) -> Status:
         meant = [*filter(None, [outcome.event]), *outcome.censored]
         values, raw = (
             reader.categories(outcome.column, meant=meant).without_unused(),

@@ -86,13 +86,13 @@ class Table:
         more = f" and {len(rows) - 4:,} more" if len(rows) > 4 else ""
         return f"row{'s' if len(rows) > 1 else ''} {', '.join(shown)}{more}"
 
-    def renamed(self, names: dict[str, str]) -> "Table":
+    def renamed(self, names: dict[str, str]) -> Table:
         """The table with the column of each value of `names` under its key."""
         moved = [replace(self.column(own), name=name, header=own) for name, own in names.items()]
         replaced = {name.casefold() for name in names}
         return replace(self, columns=(*moved, *(c for c in self.columns if c.name.casefold() not in replaced)))
 
-    def without(self, rows: Ints, reason: str) -> "Table":
+    def without(self, rows: Ints, reason: str) -> Table:
         if not len(rows):
             return self
         kept = np.delete(np.arange(len(self)), rows)

@@ -32,7 +32,7 @@ class Assessor:
 
     def assess(
         self, task: str, view: View, predictions: Sequence[Prediction], units: Ints | None = None
-    ) -> list["Assessment"]:
+    ) -> list[Assessment]:
         """One for each of the view's targets. With the `units` of the whole data set, the resamples are those of the
         whole, and so pair with its refits."""
         ranked, drawn = view.rank(predictions), view.units if units is None else units.take(view.rows)
@@ -174,7 +174,7 @@ class Assessment:
             self.errors * self.quantile(self.target.curve_measure),
         )
         # In a small sample, the percentiles of a flexible curve alone are too narrow on one side.
-        lower, upper = np.array(list(map(measure.scale.around, self.values[part], margins[part]))).T
+        lower, upper = np.array(list(map(measure.scale.around, self.values[part], margins[part], strict=False))).T
         lower, upper = np.clip(
             [np.minimum(lower, self.lower[part]), np.maximum(upper, self.upper[part])], *measure.range
         )

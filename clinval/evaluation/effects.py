@@ -19,7 +19,7 @@ from clinval.procedures.procedure import Procedure, Training
 from clinval.storage.findings import Effect, Estimate
 
 FEW_VALUES = 10
-Contrast = tuple[dict[str, Any], Floats]
+type Contrast = tuple[dict[str, Any], Floats]
 """How it is described, and the change in each of the design's columns."""
 
 
@@ -32,7 +32,7 @@ class Profiles:
     patient: dict[str, Column]
 
     @classmethod
-    def of(cls, model: FinalModel, columns: Columns) -> "Profiles":
+    def of(cls, model: FinalModel, columns: Columns) -> Profiles:
         own = model.own_columns(columns, every=True)
         return cls(model, own, typical_patient(model, own))
 

@@ -13,7 +13,7 @@ from clinval.evaluation.validated import Validated
 from clinval.resampling.scoring import Predicted
 from clinval.storage.findings import ExternalAtTarget, ExternalOfModel
 
-ByView = list[list[Validated]]
+type ByView = list[list[Validated]]
 """Everyone at each target, and then each subgroup at the headline."""
 
 

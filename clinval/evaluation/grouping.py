@@ -23,7 +23,7 @@ class Cuts(NamedTuple):
     predictions: Floats = EMPTY
     """The same, as predictions."""
 
-    def among(self, allowed: Floats) -> "Cuts":
+    def among(self, allowed: Floats) -> Cuts:
         chosen = np.isin(self.predictions, allowed)
         return Cuts(self.shown[chosen], self.predictions[chosen])
 
@@ -44,8 +44,8 @@ class Grouping:
         prediction: Prediction,
         weights: Floats,
         config: Config,
-        fixed: "Grouping | None",
-    ) -> "Grouping":
+        fixed: Grouping | None,
+    ) -> Grouping:
         """Quantiles are those of the first data set, and are `fixed` for any other."""
         totals = model.totals(matrix)
         values, is_risk = prediction.value if totals is None else totals, model.rule.output == "absolute"

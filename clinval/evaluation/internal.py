@@ -70,7 +70,7 @@ class InternalValidation:
             found.append([self._validated((place, model, target), own) for target, own in enumerate(apparent)])
             if self.has_learner and self.repeats:
                 held_out = assessor.assess("Held-out performance", view, self.repeats.held_out[model], self.units)
-                found[-1] = list(map(Validated.with_spread_of, found[-1], held_out))
+                found[-1] = list(map(Validated.with_spread_of, found[-1], held_out, strict=False))
         return found
 
     def importances(self, number: int) -> Floats:

@@ -34,7 +34,7 @@ class Draws(NamedTuple):
     def spread(self) -> float:
         return float(np.std(self.train - self.test, ddof=1))
 
-    def relative(self) -> "Draws":
+    def relative(self) -> Draws:
         """A penalty multiplies a refit's slope on any patients alike. Here each has the final model's multiplier."""
         with np.errstate(divide="ignore", invalid="ignore"):
             test = self.apparent * self.test / self.train

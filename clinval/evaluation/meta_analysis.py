@@ -55,7 +55,7 @@ def pool(measure: str, estimates: Sequence[Estimate], pulls: Sequence[Pull] = ()
     between = between_variance(values, variances)
     weights = 1 / (variances + between)
     mean = np.average(values, weights=weights)
-    variance = max(1.0, weights @ (values - mean) ** 2 / (count - 1)) / weights.sum()
+    variance = max(1.0, float(weights @ (values - mean) ** 2) / (count - 1)) / weights.sum()
     sides = np.array([-1, 1])
     lower, upper = backwards(mean + sides * stdtrit(count - 1, 0.975) * np.sqrt(variance))
     reach = stdtrit(count - 2, 0.975) * np.sqrt(between + variance) if count > 2 else np.nan

@@ -30,7 +30,7 @@ class PatientSpread(NamedTuple):
     """The weight of refit (rows) against final (columns) predictions, with a cell beyond each limit."""
 
     @classmethod
-    def joined(cls, parts: Iterable["PatientSpread"]) -> "PatientSpread":
+    def joined(cls, parts: Iterable[PatientSpread]) -> PatientSpread:
         each, density = [], np.zeros((CELLS + 2, CELLS + 2))
         for part in parts:
             each.append(part[:-1])

@@ -36,14 +36,14 @@ class Validated:
     """Of out-of-fold predictions, where `train` and `test` come from these."""
 
     @classmethod
-    def fixed(cls, assessment: Assessment) -> "Validated":
+    def fixed(cls, assessment: Assessment) -> Validated:
         """A model that was not fitted to these patients has no optimism."""
         values, draws = assessment.values, assessment.draws
         combined = Combined(values, np.zeros(len(values)), np.isfinite(draws).sum(axis=0))
         # Centred, since the mean of the draws is not the estimate, and their difference is no optimism.
         return cls(assessment, combined, draws, np.broadcast_to(mean_of_defined(draws).estimate, draws.shape), False)
 
-    def with_spread_of(self, held_out: Assessment) -> "Validated":
+    def with_spread_of(self, held_out: Assessment) -> Validated:
         """A learner can fit its own patients so closely that its refits' optimism says nothing of its uncertainty."""
         fixed = Validated.fixed(held_out)
         return replace(self, train=fixed.train, test=fixed.test, held_out=held_out)
@@ -149,7 +149,7 @@ class Validated:
 
         return [validated(found) if self.is_fitted else found for found in self.apparent.at_thresholds()]
 
-    def minus(self, other: "Validated", ours: int, theirs: int) -> Estimate:
+    def minus(self, other: Validated, ours: int, theirs: int) -> Estimate:
         """Taken within each resample. One that failed for either model leaves the pair."""
         estimate = self.combined.estimate[ours] - other.combined.estimate[theirs]
         if not np.isfinite(estimate):

@@ -7,7 +7,7 @@ import numpy as np
 from clinval.arrays import Floats
 from clinval.errors import ClinvalError
 
-Learned = dict[str, list[float]]
+type Learned = dict[str, list[float]]
 
 
 @dataclass(frozen=True)

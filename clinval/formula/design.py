@@ -32,10 +32,10 @@ class Matrix:
     def __len__(self) -> int:
         return len(self.offset)
 
-    def __getitem__(self, rows: Rows) -> "Matrix":
+    def __getitem__(self, rows: Rows) -> Matrix:
         return Matrix(np.ascontiguousarray(self.x[:, rows]), self.offset[rows], self.strata[rows])
 
-    def replaced(self, rows: Ints, part: "Matrix") -> "Matrix":
+    def replaced(self, rows: Ints, part: Matrix) -> Matrix:
         x, offset = self.x.copy(), self.offset.copy()
         x[:, rows], offset[rows] = part.x, part.offset
         return Matrix(x, offset, self.strata)
@@ -142,7 +142,7 @@ class Design:
             named |= found
         return named
 
-    def keeping(self, used: Flags) -> "Design":
+    def keeping(self, used: Flags) -> Design:
         """The design that computes only the terms with a used column. The other columns are zero."""
         idle = {term for term, positions in self.terms.items() if not used[positions].any()}
         idle -= {term for term in idle if any(node.calls("strata") for node in term)}

@@ -11,7 +11,7 @@ from clinval.formula.syntax import Node
 
 POWERS = (1.0, -2.0, -1.0, -0.5, 0.0, 0.5, 2.0, 3.0)
 """The line comes first. After these columns come the same times the log, for a repeated power."""
-Form = tuple[int, ...]
+type Form = tuple[int, ...]
 """The columns that a term uses."""
 OUT: Form = ()
 LINE: Form = (0,)

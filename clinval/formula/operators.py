@@ -8,9 +8,9 @@ from clinval.arrays import LOGICAL_LEVELS, Factor, Flags, Floats, find_level, nu
 from clinval.errors import ClinvalError, quoted
 from clinval.formula.bases import Basis
 
-Constants = tuple[Any, ...]
+type Constants = tuple[Any, ...]
 """Numbers or strings written in the formula: one, or several from c()."""
-Value = Floats | Factor | Basis | Constants
+type Value = Floats | Factor | Basis | Constants
 
 ARITHMETIC: dict[str, np.ufunc] = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "^": np.power}
 CONDITIONS: dict[str, np.ufunc] = {

@@ -54,11 +54,11 @@ class Node:
     text: str
     value: Any = None
     """A column's or function's name, a constant, or the operator before each operand after the first."""
-    children: tuple["Node", ...] = ()
+    children: tuple[Node, ...] = ()
     keywords: tuple[str | None, ...] = ()
     depth: int = 0
 
-    def walk(self) -> Iterator["Node"]:
+    def walk(self) -> Iterator[Node]:
         yield self
         for child in self.children:
             yield from child.walk()

@@ -8,7 +8,7 @@ from clinval import limits
 from clinval.errors import ClinvalError
 from clinval.formula.syntax import Node, name_node, name_text, parse
 
-Term = tuple[Node, ...]
+type Term = tuple[Node, ...]
 MOST_PRODUCTS = 3_000_000  # bounds the time that expansion can take
 
 

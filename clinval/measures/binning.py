@@ -9,7 +9,7 @@ from clinval.arrays import Flags, Floats, Ints
 from clinval.measures.ranking import TIE
 from clinval.storage.displays import SHADES, Density, Histogram
 
-Limits = tuple[float, float]
+type Limits = tuple[float, float]
 
 
 def round_step(rough: float) -> float:
@@ -76,7 +76,7 @@ def safe_cuts(
         between = np.diff(below[:, sorted({*kept, position})], axis=1)
         if not ((between > 0) & (between < least)).any():
             kept.append(position)
-    return candidates.take(np.unique(kept)[1:-1] - 1)
+    return np.asarray(candidates.take(np.unique(kept)[1:-1] - 1))
 
 
 def safe_times(time: Floats, classes: Sequence[Flags], wanted: Floats, least: int) -> Floats:

@@ -61,8 +61,8 @@ def distances(observed: Floats, groups: Groups) -> dict[str, float]:
     """How far each patient's prediction lies from the calibration curve."""
     gaps = np.abs(observed - groups.value)
     summaries = [gaps @ groups.counts / groups.counts.sum(), *counted_quantiles(gaps, groups.counts, MEDIAN_90_MAX)]
-    return dict(zip(DISTANCES, summaries, strict=True))
+    return dict(zip(DISTANCES, map(float, summaries), strict=True))
 
 
-Curve = Callable[[Floats], Floats]
+type Curve = Callable[[Floats], Floats]
 """From predictions on the link scale to the observed risk or mean."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from clinval.arrays import Z_95, Floats, Ints, moments
 
-Observation = tuple[float, float, float]
+type Observation = tuple[float, float, float]
 
 
 def effective_size(weights: Floats) -> float:
@@ -25,7 +25,7 @@ class Proportion(NamedTuple):
     size: float
     divisor: float = 1.0
 
-    def allowing_for(self, value: float, error: float) -> "Proportion":
+    def allowing_for(self, value: float, error: float) -> Proportion:
         """With a smaller size, if the measure's standard error is larger than this one explains."""
         share = value * self.divisor
         if not (0 < share < 1 and error > 1e-9):

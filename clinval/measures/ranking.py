@@ -19,7 +19,7 @@ class Prediction(NamedTuple):
     link: Floats
     """The same on the model's scale: logit or cloglog risk."""
 
-    def take(self, rows: Ints) -> "Prediction":
+    def take(self, rows: Ints) -> Prediction:
         return Prediction(self.value.take(rows), self.link.take(rows))
 
 

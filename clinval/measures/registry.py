@@ -7,7 +7,7 @@ import numpy as np
 
 from clinval.arrays import Floats
 
-Transform = Callable[[Floats], Floats]
+type Transform = Callable[[Floats], Floats]
 
 
 class Scale(NamedTuple):

@@ -10,7 +10,7 @@ from clinval.errors import ClinvalError
 from clinval.storage.findings import SampleSize
 
 SHRINKAGE, R2_GAP, RISK_MARGIN, RELATIVE_MARGIN = 0.9, 0.05, 0.05, 0.1
-Criteria = dict[str, int]
+type Criteria = dict[str, int]
 
 
 def _against_overfitting(r2: float, highest: float, parameters: int) -> Criteria:

@@ -9,7 +9,7 @@ from clinval.arrays import Floats, Ints
 from clinval.numerics.jit import exact_kernel, inlined, kernel
 
 # A kernel passes np.int64(0) and np.bool_(True) to another, since a bare constant would compile a copy of its own.
-Position = int | np.int64
+type Position = int | np.int64
 
 CHUNK = 512  # patients handled at a time, so that the work stays in the processor's cache
 SINGULAR, LARGEST_POWER = 1e-10, 700.0

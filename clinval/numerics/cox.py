@@ -123,7 +123,7 @@ def _exposure(data: CoxData, full: Floats, spared: Floats, room: Floats) -> Floa
     return exposure
 
 
-Room = tuple[Floats, Floats, Floats]
+type Room = tuple[Floats, Floats, Floats]
 """Three rows with a place for each patient and one more; the steps' five sums; two sums for each coefficient."""
 
 
@@ -181,7 +181,7 @@ class Cox(Likelihood):
         self.data = CoxData(sets, float(efron), lingering, followed)
 
     @classmethod
-    def of_subdistribution(cls, sets: RiskSets, competing: Floats, uncensored: Floats) -> "Cox":
+    def of_subdistribution(cls, sets: RiskSets, competing: Floats, uncensored: Floats) -> Cox:
         """Those with a competing event stay at risk, weighted by their chance of still being followed."""
         followed = uncensored.take(sets.rows)
         return cls(sets, False, competing.take(sets.rows) / followed, followed.take(sets.first))

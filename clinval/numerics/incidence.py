@@ -151,12 +151,12 @@ class Incidence(NamedTuple):
     run_counts: list[int]
 
     @classmethod
-    def of(cls, first: Floats, second: Floats, ends: Sequence[int]) -> "Incidence":
+    def of(cls, first: Floats, second: Floats, ends: Sequence[int]) -> Incidence:
         rising = np.flatnonzero(first + second)
         runs = _runs(np.array([first.take(rising), second.take(rising)]), np.searchsorted(rising, ends).tolist())
         return cls(first, second, ends, *runs)
 
-    def lightened(self) -> "Incidence":
+    def lightened(self) -> Incidence:
         return self._replace(first=EMPTY, second=EMPTY)
 
     def risks(self, event: Floats, other: Floats, horizons: Sequence[int]) -> Floats:

@@ -3,20 +3,18 @@
 import hashlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from llvmlite import ir
 from numba.extending import intrinsic
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 # Numba checks only a function's own file for changes. With this in its name, a cached function also goes
 # stale when a shared kernel that it calls has changed.
 _SHARED = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
 
 
-def _compile(function: F, **options: object) -> F:
+def _compile[F: Callable[..., Any]](function: F, **options: object) -> F:
     function.__qualname__ += "_" + _SHARED.hexdigest()[:8]
     settings = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy", "no_cfunc_wrapper": True} | options
     try:
@@ -28,17 +26,17 @@ def _compile(function: F, **options: object) -> F:
         return cast(F, numba.njit(nogil=True, **settings | {"cache": False})(function))
 
 
-def kernel(function: F) -> F:
+def kernel[F: Callable[..., Any]](function: F) -> F:
     """Compiled on first use, cached on disk, and free of the GIL. Sums may be reordered, so that they vectorise."""
     return _compile(function, cache=True)
 
 
-def exact_kernel(function: F) -> F:
+def exact_kernel[F: Callable[..., Any]](function: F) -> F:
     """A kernel whose arithmetic stays in the order written, so that equal rows give equal results."""
     return _compile(function, cache=True, fastmath=False)
 
 
-def inlined(function: F) -> F:
+def inlined[F: Callable[..., Any]](function: F) -> F:
     """Pasted into each kernel that calls it, so it may take another kernel as an argument."""
     return _compile(function, inline="always")
 

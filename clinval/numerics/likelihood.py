@@ -28,11 +28,11 @@ class Fit(NamedTuple):
     """Coefficients that are on their way to infinity."""
 
     @classmethod
-    def regular(cls, coefficients: Floats, information: Floats) -> "Fit":
+    def regular(cls, coefficients: Floats, information: Floats) -> Fit:
         none = np.zeros(len(coefficients), bool)
         return cls(coefficients, information, none, none)
 
-    def widened(self, fitted: Flags) -> "Fit":
+    def widened(self, fitted: Flags) -> Fit:
         """This fit of some coefficients, as a fit of all of them."""
         coefficients, information = np.zeros(len(fitted)), np.zeros((len(fitted), len(fitted)))
         aliased, diverged = np.zeros((2, len(fitted)), bool)

@@ -14,7 +14,7 @@ from clinval.numerics.algebra import cross_products
 from clinval.numerics.likelihood import Likelihood
 from clinval.numerics.links import expit
 
-Terms = tuple[Floats, Floats, Floats]
+type Terms = tuple[Floats, Floats, Floats]
 """Each patient's log density or log survival, its derivative, and minus its second derivative."""
 
 

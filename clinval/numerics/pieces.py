@@ -14,7 +14,7 @@ from clinval.arrays import Floats, Ints, significant, sums_by
 TOLERANCE = 4.5e-4
 SPACINGS = (2.0, 1.0, 1 / 2, 1 / 4, 1 / 8, 1 / 16, 1 / 32, 1 / 64)
 MOST_CELLS = 300_000
-Risks = Callable[[Floats, Floats], Floats]
+type Risks = Callable[[Floats, Floats], Floats]
 """From the relative hazards of the event and of the competing event."""
 
 
@@ -27,7 +27,7 @@ class Pieces(NamedTuple):
     """The number of equal steps in which a piece is taken. It need not be whole."""
 
     @classmethod
-    def merging(cls, times: Floats, rises: Floats, events: Floats, grid: Floats, least: int) -> "Pieces":
+    def merging(cls, times: Floats, rises: Floats, events: Floats, grid: Floats, least: int) -> Pieces:
         """Steps at these times, in pieces that end on the grid. A piece's equal steps have the same sum of squares."""
         ends = grid[_last_cells(sums_by(np.searchsorted(grid, times), events, len(grid) + 1)[:-1], least)]
         piece = np.searchsorted(ends, times)

@@ -102,7 +102,7 @@ class RandomStreams:
         # RandomState's methods are frozen. Generator's may change between NumPy's releases.
         return RandomState(PCG64(np.random.SeedSequence(self.seed % 2**32, spawn_key=(purpose, *self.stream))))
 
-    def shared_out(self, parts: int) -> list["RandomStreams"]:
+    def shared_out(self, parts: int) -> list[RandomStreams]:
         """A stream for each imputed data set, and its share of the resamples."""
         share = -(-self.replicates // parts)
         return (

@@ -63,7 +63,7 @@ class FinalModel:
     def headline(self) -> str:
         return self.event if self.event in self.targets and self.horizon is None else list(self.targets)[-1]
 
-    def at_horizons(self, horizons: Sequence[float]) -> "FinalModel":
+    def at_horizons(self, horizons: Sequence[float]) -> FinalModel:
         if self.horizon is None:
             raise ClinvalError("it predicts no time to an event, so it takes no horizon.")
         self.rule.refuse_targets(horizons)

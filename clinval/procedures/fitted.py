@@ -70,7 +70,7 @@ class Rule(ABC):
         """Those that it cannot predict."""
         return
 
-    def shareable(self, matrix: Matrix) -> "tuple[Rule, float]":
+    def shareable(self, matrix: Matrix) -> tuple[Rule, float]:
         """A given rule as it may be stored, and the most by which that moves these patients' predictions."""
         return self, 0.0
 
@@ -121,7 +121,7 @@ class Fitted:
     settings: dict[str, Any] | None = None
     """Of a flexible learner, as they were chosen."""
     card: Card | None = None
-    source: "Fitted | None" = None
+    source: Fitted | None = None
     """The regression that a points score came from."""
 
     def lightened(self) -> Self:

@@ -34,7 +34,7 @@ class Inference:
     """The likelihood to which each belongs."""
 
     @classmethod
-    def joined(cls, parts: Sequence["Inference"]) -> "Inference":
+    def joined(cls, parts: Sequence[Inference]) -> Inference:
         first = parts[0]
         if first.covariance is None:
             return first

@@ -22,7 +22,7 @@ class Patients:
     def __len__(self) -> int:
         return len(self.matrix)
 
-    def __getitem__(self, rows: Ints | slice) -> "Patients":
+    def __getitem__(self, rows: Ints | slice) -> Patients:
         return Patients(self.design, self.predictors, take(self.columns, rows), self.matrix[rows])
 
     @cached_property

@@ -28,7 +28,7 @@ class Scaling:
     """A baseline belongs to a typical patient, or it could be too small to compute with."""
 
     @classmethod
-    def of(cls, matrix: Matrix, has_intercept: bool, has_baseline: bool) -> "Scaling":
+    def of(cls, matrix: Matrix, has_intercept: bool, has_baseline: bool) -> Scaling:
         centre, scale = np.zeros(len(matrix.x)), np.ones(len(matrix.x))
         for j in range(has_intercept, len(matrix.x)):
             known = matrix.x[j][~np.isnan(matrix.x[j])]
@@ -48,7 +48,7 @@ class Scaling:
 
 class Problem:
     def __init__(
-        self, learner: "Regression", matrix: Matrix, scaling: Scaling, counts: Floats, units: Ints, part: int
+        self, learner: Regression, matrix: Matrix, scaling: Scaling, counts: Floats, units: Ints, part: int
     ) -> None:
         """`units` numbers what is resampled: the patients, or their clusters."""
         self.learner, self.matrix, self.scaling = learner, matrix, scaling
@@ -83,7 +83,7 @@ class Problem:
         """These columns of `x`, which is too large to copy without need."""
         return self.x if columns.all() else self.x[columns]
 
-    def recounted(self, counts: Floats) -> "Problem":
+    def recounted(self, counts: Floats) -> Problem:
         return Problem(self.learner, self.matrix, self.scaling, counts, self.units, self.part)
 
     def fit(self, start: Floats, columns: Flags | None = None) -> Fit:
@@ -117,7 +117,7 @@ class DataSets:
     """The same problem in each completed data set."""
 
     def __init__(
-        self, learner: "Regression", completed: "Completed", scaling: Scaling, part: int, columns: Flags | None = None
+        self, learner: Regression, completed: Completed, scaling: Scaling, part: int, columns: Flags | None = None
     ) -> None:
         """`columns` are those of the design that the problem has, if not all."""
         self.learner, self.completed, self.scaling, self.part, self.columns = learner, completed, scaling, part, columns

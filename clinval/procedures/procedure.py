@@ -36,7 +36,7 @@ class Procedure(ABC):
         """`like` only speeds the solvers up. May raise Unfittable."""
 
     @property
-    def source(self) -> "Procedure":
+    def source(self) -> Procedure:
         """The one whose coefficients are reported."""
         return self
 

@@ -1,5 +1,6 @@
 """Reads the coefficients of a published model."""
 
+import copy
 import re
 from collections.abc import Sequence
 
@@ -21,7 +22,7 @@ def published_equation(settings: ModelSettings, design: Design, ancillary: Seque
     names = [spelled.get(re.sub(r"[\s()]", "", name).casefold()) for name in ancillary]
     if None in names:
         raise ClinvalError(f"`model.coefficients` needs a value for each of {quoted(ancillary, 20)}.")
-    slopes = settings.model_copy(update={"coefficients": {k: v for k, v in given.items() if k not in names}})
+    slopes = copy.replace(settings, coefficients={k: v for k, v in given.items() if k not in names})
     return Equation(published_coefficients(slopes, design), ancillary=np.array([given[name or ""] for name in names]))
 
 

@@ -1,5 +1,6 @@
 """A regression inside its steps: impute, then select or penalise, then shrink."""
 
+import copy
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
@@ -36,9 +37,7 @@ class RegressionProcedure(Procedure):
     def unpenalised(self) -> Regression:
         settings = self.learner.settings
         return (
-            replace(self.learner, settings=settings.model_copy(update={"penalty": None}))
-            if settings.penalty
-            else self.learner
+            replace(self.learner, settings=copy.replace(settings, penalty=None)) if settings.penalty else self.learner
         )
 
     def data_sets(self, training: Training, columns: Flags | None = None) -> Iterator[DataSets]:
@@ -117,12 +116,12 @@ class RegressionProcedure(Procedure):
             found = data.learner.with_assumption_checked(found, data.first, fit, self.design)
         return found
 
-    def shares_likelihood_with(self, other: "RegressionProcedure") -> bool:
+    def shares_likelihood_with(self, other: RegressionProcedure) -> bool:
         """Both maximise one true likelihood, on data without gaps."""
         both = (self, other)
         if any(own.learner.settings.steps or own.learner.is_robust or own.is_clustered for own in both):
             return False
-        ours, theirs = (own.learner.settings.model_copy(update={"formula": None}) for own in both)
+        ours, theirs = (copy.replace(own.learner.settings, formula=None) for own in both)
         is_complete = not any(len(own.patients.incomplete) for own in both)
         return ours == theirs and is_complete and np.array_equal(self.learner.strata, other.learner.strata)
 

@@ -13,7 +13,7 @@ from clinval.report.context import Context
 from clinval.report.numbers import MINUS
 from clinval.storage.findings import Coefficient, ModelSummary
 
-Writer = Callable[[float], str]
+type Writer = Callable[[float], str]
 
 
 class Product(NamedTuple):
@@ -37,7 +37,7 @@ class Arithmetic:
     model: ModelSummary
 
     @classmethod
-    def of_main_model(cls, r: Context) -> "Arithmetic":
+    def of_main_model(cls, r: Context) -> Arithmetic:
         """The model that predicts: for a score, its card."""
         model = r.findings.points.model if r.findings.points else r.findings.model
         if model is None or not r.learner.has_equation:

@@ -2,15 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, ClassVar, Literal, TypeVar
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-T = TypeVar("T")
 ITALIC_P = "\uf8f0"
 """Stands for a P that each format sets in italics, if it can."""
-Panel = Callable[["Axes"], None]
+type Panel = Callable[[Axes], None]
 
 
 @dataclass
@@ -73,7 +72,7 @@ def grouped(title: str, rows: Sequence[Row]) -> list[Row]:
     return [Row([title, *[""] * (len(rows[0].cells) - 1)], "group"), *indented] if rows else []
 
 
-def batches(items: Sequence[T], most: int) -> list[Sequence[T]]:
+def batches[T](items: Sequence[T], most: int) -> list[Sequence[T]]:
     """As few as hold `most` each, and about equal."""
     size = -(-len(items) // -(-len(items) // most)) if items else 1
     return [items[first : first + size] for first in range(0, len(items), size)]
@@ -108,7 +107,7 @@ class Contents:
     kind: ClassVar[str] = "contents"
 
 
-Block = Heading | Paragraph | Passage | Cautions | Lines | Table | KeyFigures | Figure | Contents
+type Block = Heading | Paragraph | Passage | Cautions | Lines | Table | KeyFigures | Figure | Contents
 
 
 @dataclass

@@ -33,7 +33,7 @@ class Scale(NamedTuple):
     """Each one's text and place, in the order in which they earn room."""
     ends: tuple[float, float]
 
-    def placed(self, origin: float, unit: float) -> "Scale":
+    def placed(self, origin: float, unit: float) -> Scale:
         low, high = sorted((end - origin) / unit for end in self.ends)
         return Scale(self.title, [(text, (place - origin) / unit) for text, place in self.marks], (low, high))
 

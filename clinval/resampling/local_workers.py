@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 from clinval.errors import ClinvalError
 
-Work = Callable[[Any], Any]
+type Work = Callable[[Any], Any]
 # The kernels free the interpreter's lock, but on fewer patients than this each is over before another thread wakes.
 THREADS_PAY_OFF = 60_000
 WORTH_SPAWNING = 1.5  # seconds of work. A new process first has to import the libraries and load the kernels.
@@ -81,7 +81,7 @@ def _ask(worker: Connection, block: list[Any]) -> list[Any]:
     try:
         worker.send(block)
         answer: list[Any] | Exception = worker.recv()
-    except (EOFError, OSError):
+    except EOFError, OSError:
         raise ClinvalError("A worker process was killed, perhaps for lack of memory. Try `--jobs 1`.") from None
     if isinstance(answer, Exception):
         raise answer

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,8 +14,6 @@ from clinval.procedures.fitted import Fitted
 from clinval.procedures.procedure import Procedure, Training
 from clinval.resampling.scoring import Predicted
 from clinval.resampling.workers import Workers
-
-Seen = TypeVar("Seen")
 
 
 class Candidate(NamedTuple):
@@ -41,7 +39,7 @@ class Combined(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Scheme(ABC, Generic[Seen]):
+class Scheme[Seen](ABC):
     candidates: Sequence[Candidate]
     seed: int
 

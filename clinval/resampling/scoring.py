@@ -47,7 +47,7 @@ class Scorer:
         ]
         self.keys = [key for part in parts for key in part]
         ends = np.cumsum([0, *map(len, parts)]).tolist()
-        self.measures, self.curve, self.benefit, self.accuracy = map(slice, ends[:-1], ends[1:])
+        self.measures, self.curve, self.benefit, self.accuracy = map(slice, ends[:-1], ends[1:], strict=False)
 
     def write(self, scores: Scores, vector: Floats, with_distances: bool = True) -> Floats:
         measures = scores.measures
@@ -92,7 +92,7 @@ class View:
     @classmethod
     def of(
         cls, rows: Ints, clusters: Ints | None, targets: dict[int, tuple[Target, Grid]], prediction: Prediction
-    ) -> "View":
+    ) -> View:
         first = next(iter(targets.values()))[0]
         order = first.take(rows).scoring_order(prediction.take(rows))
         units = order if clusters is None else np.unique(clusters[rows], return_inverse=True)[1][order]
@@ -122,7 +122,8 @@ class View:
 
     def score(self, ranked: Sequence[Ranked], counts: Floats, with_distances: bool = True) -> Floats:
         """A row for each target."""
-        scorers, shared = list(self.scorers.values()), Shared()
+        scorers = list(self.scorers.values())
+        shared: Shared = {}
         each = [
             scorer.target.score(own, counts, scorer.grid.thresholds, shared if own.order is ranked[0].order else {})
             for scorer, own in zip(scorers, ranked, strict=True)
@@ -149,7 +150,7 @@ class Predicted:
     @classmethod
     def of(
         cls, cohort: Cohort, targets: list[Target], headline: int, predictions: list[Prediction], grids: list[Grid]
-    ) -> "Predicted":
+    ) -> Predicted:
         main, alone = predictions[headline], {headline: (targets[headline], Grid())}
         everyone = View.of(
             np.arange(len(cohort)), cohort.clusters, dict(enumerate(zip(targets, grids, strict=True))), main

@@ -7,16 +7,13 @@ from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 from clinval import limits
 from clinval.errors import ClinvalError
 from clinval.resampling.local_workers import THREADS_PAY_OFF, Pool, Work, default_jobs, local_pool
 
-Shared = TypeVar("Shared")
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-Progress = Callable[[str, int, int], None]
+type Progress = Callable[[str, int, int], None]
 """Told the task, the pieces done and their total."""
 
 PATIENTS_IN_A_BLOCK, LARGEST_BLOCK, FEWEST_BLOCKS = 200_000, 32, 24
@@ -31,10 +28,10 @@ class Workers:
     cluster: Any = None
     """A Dask client."""
 
-    def local(self) -> "Workers":
+    def local(self) -> Workers:
         return Workers(self.jobs, self.progress)
 
-    def map(
+    def map[Shared, Item, Result](
         self,
         task: str,
         function: Callable[[Shared, Item], Result],
@@ -50,7 +47,7 @@ class Workers:
                 self.progress(task, done, total)
                 yield result
 
-    def _results(self, work: Work, items: Iterator[Any], total: int, patients: int) -> Generator[Any, None, None]:
+    def _results(self, work: Work, items: Iterator[Any], total: int, patients: int) -> Generator[Any]:
         pool: AbstractContextManager[Pool]
         if self.cluster is not None:
             from clinval.resampling.dask_workers import dask_pool

@@ -5,7 +5,7 @@ from typing import Any, Literal
 from clinval.storage.displays import Band, Curves, Density, Histogram, Spread
 from clinval.storage.stored import Count, Number, Rows, Stored, StoredFile, Values
 
-Cause = Literal["event", "competing"]
+type Cause = Literal["event", "competing"]
 EXACT = "perfect by construction"
 """The reason of an apparent value that has no interval."""
 AS_A_RATIO = "bootstrap, with optimism as a ratio"
@@ -30,11 +30,11 @@ class Estimate(Stored):
     """Why the estimate or its interval is null."""
 
     @classmethod
-    def undefined(cls, reason: str) -> "Estimate":
+    def undefined(cls, reason: str) -> Estimate:
         return cls(estimate=None, lower=None, upper=None, reason=reason)
 
 
-Measures = dict[str, Estimate]
+type Measures = dict[str, Estimate]
 
 
 class Summary(Stored):
@@ -111,7 +111,7 @@ class Test(Stored):
     cause: Cause | None = None
 
     @classmethod
-    def of(cls, term: str, chi_squared: float, df: int, cause: Cause | None = None) -> "Test":
+    def of(cls, term: str, chi_squared: float, df: int, cause: Cause | None = None) -> Test:
         from scipy.special import chdtrc
 
         return cls(term=term, statistic=chi_squared, df=df, p=chdtrc(df, max(chi_squared, 0)), cause=cause)
@@ -374,7 +374,7 @@ class Centres(Stored):
     pooled: dict[str, Pooled]
 
 
-Subgroups = dict[str, dict[str, Group]]
+type Subgroups = dict[str, dict[str, Group]]
 
 
 class Paired(Stored):

@@ -123,7 +123,7 @@ class ModelFile(StoredFile):
     def from_content(cls, content: Any) -> Self:
         try:
             described = json.loads(content["learner"]["attributes"][DESCRIPTION])
-        except (KeyError, TypeError):
+        except KeyError, TypeError:
             return super().from_content(content).replace(saved=None)
         return super().from_content(described).replace(saved=b"")
 

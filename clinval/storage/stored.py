@@ -4,13 +4,11 @@ import json
 import math
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Self, TypeVar, cast
+from typing import Annotated, Any, ClassVar, Self, cast
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from clinval.errors import ClinvalError, located, shortened
-
-T = TypeVar("T")
 
 
 def _defined(value: Any) -> Any:
@@ -26,7 +24,7 @@ Number = Annotated[float | None, BeforeValidator(_defined)]
 Series = Annotated[tuple[Number, ...], BeforeValidator(_plain)]
 Values = Annotated[tuple[float, ...], BeforeValidator(_plain)]
 Rows = Annotated[tuple[tuple[float, ...], ...], BeforeValidator(_plain)]
-Count = int | None
+type Count = int | None
 """Null where `report.min_cell` hides it."""
 
 
@@ -45,7 +43,7 @@ class Stored(BaseModel):
         return {name: getattr(self, name) for name in type(self).model_fields}
 
 
-def with_each(value: T, changes: Mapping[type[Stored], Callable[[Any], Any]]) -> T:
+def with_each[T](value: T, changes: Mapping[type[Stored], Callable[[Any], Any]]) -> T:
     """A stored structure with every part of these kinds changed, wherever it lies."""
     found: Any = value
     if isinstance(value, dict):

@@ -60,7 +60,7 @@ def _of_data(study: Study, data: DataSet) -> Iterator[str]:
 
 def _of_column(name: str, column: Column) -> Iterator[str]:
     if isinstance(column, Factor):
-        commonest, size = column.counts().max(), column.counts().sum()
+        commonest, size = int(column.counts().max()), int(column.counts().sum())
     else:
         known = column[~np.isnan(column)]
         if len(known) < 3:

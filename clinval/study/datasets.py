@@ -1,5 +1,6 @@
 """Reads the development data, and other data for a model that exists already."""
 
+import copy
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
@@ -74,7 +75,7 @@ def reader_of_other_data(
     for name, own in known.items():
         if own.missing_values is not None and file.missing_values not in ((), inherited):
             known[name] = replace(own, missing_values=(*own.missing_values, *file.missing_values))
-    options = file.model_copy(update={"missing_values": file.missing_values or inherited})
+    options = copy.replace(file, missing_values=file.missing_values or inherited)
     return ColumnReader(table, options, known, has_config)
 
 
@@ -131,16 +132,17 @@ def read_external(
     if levels := first.cohort.response.coding.levels:
         name = config.outcome.column
         known[name] = replace(known[name], levels=levels, codes=first.codes.get(name, {}))
-    outcome = config.outcome.model_copy(
-        update={"event": file.event or config.outcome.event, "censored": file.censored or config.outcome.censored}
-        | {"prevalence": file.prevalence}
-        | ({"event": first.cohort.response.coding.event} if levels else {})
+    outcome = copy.replace(
+        config.outcome,
+        event=first.cohort.response.coding.event if levels else file.event or config.outcome.event,
+        censored=file.censored or config.outcome.censored,
+        prevalence=file.prevalence,
     )
     inherited = ("id", "cluster") if file.prevalence else ("id", "cluster", "weights")
     roles = {key: name for key in inherited if (name := getattr(config.dataset, key)) and table.matches(name)}
     roles |= {"weights": file.weights} if file.weights else {}
     subgroups = [name for name in config.subgroups if table.matches(name)]
-    options = file.model_copy(update={"real_values": (*file.real_values, *config.dataset.real_values)})
+    options = copy.replace(file, real_values=(*file.real_values, *config.dataset.real_values))
     reader = reader_of_other_data(table, options, known, codes)
     # A model that was fitted here fills the gaps of other patients by itself.
     is_imputed_here = all(model.is_given for model in config.models.values())

@@ -4,7 +4,6 @@ The figures' bins were chosen with the same minimum when they were made (measure
 """
 
 from itertools import pairwise
-from typing import TypeVar
 
 import numpy as np
 
@@ -37,7 +36,6 @@ MEASURED = (
     "performance", "stability", "targets", "subgroups", "centres", "sample_size", "difference",
     "difference_at_thresholds", "likelihood_ratio", "risk_groups", "by_total",
 )  # fmt: skip
-OfModel = TypeVar("OfModel", Findings, Compared)
 
 
 def _small(counts: Ints | int, least: int) -> Flags:
@@ -100,7 +98,7 @@ def _names_in(variables: tuple[Variable, ...]) -> set[str]:
     return {name for variable in variables for name in (variable.text, *variable.columns)}
 
 
-def _hide_rare_levels(found: OfModel, sample: Sample, least: int) -> OfModel:
+def _hide_rare_levels[OfModel: (Findings, Compared)](found: OfModel, sample: Sample, least: int) -> OfModel:
     """A level's standard error, and the number of resamples that lack it, tell how many patients have it."""
     model, loop = found.model, found.bootstrap
     if not (model and loop):

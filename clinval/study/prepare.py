@@ -1,5 +1,6 @@
 """Everything short of fitting. All that can be refused is refused here, before any long work."""
 
+import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -87,7 +88,7 @@ def _settled(config: Config, folder: Path, frame: Any) -> tuple[Config, Table]:
         table = open_table(config.dataset, folder, named_columns(config), frame)
     problems.refuse_any()
     if frame is not None:
-        config = config.model_copy(update={"dataset": config.dataset.model_copy(update={"path": None})})
+        config = copy.replace(config, dataset=copy.replace(config.dataset, path=None))
     if not outcome_type:
         with located("`outcome.column`"):
             reader = ColumnReader(table, config.dataset, known_from_config(config, []))

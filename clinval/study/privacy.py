@@ -7,7 +7,7 @@ is not much less.
 from collections.abc import Callable
 from functools import partial
 from math import floor, log10
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from clinval.limits import FEWEST_PATIENTS
 from clinval.storage.displays import Curves
@@ -26,7 +26,6 @@ from clinval.storage.findings import (
 )
 from clinval.storage.stored import Stored, with_each
 
-T = TypeVar("T")
 TOO_FEW = f"too small: it would describe fewer than {FEWEST_PATIENTS} patients"
 # Below this, the patients behind an exact sum can be found by trying every combination of plausible rows.
 SEARCHABLE = 20
@@ -35,7 +34,7 @@ SEARCHABLE = 20
 AS_THEY_ARE = ("threshold", "edges", "limits", "times", "at_risk_times")
 
 
-def rounded(value: T, rounding: Callable[[float], float]) -> T:
+def rounded[T](value: T, rounding: Callable[[float], float]) -> T:
     """Any stored structure, with each number that is not a count, or a place on an axis, rounded."""
     result: Any = value
     if isinstance(value, Stored):
@@ -102,7 +101,7 @@ def _stability(stability: Stability) -> Stability:
     )
 
 
-def _as_drawn(series: T, limits: tuple[float, float]) -> T:
+def _as_drawn[T](series: T, limits: tuple[float, float]) -> T:
     """To a thousandth of the axis or finer, which no eye can tell from exact."""
     return rounded(series, partial(round, ndigits=3 - floor(log10(limits[1] - limits[0]))))
 

@@ -1,9 +1,10 @@
 """The rules between settings: nothing is accepted and then ignored, and every default is written out."""
 
+import copy
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import PurePosixPath
-from typing import Any, TypeVar
+from typing import Any, cast
 
 from clinval.config.schema import Config, DataFile, ModelSettings, OutcomeType, Settings
 from clinval.data.responses import RESPONSES
@@ -13,13 +14,12 @@ from clinval.formula.syntax import parse
 from clinval.procedures.learners import LEARNERS, learner_of
 from clinval.study.formula_rules import event_named_by
 
-S = TypeVar("S", bound=Settings)
 ALIASES = {"strength": "lambda"}
 
 
 def settle(config: Config, outcome_type: OutcomeType) -> Config:
     """Refuse settings that contradict each other, and fill in the defaults that depend on other settings."""
-    config = _updated(config, outcome=_updated(config.outcome, type=outcome_type))
+    config = copy.replace(config, outcome=copy.replace(config.outcome, type=outcome_type))
     problems = Problems()
     with problems.collect():
         _refuse([*_outcome_rules(config), *_validation_rules(config)])
@@ -164,12 +164,9 @@ def _name(file: DataFile) -> str:
     return file.name or PurePosixPath((file.path or "data").removesuffix(".gz")).stem
 
 
-def _updated(settings: S, /, **changes: object) -> S:
-    return settings.model_copy(update=changes)
-
-
-def _default(settings: S, /, **defaults: object) -> S:
-    return _updated(settings, **{key: value for key, value in defaults.items() if getattr(settings, key) in (None, ())})
+def _default[S: Settings](settings: S, /, **defaults: object) -> S:
+    unset = {key: value for key, value in defaults.items() if getattr(settings, key) in (None, ())}
+    return cast(S, copy.replace(settings, **unset))
 
 
 def _with_defaults(config: Config) -> Config:
@@ -186,11 +183,11 @@ def _with_defaults(config: Config) -> Config:
         compare = {
             "Regression" if "Regression" not in compare else "Unrounded regression": main.without_points
         } | compare
-    return _updated(
+    return copy.replace(
         config,
         dataset=_default(config.dataset, name=_name(config.dataset)),
         external=tuple(_default(file, name=_name(file)) for file in config.external),
-        outcome=_updated(outcome, horizons=tuple(sorted(outcome.horizons))),
+        outcome=copy.replace(outcome, horizons=tuple(sorted(outcome.horizons))),
         model=main,
         compare=compare,
         validation=validation,
@@ -202,14 +199,16 @@ def _model_defaults(model: ModelSettings, config: Config) -> ModelSettings:
     horizons = config.outcome.horizons
     for key in ("baseline_survival", "predictions"):
         if horizons and len(listed := getattr(model, key)) == len(horizons):
-            model = _updated(model, **{key: tuple(listed[horizons.index(time)] for time in sorted(horizons))})
+            model = copy.replace(model, **{key: tuple(listed[horizons.index(time)] for time in sorted(horizons))})
     if not model.is_given:
         learner = learner_of(model, config.outcome.type)
         model = learner.settled(_default(model, **learner.defaults))
     if selection := model.selection:
         selection = _default(selection, **({"p_function": 0.05} if selection.method == "mfp" else {"rule": "aic"}))
-        model = _updated(model, selection=_default(selection, p_remove=0.05 if selection.rule in ("p", None) else None))
+        model = copy.replace(
+            model, selection=_default(selection, p_remove=0.05 if selection.rule in ("p", None) else None)
+        )
     if penalty := model.penalty:
         penalty = _default(penalty, **({"correct_intercept": False} if penalty.type == "firth" else {"strength": "cv"}))
-        model = _updated(model, penalty=_default(penalty, l1_ratio=0.5 if penalty.type == "elastic_net" else None))
+        model = copy.replace(model, penalty=_default(penalty, l1_ratio=0.5 if penalty.type == "elastic_net" else None))
     return model

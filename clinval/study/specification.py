@@ -81,8 +81,8 @@ class Request:
 
     @classmethod
     def of(
-        cls, key: str, settings: ModelSettings, config: Config, table: Table, folder: Path, main: "Request | None"
-    ) -> "Request":
+        cls, key: str, settings: ModelSettings, config: Config, table: Table, folder: Path, main: Request | None
+    ) -> Request:
         learner = learner_of(settings, config.outcome.type)
         if settings.file:
             stored = _fitting_the_outcome(load_model(folder / settings.file), config)

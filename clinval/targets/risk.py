@@ -195,7 +195,7 @@ class EventRisk(Risk):
     def pull(self, measure: str, ranked: Ranked) -> Pull | None:
         def of_intercept(intercept: float) -> tuple[float, float]:
             risk = expit(ranked.prediction.link + intercept)
-            return shares @ (self.case - risk), shares @ (risk * (1 - risk))
+            return float(shares @ (self.case - risk)), float(shares @ (risk * (1 - risk)))
 
         shares = self.weights * effective_size(self.weights) / self.weights.sum()
         return of_intercept if measure == "calibration_intercept" else super().pull(measure, ranked)

@@ -19,11 +19,11 @@ from clinval.measures.registry import DISCRIMINATION, MEASURES
 from clinval.storage.displays import Curves
 from clinval.storage.findings import Diagnostics, Measures, SampleSize
 
-Output = Literal["absolute", "index", "score"]
+type Output = Literal["absolute", "index", "score"]
 """A risk or value; a linear predictor without its baseline; or a score on any scale."""
-Pull = Callable[[float], tuple[float, float]]
+type Pull = Callable[[float], tuple[float, float]]
 """At a value of a measure, on its own scale: the gradient of the patients' log-likelihood, and their information."""
-Shared = dict[str, Any]
+type Shared = dict[str, Any]
 """Work that one scoring leaves to the next, among targets whose predictions differ by a constant."""
 
 
@@ -57,7 +57,7 @@ class Interval(NamedTuple):
     method: str
 
     @classmethod
-    def normal(cls, estimate: float, se: float, method: str, quantile: float = Z_95) -> "Interval":
+    def normal(cls, estimate: float, se: float, method: str, quantile: float = Z_95) -> Interval:
         return cls(estimate - quantile * se, estimate + quantile * se, se, method)
 
 
@@ -157,7 +157,7 @@ class Target(ABC):
     @abstractmethod
     def observed(self, rows: Ints) -> Observation: ...
 
-    def why_incomparable(self, measure: str, other: "Target") -> str | None:
+    def why_incomparable(self, measure: str, other: Target) -> str | None:
         """With the same target of another model."""
         return None
 

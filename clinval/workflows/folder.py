@@ -1,5 +1,6 @@
 """Writes a run's folder without ever losing what was there, and reads it back."""
 
+import copy
 import os
 import secrets
 import shutil
@@ -253,11 +254,9 @@ def check_is_run(directory: Path) -> None:
 
 
 def _as_version_1_meant(config: Config) -> Config:
-    bootstrap = config.bootstrap.model_copy(update={"interval": None if config.model.is_given else "rms"})
-    missing = config.missing.model_copy(
-        update={"scale": None if config.missing.method == "complete_case" else "measured"}
-    )
-    return config.model_copy(update={"bootstrap": bootstrap, "missing": missing})
+    bootstrap = copy.replace(config.bootstrap, interval=None if config.model.is_given else "rms")
+    missing = copy.replace(config.missing, scale=None if config.missing.method == "complete_case" else "measured")
+    return copy.replace(config, bootstrap=bootstrap, missing=missing)
 
 
 def read_run(directory: Path) -> Record:

@@ -13,7 +13,7 @@ from clinval.formula.syntax import parse
 from clinval.formula.terms import read_formula, texts
 from clinval.storage.model_file import ModelFile
 
-Plan = dict[str, str]
+type Plan = dict[str, str]
 NOT_SET = "not set"
 MIN_CELL = "report.min_cell"
 NEW_IN_VERSION_2 = ("bootstrap.interval", "missing.scale")

@@ -1,5 +1,6 @@
 """Makes a report again from stored results, with another presentation if one is given."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -62,8 +63,8 @@ def _restyled(record: Record, directory: Path, path: Path) -> Config:
         )
     report = config.report
     if report.templates and "templates" in document.content.get("report", {}):
-        report = report.model_copy(update={"templates": str((path.parent / report.templates).absolute())})
-    return stored.model_copy(update={"title": config.title, "variables": config.variables, "report": report})
+        report = copy.replace(report, templates=str((path.parent / report.templates).absolute()))
+    return copy.replace(stored, title=config.title, variables=config.variables, report=report)
 
 
 def _overlaid(stored: Any, changes: Any) -> Any:

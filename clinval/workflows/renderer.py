@@ -3,19 +3,17 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from operator import call
-from typing import Protocol, TypeVar, cast
+from typing import Protocol, cast
 
 from clinval.resampling.local_workers import pool_of
 
-Result = TypeVar("Result")
-
 
 class Start(Protocol):
-    def __call__(self, task: Callable[[], Result]) -> Callable[[], Result]:
+    def __call__[Result](self, task: Callable[[], Result]) -> Callable[[], Result]:
         """Returns a function that waits for the task's result."""
 
 
-def here(task: Callable[[], Result]) -> Callable[[], Result]:
+def here[Result](task: Callable[[], Result]) -> Callable[[], Result]:
     return task
 
 
@@ -26,7 +24,7 @@ def renderer(formats: Sequence[str], jobs: int | None) -> Iterator[Start]:
         return
     with pool_of(call, processes=1) as pool:
 
-        def start(task: Callable[[], Result]) -> Callable[[], Result]:
+        def start[Result](task: Callable[[], Result]) -> Callable[[], Result]:
             future = pool.submit([task])
             return lambda: cast(Result, future.result()[0])
 

@@ -70,9 +70,7 @@ class Run:
     seconds: float
 
     @classmethod
-    def prepare(
-        cls, config: Config, folder: Path, frame: Any = None, learners: Mapping[str, Any] | None = None
-    ) -> "Run":
+    def prepare(cls, config: Config, folder: Path, frame: Any = None, learners: Mapping[str, Any] | None = None) -> Run:
         started, problems, lock = time.perf_counter(), Problems(), None
         with problems.collect():
             study = prepare(config, folder, frame, learners or {})

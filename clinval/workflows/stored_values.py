@@ -12,7 +12,7 @@ from clinval.storage.record import Record
 # Far wider than the rounding of another processor or BLAS, and far narrower than any printed digit.
 RELATIVE, ABSOLUTE = 1e-6, 1e-8
 ABSENT = "absent"
-Steps = tuple[str, ...]
+type Steps = tuple[str, ...]
 
 # What today's clinval computes, rounds or words otherwise than the release that wrote format version 1. A star is any
 # one key, a bar parts alternatives, and a pattern covers all that is below it.

@@ -1,5 +1,6 @@
 """Repeats a stored analysis, compares every number, and names the cause of any difference."""
 
+import copy
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
@@ -131,14 +132,13 @@ def _with_data(config: Config, directory: Path, given: Sequence[str], has_frame:
             if path.suffix.lower() != stored.suffix.lower()
             else {}
         )
-        return file.model_copy(update={"path": str(path.absolute()), **other})
+        return copy.replace(file, path=str(path.absolute()), **other)
 
-    return config.model_copy(
-        update={
-            "dataset": config.dataset if has_frame else located(config.dataset, None),
-            "external": tuple(located(file, file.name) for file in config.external),
-            "report": config.report.model_copy(update={"templates": None}),
-        }
+    return copy.replace(
+        config,
+        dataset=config.dataset if has_frame else located(config.dataset, None),
+        external=tuple(located(file, file.name) for file in config.external),
+        report=copy.replace(config.report, templates=None),
     )
 
 

@@ -18,7 +18,7 @@ from clinval.data.rows import patient_rows
 from clinval.data.table import Table
 from clinval.errors import ClinvalError, located, quoted, shortened
 
-Reader = Callable[[bytes, DataFile, Sequence[str]], Table]
+type Reader = Callable[[bytes, DataFile, Sequence[str]], Table]
 
 TEXT_OPTIONS = ("separator", "encoding", "quotes")
 READERS: dict[str, tuple[Reader, tuple[str, ...]]] = {
@@ -48,7 +48,7 @@ def read_table(path: Path, options: DataFile, wanted: Sequence[str] = ()) -> Tab
             raise ClinvalError("there is no such file. A path in a config is relative to the config.")
         try:
             table = _read(path, options, wanted)
-        except (ClinvalError, MemoryError):
+        except ClinvalError, MemoryError:
             raise
         except Exception as error:  # each reader has exceptions of its own for a damaged file
             raise ClinvalError(f"it cannot be read as a {path.suffix} file: {shortened(str(error), 200)}.") from error

@@ -82,7 +82,7 @@ class _Objects:
         for name, node in zip(self.values(frame, "names"), frame.value, strict=True):
             try:
                 column = self.column(name, node)
-            except (NotImplementedError, pa.ArrowException):
+            except NotImplementedError, pa.ArrowException:
                 column = None
             if column is None or len(column.cells) != size:
                 problem = "it is a list, a matrix or another object that does not hold one value for each row."

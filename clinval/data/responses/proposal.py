@@ -103,7 +103,7 @@ def _follow_up_columns(outcome: str, columns: dict[str, Column]) -> dict[str, Fl
     }
 
     def likelihood(name: str) -> tuple[bool, int, bool, int]:
-        shared = len(list(takewhile(bool, map(str.__eq__, stem, spaced(name)))))
+        shared = len(list(takewhile(bool, map(str.__eq__, stem, spaced(name), strict=False))))
         return name.casefold() == "time" and shared < 2, shared, "fu" in name.casefold(), -len(name)
 
     return {name: found[name] for name in sorted(found, key=likelihood, reverse=True)}

@@ -12,7 +12,7 @@ from clinval.config.schema import Outcome, OutcomeType
 from clinval.data.coding import Coding, Status
 from clinval.data.columns import ColumnReader
 
-Rules = list[tuple[object, str]]
+type Rules = list[tuple[object, str]]
 """Whether each is broken, and what to tell the user then."""
 
 

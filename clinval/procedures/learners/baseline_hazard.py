@@ -34,7 +34,7 @@ class Steps(NamedTuple):
     events: Floats
 
     @classmethod
-    def of(cls, likelihood: Cox, response: Response, strata: Ints, rises: Floats) -> "Steps":
+    def of(cls, likelihood: Cox, response: Response, strata: Ints, rises: Floats) -> Steps:
         rows = likelihood.rows.take(likelihood.sets.first)
         return cls(strata.take(rows), response.time.take(rows), rises, likelihood.sets.ties)
 

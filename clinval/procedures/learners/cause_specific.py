@@ -83,7 +83,7 @@ class StepwiseRule(TwoHazards):
         rule, gap = self.in_pieces(curves, matrix)
         return replace(rule, knows_times=False), gap
 
-    def in_pieces(self, curves: Sequence[Pieces], matrix: Matrix) -> tuple["PiecewiseRule", float]:
+    def in_pieces(self, curves: Sequence[Pieces], matrix: Matrix) -> tuple[PiecewiseRule, float]:
         """Also the most by which that moves a risk of these patients."""
 
         def exact(stratum: int, time: float, event: Floats, other: Floats) -> Floats:

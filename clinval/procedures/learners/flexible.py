@@ -72,7 +72,7 @@ class Examples(NamedTuple):
     units: Ints
     """The patient or cluster that each is a copy of."""
 
-    def take(self, rows: Ints) -> "Examples":
+    def take(self, rows: Ints) -> Examples:
         task = type(self.task)(self.task.response.take(rows), self.task.counts[rows])
         return Examples(self.x[:, rows], self.names, task, self.units[rows])
 

@@ -1,5 +1,6 @@
 """Random forests and gradient boosting, grown by XGBoost."""
 
+import copy
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -21,7 +22,7 @@ from clinval.procedures.learners.learner import require
 from clinval.procedures.learners.tasks import TASKS
 from clinval.storage.model_file import DESCRIPTION, ModelFile
 
-Chosen = dict[str, Any]
+type Chosen = dict[str, Any]
 FOLDS, TREES_TO_TUNE = 5, 100
 
 
@@ -75,7 +76,7 @@ class TreeLearner(FlexibleLearner):
         assert settings.settings
         usual = {key: value for key, value in cls.usual.items() if not (settings.tune and key in cls.grid)}
         given = settings.settings.model_dump(exclude_none=True)
-        return settings.model_copy(update={"settings": TreeSettings(**usual | given)})
+        return copy.replace(settings, settings=TreeSettings(**usual | given))
 
     @classmethod
     def provided(cls, settings: ModelSettings, learners: Mapping[str, Any]) -> None:

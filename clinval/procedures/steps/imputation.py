@@ -36,7 +36,7 @@ class Completed:
     def __len__(self) -> int:
         return len(self.fillings) or 1
 
-    def for_design_of(self, patients: Patients) -> "Completed":
+    def for_design_of(self, patients: Patients) -> Completed:
         return replace(self, patients=patients if self.rows is None else patients[self.rows])
 
     def matrices(self) -> Iterator[Matrix]:

@@ -22,7 +22,7 @@ class Drawn(NamedTuple):
     stability: Stability | None
 
 
-Models = Sequence[tuple[int, Drawn]]
+type Models = Sequence[tuple[int, Drawn]]
 """Each keeps its number, and so its look, in every panel."""
 
 
@@ -36,7 +36,7 @@ def drawable(models: Sequence[Drawn]) -> dict[str, Models]:
     }
 
 
-def calibration(r: Context, models: Models, axes: "Axes") -> None:
+def calibration(r: Context, models: Models, axes: Axes) -> None:
     for number, own in models:
         if curve := own.calibration or own.curves.calibration:
             marks.line(axes, curve, own.name, **marks.series(number))
@@ -46,7 +46,7 @@ def calibration(r: Context, models: Models, axes: "Axes") -> None:
     calibration_frame(r, axes, [own.curves for _, own in models])
 
 
-def roc(r: Context, models: Models, axes: "Axes") -> None:
+def roc(r: Context, models: Models, axes: Axes) -> None:
     for number, own in models:
         assert own.curves.roc
         axes.plot(
@@ -55,14 +55,14 @@ def roc(r: Context, models: Models, axes: "Axes") -> None:
     roc_frame(axes)
 
 
-def decision_curve(r: Context, models: Models, axes: "Axes") -> None:
+def decision_curve(r: Context, models: Models, axes: Axes) -> None:
     for number, own in models:
         assert own.curves.net_benefit
         marks.line(axes, own.benefit or own.curves.net_benefit, own.name, **marks.series(number))
     benefit_frame(r, axes, [own.curves for _, own in models])
 
 
-def instability(r: Context, models: Models, axes: "Axes") -> None:
+def instability(r: Context, models: Models, axes: Axes) -> None:
     for number, own in models:
         assert own.stability
         band = own.stability.instability_band

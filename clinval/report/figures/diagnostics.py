@@ -19,11 +19,11 @@ if TYPE_CHECKING:
 STRIP = 0.2  # of a partial effect's height, for the distribution below it
 
 
-def _reference(axes: "Axes", value: float = 0) -> None:
+def _reference(axes: Axes, value: float = 0) -> None:
     axes.axhline(value, color=GREY, linewidth=0.7, linestyle=DASHES[2])
 
 
-def partial_effect(r: Context, found: Diagnostics, column: str, axes: "Axes") -> None:
+def partial_effect(r: Context, found: Diagnostics, column: str, axes: Axes) -> None:
     effect = found.partial_effects[column]
     marks.ribbon(axes, effect.x, effect.lower, effect.upper, "95% CI")
     marks.line(axes, effect, color=BLUE, linewidth=1.5, zorder=3)
@@ -60,7 +60,7 @@ def _ratio_ticks(low: float, high: float) -> list[float]:
     return sorted(ticks)
 
 
-def dependence(r: Context, column: str, found: Dependence, reach: tuple[float, float], axes: "Axes") -> None:
+def dependence(r: Context, column: str, found: Dependence, reach: tuple[float, float], axes: Axes) -> None:
     """All panels share the `reach` of their predictions."""
     levels = [shortened(level_name(value), 12) for value in found.values if isinstance(value, str)]
     if levels:
@@ -74,7 +74,7 @@ def dependence(r: Context, column: str, found: Dependence, reach: tuple[float, f
     marks.name_axes(axes, r.names.variable(column), "Mean risk" if r.is_risk else r.in_units("Mean"))
 
 
-def effect_over_time(r: Context, term: str, effect: Band, axes: "Axes") -> None:
+def effect_over_time(r: Context, term: str, effect: Band, axes: Axes) -> None:
     marks.ribbon(axes, effect.x, effect.lower, effect.upper, "95% CI")
     marks.line(axes, effect, color=BLUE, linewidth=1.5)
     _reference(axes, 1)
@@ -83,7 +83,7 @@ def effect_over_time(r: Context, term: str, effect: Band, axes: "Axes") -> None:
     marks.name_axes(axes, r.time_axis, "Effect relative to its average")
 
 
-def baseline_fit(r: Context, found: BaselineFit, axes: "Axes") -> None:
+def baseline_fit(r: Context, found: BaselineFit, axes: Axes) -> None:
     axes.plot([0, *found.times], [1, *found.observed], color=INK, linewidth=0.9, label="Kaplan–Meier")
     axes.plot([0, *found.times], [1, *found.fitted], color=BLUE, linestyle=DASHES[1], linewidth=1.5, label="Model")
     axes.set(xlim=(0, None), ylim=(None, 1))
@@ -91,20 +91,20 @@ def baseline_fit(r: Context, found: BaselineFit, axes: "Axes") -> None:
     marks.legend(axes, "upper right")
 
 
-def residuals(r: Context, density: Density, axes: "Axes") -> None:
+def residuals(r: Context, density: Density, axes: Axes) -> None:
     marks.scatter(axes, density, r.findings.sample.n)
     _reference(axes)
     marks.name_axes(axes, r.predicted_axis, r.in_units("Residual"))
 
 
-def normal_quantiles(quantiles: Band, axes: "Axes") -> None:
+def normal_quantiles(quantiles: Band, axes: Axes) -> None:
     marks.line(axes, quantiles, color=BLUE, linestyle="none", marker="o", markersize=2.5)
     marks.diagonal(axes)
     marks.name_axes(axes, "Normal quantile", "Standardised residual")
 
 
 def forest(
-    name: str, estimates: Sequence[Estimate | None], overall: Estimate | None, ideal: float | None, axes: "Axes"
+    name: str, estimates: Sequence[Estimate | None], overall: Estimate | None, ideal: float | None, axes: Axes
 ) -> None:
     """A pooled estimate is a diamond, with its prediction interval as a thick pale line."""
     table = np.array([(e.estimate, e.lower, e.upper) if e else (None,) * 3 for e in estimates], float)

@@ -27,7 +27,7 @@ def values(series: Sequence[float | None]) -> Floats:
     return np.array(series, dtype=float)
 
 
-def name_axes(axes: "Axes", x: str, y: str) -> None:
+def name_axes(axes: Axes, x: str, y: str) -> None:
     room = int(axes.get_position().width * axes.figure.bbox.width / axes.figure.dpi * 25.4 / 1.25)
     axes.set(
         xlabel=shortened(x, room + 4),
@@ -37,7 +37,7 @@ def name_axes(axes: "Axes", x: str, y: str) -> None:
     )
 
 
-def legend(axes: "Axes", place: Any, **layout: Any) -> None:
+def legend(axes: Axes, place: Any, **layout: Any) -> None:
     handles, labels = axes.get_legend_handles_labels()
     if handles:
         axes.legend(handles, [shortened(label, 28) for label in labels], loc=place, **layout)
@@ -47,30 +47,30 @@ def series(number: int) -> dict[str, Any]:
     return {"color": SERIES[number % len(SERIES)], "linestyle": DASHES[number % 4], "linewidth": 1.1 if number else 1.5}
 
 
-def upright(axes: "Axes", x: Sequence[Any], lower: Sequence[Any], upper: Sequence[Any], **look: Any) -> None:
+def upright(axes: Axes, x: Sequence[Any], lower: Sequence[Any], upper: Sequence[Any], **look: Any) -> None:
     """Vertical lines, as one path."""
     ends = np.column_stack([values(lower), values(upper), np.full(len(x), np.nan)])
     look = {"color": INK, "solid_capstyle": "butt"} | look
     axes.plot(np.repeat(values(x), 3), ends.ravel(), **look)
 
 
-def line(axes: "Axes", band: Band, label: str | None = None, **look: Any) -> None:
+def line(axes: Axes, band: Band, label: str | None = None, **look: Any) -> None:
     look = {"color": INK} | look
     axes.plot(band.x, values(band.middle), label=label, **look)
 
 
 def ribbon(
-    axes: "Axes", x: Sequence[float], lower: Sequence[Any], upper: Sequence[Any], label: str, colour: str = PALE
+    axes: Axes, x: Sequence[float], lower: Sequence[Any], upper: Sequence[Any], label: str, colour: str = PALE
 ) -> None:
     axes.fill_between(x, values(lower), values(upper), color=colour, linewidth=0, label=label)
 
 
-def diagonal(axes: "Axes", label: str | None = None) -> None:
+def diagonal(axes: Axes, label: str | None = None) -> None:
     ends = axes.get_xlim()
     axes.plot(ends, ends, color=GREY, linewidth=0.7, linestyle=DASHES[2], label=label, scalex=False, scaley=False)
 
 
-def bars(axes: "Axes", histogram: Histogram, total: float = 1, **look: Any) -> None:
+def bars(axes: Axes, histogram: Histogram, total: float = 1, **look: Any) -> None:
     """A bar that joins several bins shows their mean height."""
     widths = np.diff(histogram.edges)
     heights = np.array(histogram.counts) / total * widths.min() / widths
@@ -93,7 +93,7 @@ def _shades(density: Density) -> Floats:
     )
 
 
-def scatter(axes: "Axes", density: Density, patients: int) -> None:
+def scatter(axes: Axes, density: Density, patients: int) -> None:
     """With few patients, a point in each cell that holds any."""
     if patients > FEW_PATIENTS:
         cloud(axes, density)
@@ -107,7 +107,7 @@ def scatter(axes: "Axes", density: Density, patients: int) -> None:
     axes.set(xlim=density.x_limits, ylim=density.y_limits)
 
 
-def cloud(axes: "Axes", density: Density, sparse: bool = True) -> None:
+def cloud(axes: Axes, density: Density, sparse: bool = True) -> None:
     shades, depth = _shades(density), SPARSE_DEPTH if sparse else DEPTH
     colours = np.dstack([np.interp(shades, np.linspace(0, 1, len(depth)), channel, left=255) for channel in depth.T])
     pixels = colours.astype(np.uint8).repeat(PIXELS, axis=0).repeat(PIXELS, axis=1)
@@ -117,6 +117,6 @@ def cloud(axes: "Axes", density: Density, sparse: bool = True) -> None:
     axes.set(xlim=density.x_limits, ylim=density.y_limits)
 
 
-def headroom(axes: "Axes", factor: float = 1.25) -> None:
+def headroom(axes: Axes, factor: float = 1.25) -> None:
     """Space for a legend above the data."""
     axes.set_ylim(0, axes.get_ylim()[1] * factor)

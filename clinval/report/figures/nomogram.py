@@ -27,7 +27,7 @@ def _ruler(r: Context, title: str, highest: float) -> Scale:
     return Scale(title, [(r.style.short(place), place) for place in round_edges(0, highest, 14).tolist()], (0, highest))
 
 
-def draw(r: Context, found: Nomogram, axes: "Axes") -> None:
+def draw(r: Context, found: Nomogram, axes: Axes) -> None:
     highest = float(round_edges(0, found.highest_total, 14)[-1])
     of_points = [(scale, 100.0) for scale in (_ruler(r, "Points", 100), *found.predictors)]
     of_totals = [(scale, highest) for scale in (_ruler(r, "Total points", highest), *found.predictions)]
@@ -42,7 +42,7 @@ def draw(r: Context, found: Nomogram, axes: "Axes") -> None:
         _draw_scale(axes, scale, length, height)
 
 
-def _draw_scale(axes: "Axes", scale: Scale, length: float, height: float) -> None:
+def _draw_scale(axes: Axes, scale: Scale, length: float, height: float) -> None:
     """A number without room is left out. A category moves to the other side of the line, or further out."""
     is_numeric = all(text[-1].isdigit() or text[-1] == "%" for text, _ in scale.marks) and len(scale.marks) > 6
     taken: list[list[tuple[float, float]]] = [[] for _ in range(1 if is_numeric else 4)]

@@ -32,7 +32,7 @@ def usual_range(r: Context, curves: Curves, target: str = "") -> tuple[float, fl
     return 0, min(1.15 * max(reach), curves.limits[1])
 
 
-def calibration_frame(r: Context, axes: "Axes", each: Sequence[Curves], target: str = "") -> None:
+def calibration_frame(r: Context, axes: Axes, each: Sequence[Curves], target: str = "") -> None:
     """Equal axes that hold the patients and the groups' points."""
     groups = np.concatenate([marks.values([*own.calibration_groups.x, *own.calibration_groups.middle]) for own in each])
     is_set = r.config.report.axes and r.config.report.axes.risk
@@ -64,7 +64,7 @@ def _is_crowded(curves: Curves, highest: float) -> bool:
     return len(curves.calibration_groups.x) > 3 and bool(np.median(curves.calibration_groups.x) < CROWDED * highest)
 
 
-def _spread_out(r: Context, axes: "Axes", highest: float) -> None:
+def _spread_out(r: Context, axes: Axes, highest: float) -> None:
     """Square-root axes, on which low risks do not share one corner."""
     ticks = [0.0]
     for tick in ROOT_TICKS[highest >= ROOT_TICKS].tolist():
@@ -77,7 +77,7 @@ def _spread_out(r: Context, axes: "Axes", highest: float) -> None:
     axes.text(0.98, 0.03, "Square-root axes", transform=axes.transAxes, ha="right", size=6.5, color=GREY)
 
 
-def _with_band(r: Context, axes: "Axes", fixed: Band, validated: Band | None, name: str) -> None:
+def _with_band(r: Context, axes: Axes, fixed: Band, validated: Band | None, name: str) -> None:
     main = validated or fixed
     marks.ribbon(axes, main.x, main.lower, main.upper, "95% CI")
     marks.line(axes, main, r.scheme.column if validated else name, color=BLUE, linewidth=1.5)
@@ -85,7 +85,7 @@ def _with_band(r: Context, axes: "Axes", fixed: Band, validated: Band | None, na
         marks.line(axes, fixed, "Apparent", linestyle=DASHES[1], linewidth=0.8)
 
 
-def calibration(r: Context, curves: Curves, validated: Band | None, target: str, axes: "Axes") -> None:
+def calibration(r: Context, curves: Curves, validated: Band | None, target: str, axes: Axes) -> None:
     groups = curves.calibration_groups
     if curves.calibration:
         _with_band(r, axes, curves.calibration, validated, "Smooth curve")
@@ -107,7 +107,7 @@ def calibration(r: Context, curves: Curves, validated: Band | None, target: str,
         marks.name_axes(axes, r.predicted_axis, r.target.observed_axis(target))
 
 
-def benefit_frame(r: Context, axes: "Axes", each: Sequence[Curves]) -> None:
+def benefit_frame(r: Context, axes: Axes, each: Sequence[Curves]) -> None:
     curves, settings = each[0], r.config.report.axes
     assert curves.net_benefit and curves.treat_all
     thresholds = curves.net_benefit.x
@@ -122,20 +122,20 @@ def benefit_frame(r: Context, axes: "Axes", each: Sequence[Curves]) -> None:
     marks.legend(axes, "best" if stays_high else "upper right")
 
 
-def decision_curve(r: Context, curves: Curves, validated: Band | None, axes: "Axes") -> None:
+def decision_curve(r: Context, curves: Curves, validated: Band | None, axes: Axes) -> None:
     assert curves.net_benefit
     _with_band(r, axes, curves.net_benefit, validated, "Model")
     benefit_frame(r, axes, [curves])
 
 
-def roc_frame(axes: "Axes") -> None:
+def roc_frame(axes: Axes) -> None:
     axes.set(xlim=(0, 1), ylim=(0, 1))
     marks.diagonal(axes)
     marks.name_axes(axes, "1 − specificity", "Sensitivity")
     marks.legend(axes, "lower right")
 
 
-def roc(r: Context, curves: Curves, area: Estimate, axes: "Axes") -> None:
+def roc(r: Context, curves: Curves, area: Estimate, axes: Axes) -> None:
     assert curves.roc
     label = f"Area {r.style.fixed(area.estimate)}"
     axes.plot(
@@ -144,7 +144,7 @@ def roc(r: Context, curves: Curves, area: Estimate, axes: "Axes") -> None:
     roc_frame(axes)
 
 
-def distribution(r: Context, curves: Curves, axes: "Axes") -> None:
+def distribution(r: Context, curves: Curves, axes: Axes) -> None:
     looks = {
         "event": {"fill": False, "edgecolor": ORANGE, "linewidth": 1.3},
         "competing": {"fill": False, "edgecolor": INK, "linestyle": DASHES[2], "linewidth": 0.9},
@@ -165,13 +165,13 @@ def distribution(r: Context, curves: Curves, axes: "Axes") -> None:
     marks.legend(axes, "upper right")
 
 
-def observed_against_predicted(r: Context, density: Density, axes: "Axes") -> None:
+def observed_against_predicted(r: Context, density: Density, axes: Axes) -> None:
     marks.scatter(axes, density, r.findings.sample.n)
     marks.diagonal(axes)
     marks.name_axes(axes, r.predicted_axis, r.target.axis("Observed"))
 
 
-def percentage_errors(r: Context, curves: Curves, median: Estimate, axes: "Axes") -> None:
+def percentage_errors(r: Context, curves: Curves, median: Estimate, axes: Axes) -> None:
     assert curves.percentage_errors
     marks.bars(axes, curves.percentage_errors)
     top = axes.get_ylim()[1]

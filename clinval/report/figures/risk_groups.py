@@ -23,7 +23,7 @@ def height_for(found: RiskGroups) -> int:
     return USUAL_HEIGHT + round(_table_height(found))
 
 
-def curves(r: Context, found: RiskGroups, names: Sequence[str], axes: "Axes") -> None:
+def curves(r: Context, found: RiskGroups, names: Sequence[str], axes: Axes) -> None:
     assert found.times
     box, (width, height) = axes.get_position(), np.array(axes.figure.bbox.size) / axes.figure.dpi * 25.4
     left, below = INDENT / width * bool(found.at_risk_times), _table_height(found) / height

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-def mape_histogram(r: Context, stability: Stability, axes: "Axes") -> None:
+def mape_histogram(r: Context, stability: Stability, axes: Axes) -> None:
     headline = stability.mape_overlap
     marks.bars(axes, stability.mape_histogram)
     top = max(stability.mape_histogram.counts) * 1.04
@@ -26,7 +26,7 @@ def mape_histogram(r: Context, stability: Stability, axes: "Axes") -> None:
     marks.legend(axes, "upper right", ncols=2)
 
 
-def patient_histogram(r: Context, stability: Stability, axes: "Axes") -> None:
+def patient_histogram(r: Context, stability: Stability, axes: Axes) -> None:
     marks.bars(axes, marks.coarser(stability.patient_histogram, r.findings.sample.n))
     median, top = stability.patient_instability.estimate, axes.get_ylim()[1]
     marks.upright(axes, [median], [0], [top], label=f"Median, {r.mape(median)}")
@@ -35,7 +35,7 @@ def patient_histogram(r: Context, stability: Stability, axes: "Axes") -> None:
     marks.legend(axes, "upper right")
 
 
-def predictions(r: Context, stability: Stability, curves: Curves, axes: "Axes") -> None:
+def predictions(r: Context, stability: Stability, curves: Curves, axes: Axes) -> None:
     band = stability.prediction_band
     marks.cloud(axes, stability.prediction_density, sparse=False)
     marks.diagonal(axes)
@@ -49,7 +49,7 @@ def predictions(r: Context, stability: Stability, curves: Curves, axes: "Axes") 
     marks.legend(axes, "lower right")
 
 
-def instability(r: Context, stability: Stability, curves: Curves, axes: "Axes") -> None:
+def instability(r: Context, stability: Stability, curves: Curves, axes: Axes) -> None:
     marks.scatter(axes, stability.instability_density, r.findings.sample.n)
     marks.line(axes, stability.instability_band, "Mean")
     axes.set(xlim=usual_range(r, curves))
@@ -57,19 +57,19 @@ def instability(r: Context, stability: Stability, curves: Curves, axes: "Axes") 
     marks.legend(axes, "upper left")
 
 
-def _fan(axes: "Axes", spread: Spread) -> None:
+def _fan(axes: Axes, spread: Spread) -> None:
     marks.ribbon(axes, spread.x, spread.lower, spread.upper, "95% of refits")
     marks.ribbon(axes, spread.x, spread.lower_quartile, spread.upper_quartile, "50% of refits", MIDDLE)
 
 
-def calibration(r: Context, stability: Stability, curves: Curves, axes: "Axes") -> None:
+def calibration(r: Context, stability: Stability, curves: Curves, axes: Axes) -> None:
     assert stability.calibration and curves.calibration
     _fan(axes, stability.calibration)
     marks.line(axes, curves.calibration, "Final model")
     calibration_frame(r, axes, [curves])
 
 
-def decision_curve(r: Context, stability: Stability, curves: Curves, axes: "Axes") -> None:
+def decision_curve(r: Context, stability: Stability, curves: Curves, axes: Axes) -> None:
     assert stability.net_benefit and curves.net_benefit
     _fan(axes, stability.net_benefit)
     marks.line(axes, curves.net_benefit, "Final model")
@@ -79,7 +79,7 @@ def decision_curve(r: Context, stability: Stability, curves: Curves, axes: "Axes
     benefit_frame(r, axes, [curves])
 
 
-def classification(r: Context, stability: Stability, curves: Curves, axes: "Axes") -> None:
+def classification(r: Context, stability: Stability, curves: Curves, axes: Axes) -> None:
     for number, found in enumerate(stability.classification):
         marks.line(axes, found.by_prediction, f"Threshold {r.style.risk(found.threshold)}", **marks.series(number))
     axes.set(xlim=usual_range(r, curves))
@@ -88,7 +88,7 @@ def classification(r: Context, stability: Stability, curves: Curves, axes: "Axes
     marks.legend(axes, "upper right", ncols=1 + len(stability.classification) // 4)
 
 
-def classification_by_threshold(r: Context, stability: Stability, curves: Curves, axes: "Axes") -> None:
+def classification_by_threshold(r: Context, stability: Stability, curves: Curves, axes: Axes) -> None:
     assert stability.classification_by_threshold
     marks.line(axes, stability.classification_by_threshold, color=BLUE)
     chosen = stability.classification

@@ -15,7 +15,7 @@ from clinval.report.sections.shared import lettered
 from clinval.storage.findings import Compared, ExternalOfModel, Paired, Stability
 
 MAIN, MOST_IN_A_FIGURE = "Main model", 5
-Others = Mapping[str, Compared] | Mapping[str, ExternalOfModel]
+type Others = Mapping[str, Compared] | Mapping[str, ExternalOfModel]
 
 
 def comparison(r: Context) -> Iterator[Block]:

@@ -22,7 +22,7 @@ OF_A_SAMPLE = {
     "Effective sample size under the sampling weights": "effective_n",
 }
 MOST_COLUMNS = 5
-Cohort = tuple[str, Sample, str]
+type Cohort = tuple[str, Sample, str]
 """A column of a table of characteristics: its heading, the sample, and the group within it."""
 
 

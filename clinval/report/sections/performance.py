@@ -32,7 +32,7 @@ class Shown(NamedTuple):
     """The validated curves, where there are any."""
 
     @classmethod
-    def of(cls, found: Performance | ExternalAtTarget) -> "Shown":
+    def of(cls, found: Performance | ExternalAtTarget) -> Shown:
         if isinstance(found, ExternalAtTarget):
             return cls(found.performance, found.curves, found.thresholds)
         return cls(

@@ -34,7 +34,7 @@ def _card(r: Context, points: Points) -> Table:
     for variable, entries in points.card.items():
         names = ["No", "Yes"] if list(entries) == ["0", "1"] else entries
         if any(entry.points for entry in entries.values()):
-            rows += grouped(r.names.variable(variable), list(map(row, names, entries.values())))
+            rows += grouped(r.names.variable(variable), list(map(row, names, entries.values(), strict=False)))
     header = ["Predictor", "Points", "Points in refits,\nmedian (95% range)", "Share of highest total\n(95% range)"]
     return Table("score-card", r.text("points.card"), header[:size], rows, r.text("points.card_note", size=size))
 

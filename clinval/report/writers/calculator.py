@@ -11,7 +11,7 @@ from clinval.report.names import level_name
 from clinval.report.sections.risk_groups import group_names
 from clinval.report.templating import explained
 
-Tree = Any
+type Tree = Any
 """A number, or a list of an operation and its operands."""
 PASSED_THROUGH = ("I", "offset", "factor", "as.factor", "relevel")
 

@@ -19,7 +19,7 @@ from clinval.resampling.loop import Candidate, Combined, Scheme, Split, mean_of_
 from clinval.resampling.scoring import Scorer
 from clinval.resampling.workers import Workers
 
-Place = tuple[int, int, int]
+type Place = tuple[int, int, int]
 """The numbers of a view, a model, and a target within that view."""
 
 
