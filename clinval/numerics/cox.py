@@ -25,6 +25,8 @@ from clinval.numerics.risk_sets import RiskSets
 
 COXPH_STEPS = 20
 IN_CACHE = 100_000  # numbers
+# In linear predictors: the largest whose squared risk is still a number, and the lead that leaves all others nothing.
+WITHIN_REACH, DECISIVE_LEAD = 300.0, 40.0
 
 
 class CoxData(NamedTuple):
@@ -58,6 +60,29 @@ def _step_sums(data: CoxData, risk: Floats, values: Floats, running: Floats, at_
             running[i] = running[i + 1] + risk[i] * values[i] * data.lingering[i]
         for k in range(len(at_risk)):
             at_risk[k] += data.followed[k] * running[sets.end[k]]
+
+
+@kernel
+def _bring_within_reach(sets: RiskSets, predictor: Floats) -> None:
+    """Cut each lead of one patient over all those followed longer down to a decisive one.
+
+    That changes no patient's share of any risk set, so the partial likelihood stays as it is, but cannot overflow.
+    """
+    beyond = 0
+    for i in range(len(predictor)):
+        beyond += abs(predictor[i]) > WITHIN_REACH
+    if not beyond:
+        return
+    for stratum in range(len(sets.strata) - 1):
+        start, end = sets.strata[stratum], sets.strata[stratum + 1]
+        highest, cut = predictor[start], 0.0
+        for i in range(start, end):
+            cut += max(predictor[i] - highest - DECISIVE_LEAD, 0.0)
+            highest = max(highest, predictor[i])
+            predictor[i] -= cut
+        middle = (predictor[start] + highest - cut) / 2
+        for i in range(start, end):
+            predictor[i] -= middle
 
 
 @kernel
@@ -137,6 +162,7 @@ def _derivatives(
     for i in range(len(risk)):
         risk[i] = offset[i]
     add_product(x, coefficients, start, risk)
+    _bring_within_reach(sets, risk)
     _hazards(data, risk, room[1], sums)
     expected = _exposure(data, sums[0], sums[1], room[2])
     for i in range(len(risk)):
@@ -193,8 +219,10 @@ class Cox(Likelihood):
     def _room(self) -> Floats:
         return np.empty(len(self.rows) + 1)
 
-    def _hazards(self, predictor: Floats) -> tuple[Floats, Floats]:
+    def _hazards(self, predictor: Floats, keeps_scale: bool = False) -> tuple[Floats, Floats]:
         relative, sums = predictor.copy(), np.empty((5, len(self.sets.deaths)))
+        if not keeps_scale:
+            _bring_within_reach(self.sets, relative)
         _hazards(self.data, relative, self._room(), sums)
         return relative, sums
 
@@ -205,6 +233,7 @@ class Cox(Likelihood):
 
     def deviance(self, x: Floats, offset: Floats, coefficients: Floats) -> float:
         predictor = linear_predictor(x, coefficients, offset)
+        _bring_within_reach(self.sets, predictor)
         at_risk, dying = self.step_sums(np.exp(predictor.clip(-LARGEST_POWER, LARGEST_POWER)), self.weights)
         return float(2 * (_log_denominators(self.data, at_risk, dying) - self.sets.events @ predictor))
 
@@ -223,7 +252,7 @@ class Cox(Likelihood):
 
     def increments(self, predictor: Floats) -> Floats:
         """The rise in the baseline cumulative hazard at each step, as in R's survfit."""
-        return np.asarray(self._hazards(predictor)[1][0])
+        return np.asarray(self._hazards(predictor, keeps_scale=True)[1][0])
 
     def expected_events(self, predictor: Floats) -> Floats:
         relative, sums = self._hazards(predictor)

@@ -12,7 +12,7 @@ from clinval.config.schema import ModelSettings
 from clinval.errors import ClinvalError, quoted
 from clinval.formula.design import Design, Matrix
 from clinval.measures.binning import rounded_inwards
-from clinval.numerics.cox import Cox
+from clinval.numerics.cox import WITHIN_REACH, Cox
 from clinval.numerics.likelihood import Fit, Unfittable
 from clinval.numerics.proportionality import HazardTrends
 from clinval.numerics.risk_sets import Timeline
@@ -72,6 +72,8 @@ class CoxRegression(Regression):
     def library_fit(self, problem: Problem, x: Floats, start: Floats) -> LibraryFit | None:
         rows, efron, is_weighted = problem.likelihood.rows, self.settings.ties != "breslow", self.is_robust
         time, event, strata = self.response.time[rows], self.response.y[rows] == problem.part + 1, self.strata[rows]
+        if np.abs(x @ start + problem.offset).max() > WITHIN_REACH:  # both libraries would overflow
+            return None
         if efron and not problem.offset.any():
             weights = problem.likelihood.weights if is_weighted else None
             return _by_lifelines(x, start, time=time, event=event, stratum=strata, weight=weights)
