@@ -75,9 +75,13 @@ class PenalisedSolver:
             proposal, distance = _descend(self.information, self.gradient, self.coefficients, lasso, ridge)
             if distance > SAFE_STEP * self.unit:
                 proposal = self._shortened(proposal, lasso, ridge)
-            self.coefficients, self.lag = proposal, self.lag + distance
+            self.lag += distance
             refresh = self.lag > STALE * self.unit
-            self.gradient, information = self.likelihood.derivatives(self.x, self.offset, proposal, refresh)
+            gradient, information = self.likelihood.derivatives(self.x, self.offset, proposal, refresh)
+            if np.isnan(gradient[0]):  # even a short step can leave the likelihood's domain
+                proposal = self._shortened(proposal, lasso, ridge)
+                gradient, information = self.likelihood.derivatives(self.x, self.offset, proposal, refresh)
+            self.coefficients, self.gradient = proposal, gradient
             if refresh:
                 self.information, self.lag = information, 0.0
             if distance < tolerance * self.unit:

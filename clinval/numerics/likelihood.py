@@ -143,7 +143,8 @@ class Likelihood(ABC):
                 gradient, information = self.derivatives(x, offset, best)
                 step = solve(information, gradient, ROUNDING)[0]
             deviance = self.deviance(x, offset, best + step)
-            if abs(deviance - lowest) <= CAREFUL_TOLERANCE * abs(deviance) and not halved:
+            # Outside the likelihood's domain the deviance is infinite, and so is any share of it.
+            if abs(deviance - lowest) <= CAREFUL_TOLERANCE * abs(deviance) < np.inf and not halved:
                 return best + step
             halved = not deviance <= lowest
             if halved:
