@@ -102,7 +102,8 @@ def _confirmed(problem: Problem, fit: Fit) -> LibraryFit:
 
 def sandwich(problem: Problem, found: LibraryFit, is_clustered: bool) -> Floats:
     scores, units = problem.learner.scores(problem, found.coefficients), problem.units[problem.likelihood.rows]
-    totals = np.array([np.bincount(units, row, problem.units.max() + 1) for row in scores]).reshape(len(scores), -1)
-    influence, count = found.covariance / found.dispersion @ totals, totals.shape[1]
+    count = int(problem.units.max()) + 1
+    totals = np.array([np.bincount(units, row, count) for row in scores]).reshape(len(scores), count)
+    influence = found.covariance / found.dispersion @ totals
     is_sampled = is_clustered or problem.learner.response.weights is not None
     return np.asarray(influence @ influence.T * (count / (count - 1) if is_sampled else 1))
