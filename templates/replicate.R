@@ -11,6 +11,7 @@ library(survival)
 {% include "replicate/targets/" ~ outcome.type ~ ".R" %}
 
 models <- list()
+overflows <- FALSE # whether a patient's relative hazard is too large for coxph, which then stops short of the maximum
 {% for m in models %}{% set settings = m.settings %}
 # ---- {{ "The main model" if m.is_main else "A compared model" }} ----
 models[[{{ loop.index }}]] <- local({

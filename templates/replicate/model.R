@@ -40,6 +40,7 @@ parts <- 1
 column_of <- function(size) seq_len(size) # each coefficient's column, or 0 for an ancillary one
 predictor <- function(b) drop(x %*% b[column_of(ncol(x)) > 0])
 reported <- function(b) b
+towards_risk <- function(b) b # on the scale of those reported, with the sign by which higher means more risk
 size <- function(rows, part) sum(d$.w[rows])
 p_value <- function(rise, df, rows, parameters) pchisq(rise, df, lower.tail = FALSE)
 {%- if settings.is_given %}

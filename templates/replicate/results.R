@@ -48,6 +48,12 @@ print(with(results, data.frame(figure, R = sprintf("%.8g", R), clinval = sprintf
 {%- if provenance.not_exact_in_r %}
 cat("\nSome steps cannot be repeated exactly in R. The top of this script says which.\n")
 {%- else %}
-cat(if (all(agrees)) "\nR and clinval agree.\n" else "\nR and clinval DIFFER.\n")
-if (!all(agrees) && !interactive()) quit(status = 1)
+if (all(agrees)) {
+  cat("\nR and clinval agree.\n")
+} else if (overflows) {
+  cat("\nR cannot repeat this fit: coxph overflows on a far value of a predictor.\n")
+} else {
+  cat("\nR and clinval DIFFER.\n")
+  if (!interactive()) quit(status = 1)
+}
 {%- endif %}

@@ -68,6 +68,13 @@ EXACT = {
     "weibull steps": (LIVER, HEPATIC, {"model": {"baseline": "weibull", "selection": {}, "shrinkage": "heuristic"}}),
     "weibull lasso": (LIVER, HEPATIC, {"model": {"baseline": "weibull", "penalty": LASSO}}),
     "weibull points": (LIVER, HEPATIC, {"model": {"baseline": "weibull", "points": {"bands": BANDS}}}),
+    "weibull unit": (LIVER, HEPATIC, {"model": {"baseline": "weibull", "points": {"bands": BANDS, "per_point": 0.2}}}),
+    "ordinal points": (ORDINAL, HEPATIC, {"model": {"points": {"bands": BANDS}}}),
+    "long spline": (
+        LIVER,
+        "~ age",
+        {"model": {"baseline": "spline", "baseline_df": 5}, "dataset": {"weights": "protime"}},
+    ),
     "ordinal": (ORDINAL, HEPATIC, {"model": {"selection": {}}, "dataset": {"weights": "protime"}}),
     "ordinal lasso": (ORDINAL, HEPATIC, {"model": {"penalty": LASSO}}),
     "multinomial": (ORDINAL | {"type": "multinomial"}, "~ age + log(bili)", {"model": {"selection": {}}}),
@@ -130,11 +137,16 @@ def test_what_r_can_repeat_exactly(case, tmp_path):
     assert "R and clinval agree." in study_in_r(tmp_path, data, outcome, formula, **options)
 
 
-def test_fine_gray(tmp_path):
-    data = example("mgus2")[::3]
-    assert "R and clinval agree." in study_in_r(
-        tmp_path, data, MGUS, "~ age + mspike", model={"competing": "fine_gray"}
-    )
+@pytest.mark.parametrize("penalty", [None, LASSO | {"lambda": 0.005}, {"type": "ridge", "lambda": 0.05}])
+def test_fine_gray(penalty, tmp_path):
+    model = {"competing": "fine_gray", "penalty": penalty}
+    assert "R and clinval agree." in study_in_r(tmp_path, example("mgus2")[::3], MGUS, "~ age + mspike", model=model)
+
+
+def test_r_gives_no_verdict_where_coxph_overflows(tmp_path):
+    data = liver().assign(years=lambda d: d.years.mask(d.id == 1, 0.01), bili=lambda d: d.bili.mask(d.id == 1, 9000))
+    options = {"variables": {"bili": {"missing_values": []}}}
+    assert "coxph overflows" in study_in_r(tmp_path, data, LIVER | {"time": "years"}, "~ bili", **options)
 
 
 def test_a_stored_model_on_patients_who_lack_a_level(tmp_path):

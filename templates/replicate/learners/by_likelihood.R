@@ -1,5 +1,9 @@
 # `loss` is minus the log-likelihood, and `origin` a start. Both are fitted on standardised columns.
-slope_of <- function(f, b) vapply(seq_along(b), function(j) (f(replace(b, j, b[j] + 1e-5)) - f(replace(b, j, b[j] - 1e-5))) / 2e-5, 0)
+# The rise over two steps cancels the error of that over one, which would show in a spline's coefficients.
+slope_of <- function(f, b) vapply(seq_along(b), function(j) {
+  rise <- function(step) f(replace(b, j, b[j] + step)) - f(replace(b, j, b[j] - step))
+  (8 * rise(1e-5) - rise(2e-5)) / 12e-5
+}, 0)
 spread_of <- function(x, rows) vapply(seq_len(ncol(x)), function(j) sqrt(cov.wt(x[rows, j, drop = FALSE], d$.w[rows], method = "ML")$cov), 0)
 fit <- function(x, rows, part, shift = offset) {
   unit <- c(1, replace(spread_of(x, rows), spread_of(x, rows) < 1e-9, 1))[column_of(ncol(x)) + 1]

@@ -19,7 +19,11 @@ increments <- function(lp, rows, part) do.call(rbind, lapply(seq_len(max(stratum
   if (nrow(own) == 1) return((times == own$time) / exp(own$lp))
   steps_of(coxph(Surv(time, event) ~ offset(lp), own, weights = w, ties = {{ (settings.ties or "efron") | r }}, robust = FALSE, model = TRUE))
 }))
-centred <- function(b) predictor(b) + offset - mean(predictor(b) + offset)
+centred <- function(b) {
+  lp <- predictor(b) + offset - mean(predictor(b) + offset)
+  if (max(abs(lp)) > 300) overflows <<- TRUE
+  lp
+}
 predicted <- function(b, rows) {
   lp <- centred(b[[1]])
   hazard <- (increments(lp, rows, 1) %*% outer(times, targets, "<="))[stratum, , drop = FALSE]

@@ -23,4 +23,9 @@ increments <- function(lp, rows, part) {
   own <- transform(weighted(rows), lp = lp[row])
   rbind(steps_of(coxph(Surv(start, stop, event) ~ offset(lp), own, weights = w, ties = "breslow", robust = FALSE, model = TRUE)))
 }
-for_glmnet <- function(rows, part) with(weighted(rows), list(rows = row, y = Surv(start, stop, event), weights = w, family = "cox"))
+# glmnet would standardise over these longer data, and divide the likelihood by their weight.
+for_glmnet <- function(rows, part) with(weighted(rows), list(
+  rows = row, y = Surv(start, stop, event), weights = w, offset = offset[row], family = "cox", cox.ties = "breslow",
+  standardize = FALSE, thinning = sum(d$.w[rows]) / sum(w),
+  spread = sqrt(diag(cov.wt(x[rows, , drop = FALSE], d$.w[rows], method = "ML")$cov))
+))

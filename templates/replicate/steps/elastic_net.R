@@ -7,18 +7,21 @@ estimate <- function(rows, part, final = FALSE) {
   }
   settings <- for_glmnet(rows, part)
   rows <- settings$rows
-  settings <- modifyList(settings, list(rows = NULL, x = x[rows, term > 0], alpha = alpha))
+  thinning <- c(settings$thinning, 1)[1]
+  spread <- if (is.null(settings$spread)) rep(1, ncol(x)) else replace(settings$spread, settings$spread < 1e-9, 1)
+  standardised <- sweep(x, 2, spread, "/")[rows, term > 0]
+  settings <- modifyList(settings, list(rows = NULL, thinning = NULL, spread = NULL, x = standardised, alpha = alpha))
 {%- if m.forced %}
   settings$penalty.factor <- !term[term > 0] %in% unique(term[term > 0])[{{ m.forced | r }}]
 {%- endif %}
-  lambda <- {{ m.summary.penalty | map(attribute="final") | list | r }}[part]
+  lambda <- {{ m.summary.penalty | map(attribute="final") | list | r }}[part] * thinning
 {%- if penalty.strength is string %}
   if (!final) {
     folds <- as.integer(factor(sample(rep_len(1:10, max(unit)))[unit[rows]]))
     lambda <- do.call(glmnet::cv.glmnet, c(settings, list(foldid = folds)))${{ "lambda.min" if penalty.strength == "cv" else "lambda.1se" }}
   }
 {%- endif %}
-  found <- suppressWarnings(do.call(glmnet::glmnet, c(settings, lambda = lambda, thresh = 1e-14, maxit = 1e7)))
+  found <- suppressWarnings(do.call(glmnet::glmnet, c(settings, lambda = lambda, thresh = 1e-20, maxit = 1e7)))
   b <- coef(found)
-  if (is.list(b)) unlist(lapply(b[-1], function(own) as.numeric(own - b[[1]]))) else tail(as.numeric(b), ncol(x))
+  if (is.list(b)) unlist(lapply(b[-1], function(own) as.numeric(own - b[[1]]))) else tail(as.numeric(b), ncol(x)) / spread
 }

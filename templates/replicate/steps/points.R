@@ -7,7 +7,7 @@ card <- list(
 develop <- function(rows, final = FALSE) {
   b <- lapply(seq_len(parts), function(part) estimate(rows, part, final))
   effects <- lapply(card, function(item) {
-    contribution <- predictor(b[[1]] * (c(0, term)[of + 1] %in% unique(term[term > 0])[item$terms]))
+    contribution <- predictor(towards_risk(b[[1]]) * (c(0, term)[of + 1] %in% unique(term[term > 0])[item$terms]))
     mean_in <- function(rows) tapply((d$.w * contribution)[rows], item$level[rows], sum) / tapply(d$.w[rows], item$level[rows], sum)
     effect <- ifelse(is.na(mean_in(rows)), tapply(contribution, item$level, mean), mean_in(rows))
     effect - min(effect)
