@@ -6,11 +6,16 @@ from clinval.measures.observed import Observation, ratio_of_shares
 from clinval.storage.findings import Estimate, Measures
 
 METHOD = "from the limits of both shares"
+BOUNDLESS = 1e6  # a ratio past this divides by a share that stands for less than one patient
 
 
 def as_ratio(found: Observation) -> Estimate:
-    estimate, lower, upper = found
-    reason = "nobody without the event is there, so it has no finite value" if not np.isfinite(estimate) else None
+    estimate, lower, upper = (np.inf if ratio > BOUNDLESS else ratio for ratio in found)
+    reason = None
+    if not np.isfinite(estimate):
+        reason = "nobody without the event is there, so it has no finite value"
+    elif np.isinf(upper):
+        reason = "too few patients are there to set an upper limit"
     return Estimate(estimate=estimate, lower=lower, upper=upper, method=METHOD, reason=reason)
 
 

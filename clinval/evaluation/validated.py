@@ -19,6 +19,7 @@ DIFFERENCE = Measure("Difference", "", scale=PLAIN)
 FEW_EVENTS, ENOUGH_TO_JUDGE = 20, 100
 # Of a calibration slope: the Monte Carlo errors at which a few refits begin to decide it, and at which they have.
 UNSTEADY, ARBITRARY = 0.05, 0.2
+MEANINGLESS = 1.0  # the Monte Carlo error of a ratio whose ideal value is 1
 BY_EXTREME_REFITS = "a few extreme refits decide it, so that it changes with the seed"
 UNINFORMATIVE = "no corrected value is given, since in simulations it does not track the model’s true value"
 
@@ -69,6 +70,8 @@ class Validated:
             and len(draws.train) > 1
         ):
             return self._steadied(MEASURES[key], draws, error).replace(used=int(used))
+        if key == "oe_ratio" and error > MEANINGLESS and not self.follows_rms:
+            return Estimate.undefined(BY_EXTREME_REFITS).replace(used=int(used))
         is_arbitrary = key == "calibration_intercept" and error > draws.error > 0
         if is_arbitrary and len(draws.train) >= ENOUGH_TO_JUDGE and not self.follows_rms:
             return Estimate.undefined(BY_EXTREME_REFITS).replace(used=int(used))

@@ -7,6 +7,8 @@ from clinval.measures.ranking import Groups, counted_quantiles, ratio
 from clinval.numerics.jit import kernel
 
 MEDIAN = np.array([0.5])
+# A fit that never saw the event, in everyone or in one level, stops at a risk below this on its way to zero.
+NO_RISK = 1e-6
 
 
 @kernel
@@ -28,7 +30,7 @@ def risk_errors(groups: Groups) -> dict[str, float]:
     return {
         "brier": ratio(squares, size),
         "brier_scaled": 1 - ratio(squares * size, cases * controls),
-        "oe_ratio": ratio(cases, expected),
+        "oe_ratio": cases / expected if expected > NO_RISK * size else np.nan,
     }
 
 

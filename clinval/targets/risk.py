@@ -13,7 +13,7 @@ from clinval.measures.benefit import ACCURACY, at_or_above, binary_benefit, net_
 from clinval.measures.binning import Limits, around, round_edges, round_limits
 from clinval.measures.calibration import fit_intercept, recalibrate
 from clinval.measures.concordance import area_under_roc, binary_influence
-from clinval.measures.error import nagelkerke, risk_errors
+from clinval.measures.error import NO_RISK, nagelkerke, risk_errors
 from clinval.measures.observed import (
     Observation,
     Proportion,
@@ -118,6 +118,8 @@ class Risk(Target):
         return f"too small: it needs {counted(fewest, 'patient')} with the event and {fewest} without"
 
     def why_undefined(self, measure: str, ranked: Ranked) -> str:
+        if measure == "oe_ratio" and ranked.prediction.value.mean() <= NO_RISK:
+            return "the model expects no event"
         return "all predictions are equal" if ranked.distinct == 1 else "too few patients with and without the event"
 
     def axes(self, values: Floats, decisions: Floats) -> tuple[Limits, Floats]:
