@@ -106,7 +106,8 @@ def check_nomogram(design: Design, predictors: Sequence[Predictor], has_one_pred
     _sets(design, {p.name: _values(p, design) for p in predictors})
 
 
-def nomogram(r: Context) -> Nomogram:
+def nomogram(r: Context) -> Nomogram | None:
+    """None if the final model kept no predictor."""
     arithmetic, stored = Arithmetic.of_main_model(r), r.record.model
     assert stored
     if len(stored.equations) > 1:
@@ -130,7 +131,7 @@ def nomogram(r: Context) -> Nomogram:
     sets = [list(_scales(r, names, values, predictor)) for names in _sets(design, values)]
     ends = np.array([[min(s.ends[0] for s in own), max(s.ends[1] for s in own)] for own in sets]).reshape(-1, 2)
     if not (widest := np.ptp(ends, axis=1).max(initial=0)):
-        raise ClinvalError("the final model has no predictor.")
+        return None
     predictions = [(risk, _prediction(risk.expression)) for risk in arithmetic.risks(exactly)]
     rises = (
         not predictions or predictions[-1][1](np.array([start + 1]))[0] >= predictions[-1][1](np.array([start - 1]))[0]

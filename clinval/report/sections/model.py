@@ -22,10 +22,16 @@ from clinval.storage.findings import Coefficient, ModelSummary, Variable
 def model(r: Context) -> Iterator[Block]:
     yield from _described(r)
     if r.config.report.nomogram:
-        with located("`report.nomogram`"):
-            found = nomogram(r)
-        caption, height = r.text("model.nomogram"), drawn.height_for(found)
-        yield Figure("nomogram", caption, [partial(drawn.draw, r, found)], height=height, is_wide=True)
+        yield _nomogram(r)
+
+
+def _nomogram(r: Context) -> Block:
+    with located("`report.nomogram`"):
+        scales = nomogram(r)
+    if scales is None:
+        return Paragraph(r.text("model.no_nomogram"))
+    panel = partial(drawn.draw, r, scales)
+    return Figure("nomogram", r.text("model.nomogram"), [panel], height=drawn.height_for(scales), is_wide=True)
 
 
 def _described(r: Context) -> Iterator[Block]:
