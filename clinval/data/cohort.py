@@ -123,7 +123,9 @@ def select_cohort(reader: ColumnReader, needs: Needs) -> Cohort:
     if roles.cluster:
         as_read.setdefault(roles.cluster, _first_appearance(clusters).astype(float))
     rows = slice(None) if kept.all() else np.flatnonzero(kept)
-    analysed = response.take(rows).settled(needs.outcome)
+    analysed = response.take(rows)
+    analysed.refuse_unreachable(needs.outcome, needs.in_external)
+    analysed = analysed.settled(needs.outcome)
     return Cohort(
         predictors=take(predictors, rows),
         auxiliary=_with_values(take(auxiliary, rows)),

@@ -41,7 +41,8 @@ def external_findings(cohort: Cohort, headline: int, own: ByView, main: ByView |
 def _at_target(found: Validated, main: Validated | None) -> ExternalAtTarget:
     assessment = found.apparent
     measures, target = assessment.measures(), assessment.target
-    can_update = target.output == "absolute" and measures["calibration_slope"].estimate is not None
+    has_slope = target.output == "absolute" and measures["calibration_slope"].estimate is not None
+    can_update = has_slope and target.informative(target.curve_measure) > 0
     return ExternalAtTarget(
         performance=measures,
         curves=curves(assessment),

@@ -59,6 +59,10 @@ class Response(ABC):
     def settled(self, outcome: Outcome) -> Self:
         """Called once it is known who is analysed. Refuses an outcome from which nothing can be learned."""
 
+    def refuse_unreachable(self, outcome: Outcome, in_external: bool) -> None:
+        """A target of which these patients can say nothing."""
+        return
+
     def refuse_unfittable(self) -> None:
         """What a given model could still be validated on."""
         return

@@ -59,26 +59,33 @@ class TimeToEvent(Event):
         return replace(response, time=time, date_layout=layout)
 
     def settled(self, outcome: Outcome) -> Self:
-        """Tie the times that differ by rounding, check the horizons against them, and censor if asked."""
+        """Tie the times that differ by rounding, and censor if asked."""
         super().settled(outcome)
-        shortest, longest = min(outcome.horizons), max(outcome.horizons)
         distinct, position = np.unique(self.time, return_inverse=True)
         tolerance = TIME_TOLERANCE * distinct.mean()
         starts = np.r_[True, np.diff(distinct) > tolerance]
         time = distinct[starts][np.cumsum(starts) - 1][position]
         for horizon in outcome.horizons:
             time[np.abs(time - horizon) <= tolerance] = horizon
-        span = f"{f'`{outcome.time}`' if outcome.time else 'follow-up'} runs from {time.min():.4g} to {time.max():.4g}"
-        if longest > time.max():
-            raise ClinvalError(f"`outcome.horizon` is {longest:g}, but {span}. Are both in the same unit?")
-        if shortest < (first := time[self.y == 1].min()):
-            raise ClinvalError(
-                f"`outcome.horizon` is {shortest:g}, before the first event at {first:.4g}; {span}. Are both in the "
-                "same unit?"
-            )
         if outcome.censor_at_horizon:
+            longest = max(outcome.horizons)
             return replace(self, y=np.where(time > longest, 0.0, self.y), time=np.minimum(time, longest))
         return replace(self, time=time)
+
+    def refuse_unreachable(self, outcome: Outcome, in_external: bool) -> None:
+        """External patients are scored at the horizons that they do reach."""
+        reasons = [self._why_unreachable(outcome, horizon) for horizon in sorted(outcome.horizons, reverse=True)]
+        if all(reasons) if in_external else any(reasons):
+            raise ClinvalError(f"{next(filter(None, reasons))}. Are both in the same unit?")
+
+    def _why_unreachable(self, outcome: Outcome, horizon: float) -> str | None:
+        name = f"`{outcome.time}`" if outcome.time else "follow-up"
+        span = f"{name} runs from {self.time.min():.4g} to {self.time.max():.4g}"
+        if horizon > self.time.max() * (1 + TIME_TOLERANCE):
+            return f"`outcome.horizon` is {horizon:g}, but {span}"
+        if horizon < (first := self.time[self.y == 1].min() if self.events else 0) * (1 - TIME_TOLERANCE):
+            return f"`outcome.horizon` is {horizon:g}, before the first event at {first:.4g}; {span}"
+        return None
 
     def targets(self, outcome: Outcome) -> dict[str, float]:
         return name_horizons(outcome.horizons)
