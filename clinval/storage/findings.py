@@ -1,6 +1,8 @@
 """The layout of results.json."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
 
 from clinval.storage.displays import Band, Curves, Density, Histogram, Spread
 from clinval.storage.stored import Count, Number, Rows, Stored, StoredFile, Values
@@ -165,7 +167,8 @@ class Tuning(Stored):
 class Dependence(Stored):
     """The mean prediction if every patient had one value of a predictor."""
 
-    values: Values | tuple[str, ...]
+    values: Annotated[tuple[str, ...] | Values, Field(union_mode="left_to_right")]
+    """A level stays text, even where it spells a number."""
     predictions: Values
 
 

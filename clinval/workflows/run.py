@@ -1,6 +1,7 @@
 """A whole run: prepare, analyse, check against the protocol and the claims, and record."""
 
 import platform
+import sys
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -30,7 +31,8 @@ from clinval.workflows.plan import Plan, fingerprint, plan_of
 from clinval.workflows.r_script import not_exact_in_r
 
 LIBRARIES = ("numpy", "scipy", "pandas", "numba", "statsmodels", "lifelines")
-OPTIONAL = ("xgboost", "sklearn")  # by their modules, since XGBoost is distributed under several names
+# The package of each, by its module. XGBoost is distributed under several names, so only its module knows its version.
+OPTIONAL = {"xgboost": "xgboost" if sys.platform == "darwin" else "xgboost-cpu", "sklearn": "scikit-learn"}
 
 
 @cache

@@ -25,7 +25,7 @@ from clinval.workflows.folder import (
     written_files,
 )
 from clinval.workflows.plan import as_of, differences, fingerprint, plan_of
-from clinval.workflows.run import Run, versions
+from clinval.workflows.run import OPTIONAL, Run, versions
 from clinval.workflows.stored_values import Difference, compare
 from clinval.workflows.verdict import Verification
 
@@ -102,8 +102,16 @@ def _changed_numbers(unequal: list[Difference], found: Verification, directory: 
         yield f"{CONFIG} was changed, in its `claims` or `protocol`."
     elif found.reproduced and software:
         yield f"The likely cause is the software versions: {software}."
+        yield from _learners_to_install(stored.versions, found.versions)
     elif found.reproduced:
         yield f"Nothing else differs, so {RESULTS} may have been edited along with its recorded hash."
+
+
+def _learners_to_install(then: dict[str, str], now: dict[str, str]) -> Iterator[str]:
+    """A learner's random draws change from one version of its library to the next."""
+    for module, package in OPTIONAL.items():
+        if module in then and then[module] != now.get(module):
+            yield f"To grow the same learner again, install {package}=={then[module]}, and verify once more."
 
 
 def _with_data(config: Config, directory: Path, given: Sequence[str], has_frame: bool) -> Config:
