@@ -45,14 +45,15 @@ def can_fork() -> bool:
     return sys.platform == "linux"
 
 
-def local_pool(work: Work, jobs: int, patients: int, seconds: float) -> AbstractContextManager[Pool]:
+def local_pool(work: Work, jobs: int, patients: int, seconds: float, may_fork: bool) -> AbstractContextManager[Pool]:
     """`seconds` is how long all the work would take one core."""
     if patients >= THREADS_PAY_OFF or multiprocessing.current_process().daemon:
         return pool_of(work, threads=jobs)
-    if can_fork():
+    if may_fork and can_fork():
         return pool_of(work, processes=jobs)
-    # This process works too, and so loses no time while the others start.
-    return pool_of(work, threads=1, processes=jobs - 1) if seconds > WORTH_SPAWNING else pool_of(work, threads=jobs)
+    if seconds > WORTH_SPAWNING:  # this process works too, and so loses no time while the others start
+        return pool_of(work, threads=1, processes=jobs - 1, may_fork=False)
+    return pool_of(work, threads=jobs)
 
 
 def _serve(work: Work | None, parent: Connection, inherited: list[Connection]) -> None:
@@ -88,9 +89,9 @@ def _ask(worker: Connection, block: list[Any]) -> list[Any]:
     return answer
 
 
-def _starting(work: Work) -> tuple[Any, bytes | None]:
+def _starting(work: Work, may_fork: bool) -> tuple[Any, bytes | None]:
     """How a process is started, and the work if it has to be sent."""
-    if can_fork():
+    if may_fork and can_fork():
         return multiprocessing.get_context("fork"), None
     from joblib.externals.loky.backend import get_context, reduction
 
@@ -99,12 +100,12 @@ def _starting(work: Work) -> tuple[Any, bytes | None]:
 
 
 @contextmanager
-def pool_of(work: Work, threads: int = 0, processes: int = 0) -> Iterator[Pool]:
+def pool_of(work: Work, threads: int = 0, processes: int = 0, may_fork: bool = True) -> Iterator[Pool]:
     """Each process has a pipe of its own, which ends when the process does. The standard pools share one, and wait for
     ever on a worker that is killed while it writes."""
     executor, stop, pipes, children = ThreadPoolExecutor(threads + processes), threading.Event(), list[Any](), []
     idle: SimpleQueue[Work] = SimpleQueue()
-    context, pickled = _starting(work) if processes else (multiprocessing, None)
+    context, pickled = _starting(work, may_fork) if processes else (multiprocessing, None)
 
     def run(block: list[Any]) -> Any:
         worker = idle.get()

@@ -4,7 +4,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -28,8 +28,11 @@ class Workers:
     cluster: Any = None
     """A Dask client."""
 
+    may_fork: bool = True
+    """A library that has started threads of its own, as LightGBM does, hangs in a forked process."""
+
     def local(self) -> Workers:
-        return Workers(self.jobs, self.progress)
+        return replace(self, cluster=None)
 
     def map[Shared, Item, Result](
         self,
@@ -64,7 +67,7 @@ class Workers:
             if self.jobs == 1 or total < 2 + 2 * small or (small and seconds < WORTH_A_POOL):
                 yield from map(work, items)
                 return
-            pool = local_pool(work, min(total, self.jobs or default_jobs(patients)), patients, seconds)
+            pool = local_pool(work, min(total, self.jobs or default_jobs(patients)), patients, seconds, self.may_fork)
         length = max(1, min(LARGEST_BLOCK, PATIENTS_IN_A_BLOCK // patients, total // FEWEST_BLOCKS))
         pending, affordable = deque[Any](), PATIENTS_WAITING // (patients * length)
         with pool as (submit, size):

@@ -1,6 +1,7 @@
 """The analysis, in the order of a methods section."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -58,6 +59,7 @@ class Analysis(NamedTuple):
 
 
 def analyse(study: Study, workers: Workers) -> Analysis:
+    workers = replace(workers, may_fork=all(model.estimator is None for model in study.models))
     # The work is spread over resamples. More threads inside BLAS would only fight those, and could change last digits.
     with threadpool_limits(1):
         return _Analyst(study, workers).analyse()

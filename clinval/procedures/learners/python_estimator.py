@@ -1,5 +1,6 @@
 """Any scikit-learn classifier, regressor or pipeline. It comes from the calling program, never from a config."""
 
+import inspect
 import re
 import warnings
 from collections.abc import Callable, Mapping
@@ -13,6 +14,7 @@ from clinval.arrays import Floats
 from clinval.config.schema import ModelSettings
 from clinval.errors import ClinvalError, shortened, suggestion
 from clinval.procedures.learners.flexible import Examples, FlexibleLearner, Machine
+from clinval.procedures.learners.inner_folds import group_folds
 
 
 @dataclass
@@ -43,7 +45,11 @@ def _weight_argument(estimator: Any) -> str | None:
     if isinstance(estimator, Pipeline):
         name, last = estimator.steps[-1]
         return (inner := _weight_argument(last)) and f"{name}__{inner}"
-    return "sample_weight" if has_fit_parameter(estimator, "sample_weight") else None
+    if has_fit_parameter(estimator, "sample_weight"):
+        return "sample_weight"
+    # A search hands whatever else it is given to the estimator that it tunes.
+    hands_on = any(p.kind is p.VAR_KEYWORD for p in inspect.signature(estimator.fit).parameters.values())
+    return _weight_argument(estimator.estimator) if hands_on and hasattr(estimator, "estimator") else None
 
 
 def _described(estimator: Any) -> dict[str, Any]:
@@ -81,6 +87,7 @@ class PythonEstimator(FlexibleLearner):
         # Copies are rows of their own, since not every step of a pipeline takes weights.
         (values, weights), rows = task.means(), np.repeat(np.arange(len(task.counts)), task.counts.astype(np.int64))
         rows, weights, options = rows[weights[rows] > 0], weights / task.counts, {}
+        group_folds(estimator, examples.units[rows], task.response.categories[rows] == 1, random)
         if (weights != 1).any():
             if (argument := _weight_argument(estimator)) is None:
                 raise ClinvalError(
