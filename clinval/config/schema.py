@@ -411,7 +411,8 @@ class Config(Settings):
     dataset: Dataset = Field(default_factory=Dataset)
     outcome: Outcome
     model: ModelSettings
-    compare: Annotated[dict[Text, ModelSettings], Field(max_length=limits.COMPARED)] = {}
+    # One more than the limit, since a stored config also lists the regression behind a points score.
+    compare: Annotated[dict[Text, ModelSettings], Field(max_length=limits.COMPARED + 1)] = {}
     """Other models by name, fitted or given, on the same patients and resamples."""
     validation: Validation = Field(default_factory=Validation)
     missing: Missing = Field(default_factory=Missing)

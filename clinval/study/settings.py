@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import PurePosixPath
 from typing import Any, cast
 
+from clinval import limits
 from clinval.config.schema import Config, DataFile, ModelSettings, OutcomeType, Settings
 from clinval.data.responses import RESPONSES
 from clinval.data.responses.response import Rules
@@ -27,7 +28,10 @@ def settle(config: Config, outcome_type: OutcomeType) -> Config:
         with problems.collect(), about_model(key):
             _refuse([*_source_rules(model, config), *_learner_rules(model, config), *_step_rules(model, config)])
     problems.refuse_any()
-    return _with_defaults(config)
+    config = _with_defaults(config)
+    if len(config.compare) - bool(config.model.points) > limits.COMPARED:
+        raise ClinvalError(f"`compare` takes at most {limits.COMPARED} models.")
+    return config
 
 
 def _refuse(rules: Rules) -> None:

@@ -97,7 +97,7 @@ def has_own_order(levels: tuple[str, ...], reader: ColumnReader, name: str) -> b
 
 
 class Ordinal(Categories):
-    name, noun, keys = "ordinal", "an ordinal outcome", (*OF_LEVELS, "model.score")
+    name, noun, keys = "ordinal", "an ordinal outcome", (*OF_LEVELS, "model.score", "model.points")
 
     @classmethod
     def refuse_unordered(cls, levels: tuple[str, ...], reader: ColumnReader, name: str) -> None:
