@@ -11,6 +11,7 @@ from clinval.config.schema import Variable
 from clinval.errors import ClinvalError
 from clinval.evaluation.model_summary import shown_columns, typical_patient
 from clinval.evaluation.summaries import CENTRAL_95, over_resamples
+from clinval.formula.design import bends
 from clinval.formula.evaluation import Evaluator
 from clinval.procedures.final_model import FinalModel
 from clinval.procedures.fitted import Fitted
@@ -53,8 +54,7 @@ class Profiles:
         low, high = np.nanmin(column), np.nanmax(column)
         if not ((low < column) & (column < high)).any():
             return False
-        profile = self.at(name, np.linspace(low, high, 9))[shown_columns(self.model)]
-        return bool((np.abs(np.diff(profile, 2)).max(axis=1) > 1e-9 * np.abs(profile).max(axis=1)).any())
+        return bends(self.at(name, np.linspace(low, high, 9))[shown_columns(self.model)])
 
     def categories(self, name: str) -> tuple[str, Factor] | None:
         """The variable that makes it categorical, with its values."""

@@ -179,6 +179,11 @@ class Design:
         return Matrix(x, offset, strata[0] if strata else np.zeros(size, np.int64))
 
 
+def bends(profile: Floats) -> bool:
+    """Whether any row is other than a line, where the columns are at evenly spaced values of a predictor."""
+    return bool((np.abs(np.diff(profile, 2)).max(axis=1) > 1e-9 * np.abs(profile).max(axis=1)).any())
+
+
 def learn_design(formula: Formula, data: Columns, has_baseline: bool, keep_unused: bool = False) -> Design:
     """Place knots and order levels on these patients. A baseline takes the place of an intercept."""
     evaluator = Evaluator(data, {}, learning=True)

@@ -20,14 +20,18 @@ def brant_statistics(x: Floats, offset: Floats, y: Floats, terms: Sequence[Ints]
     if any(fit.diverged.any() or fit.aliased.any() for fit in fits):
         return None
     risks = [expit(linear_predictor(x, fit.coefficients, offset)) for fit in fits]
+    inverses = [fit.covariance for fit in fits]
     covariance = np.zeros((count, len(x), count, len(x)))
     for j in range(count):
         for k in range(j, count):
-            block = fits[j].covariance @ cross_products(x, risks[k] * (1 - risks[j])) @ fits[k].covariance
+            block = inverses[j] @ cross_products(x, risks[k] * (1 - risks[j])) @ inverses[k]
             covariance[j, :, k], covariance[k, :, j] = block, block.T
-    estimates, statistics = np.concatenate([fit.coefficients for fit in fits]), []
-    for own in terms:
-        contrasts = np.kron(np.diff(np.eye(count), axis=0), np.eye(len(x))[own + 1])
-        gaps, spread = contrasts @ estimates, contrasts @ covariance.reshape(len(estimates), -1) @ contrasts.T
+    # Of the changes in the coefficients from each level to the next.
+    changes = np.diff([fit.coefficients for fit in fits], axis=0)
+    covariance = np.diff(np.diff(covariance, axis=0), axis=2)
+    statistics = []
+    for columns in terms:
+        gaps = changes[:, columns + 1].ravel()
+        spread = covariance[:, columns + 1][:, :, :, columns + 1].reshape(len(gaps), len(gaps))
         statistics.append(float(gaps @ np.linalg.solve(spread, gaps)))
     return statistics

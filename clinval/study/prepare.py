@@ -146,10 +146,17 @@ def _read_study(config: Config, table: Table, folder: Path, learners: Mapping[st
             if model.given:
                 refuse_unscorable(model.given, model.settings, data.cohort)
     problems.refuse_any()
-    numeric = {p.name for model in models for p in model.predictors if not p.levels}
-    if idle := [name for name, variable in config.variables.items() if variable.per and name not in numeric]:
-        raise ClinvalError(f"`variables`: `per` applies only to a numeric predictor, and {quoted(idle)} is none.")
+    _refuse_idle_units(config, models, data.cohort)
     return Study(config, data, tuple(models))
+
+
+def _refuse_idle_units(config: Config, models: Sequence[Specification], cohort: Cohort) -> None:
+    per_units = [name for name, variable in config.variables.items() if variable.per]
+    if idle := [name for name in per_units if not any(model.is_linear_in(name, cohort) for model in models)]:
+        raise ClinvalError(
+            f"`variables`: `per` applies only to a numeric predictor with a linear effect, and {quoted(idle)} is none. "
+            "Remove it."
+        )
 
 
 def _reader(config: Config, table: Table, requests: Sequence[Request]) -> ColumnReader:

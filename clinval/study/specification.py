@@ -16,7 +16,7 @@ from clinval.data.columns import ColumnReader
 from clinval.data.identifiers import ROW_NAMES, looks_like_identifier, refuse_identifying
 from clinval.data.table import Table
 from clinval.errors import ClinvalError, Problems, counted, located, quoted
-from clinval.formula.design import Design, Matrix, learn_design
+from clinval.formula.design import Design, Matrix, bends, learn_design
 from clinval.formula.powers import powers_in
 from clinval.formula.syntax import NAME, name_text
 from clinval.formula.terms import Formula, read_formula
@@ -58,6 +58,20 @@ class Specification:
 
     def check_columns(self, columns: Columns) -> None:
         self.design.variables(columns)
+
+    def is_linear_in(self, name: str, cohort: Cohort) -> bool:
+        """A fractional polynomial counts, since it may turn out a line."""
+        column = cohort.predictors.get(name)
+        if self.settings.learner or name not in self.design.formula.columns or not isinstance(column, np.ndarray):
+            return False
+        if len(np.unique(column[~np.isnan(column)])) <= 2:
+            return False
+        values = np.linspace(np.nanmin(column), np.nanmax(column), 9)
+        patient = {other: known[np.full(9, is_missing(known).argmin())] for other, known in cohort.predictors.items()}
+        try:
+            return not bends(self.design.matrix(patient | {name: values}, 9).x[self.design.simplest()])
+        except ClinvalError:  # a line is defined everywhere
+            return False
 
     @property
     def name(self) -> str:
@@ -167,7 +181,7 @@ class Request:
             )
             return replace(found, given=replace(given, event=given.event if cohort.response.coding.levels else None))
         matrix = design.matrix(columns, len(cohort))
-        self.learner.refuse_unsuitable(cohort.response, design)
+        self.learner.refuse_unsuitable(self.settings, cohort.response, design)
         _refuse_short_strata(design, matrix, cohort, config)
         # A penalty can fit more coefficients than there are patients, and some columns are then determined of
         # necessity.

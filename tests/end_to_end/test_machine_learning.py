@@ -11,7 +11,10 @@ import xgboost
 from helpers import close, command, example, refusal, run, settings, stored, write_study
 from scipy.special import expit
 from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import clinval
 from clinval.config.loading import config_from_mapping
@@ -127,3 +130,55 @@ def test_what_is_refused(options, reason):
 def test_without_xgboost_the_install_line_is_given(monkeypatch):
     monkeypatch.setattr(trees, "find_spec", lambda name: None)
     assert "uv sync --extra ml" in refusal(crossed(), "y", "~ a", model=FOREST)
+
+
+def test_more_features_than_columns_are_refused():
+    assert "only 2 columns" in refusal(crossed(), "y", "~ a + b", model=FOREST | {"settings": {"features": 3}})
+
+
+def test_a_learner_of_a_flag_verifies_and_another_xgboost_is_named(tmp_path, monkeypatch):
+    data = crossed().assign(flag=lambda d: 1 * (d.a > 0))
+    path = write_study(tmp_path, data, settings("y", "~ b + flag", 3, model=FOREST, validation=FOLDS))
+    out = clinval.run(path, jobs=1).write(tmp_path / "out", "none")
+    assert clinval.verify(out, jobs=1).passed
+    then = xgboost.__version__
+    monkeypatch.setattr("clinval.workflows.run._version", lambda library: "99")
+    monkeypatch.setattr(trees.RandomForest, "link_for", classmethod(lambda cls, kind: lambda risk: risk))
+    assert f"=={then}, and verify" in " ".join(clinval.verify(out, jobs=1).causes["Numbers"])
+
+
+def nearest_neighbours_search():
+    return GridSearchCV(KNeighborsClassifier(), {"n_neighbors": [1, 60]}, cv=KFold(4, shuffle=True))
+
+
+@pytest.mark.parametrize(
+    "search", [nearest_neighbours_search(), make_pipeline(StandardScaler(), nearest_neighbours_search())]
+)
+def test_an_estimators_own_folds_keep_a_patients_copies_together(search):
+    # A patient's copy is their nearest neighbour, so across folds one neighbour would win every search.
+    data = crossed(300).assign(y=lambda d: 1 * (np.random.default_rng(1).random(300) < expit(2 * d.a)))
+    options = {"model": {"learner": "mine"}, "validation": FOLDS}
+    searched, again, fixed = (
+        run(data, "y", "~ a", 5, learners={"mine": estimator}, **options).stability
+        for estimator in (search, search, KNeighborsClassifier(60))
+    )
+    assert searched.equals(again)
+    assert searched.estimate["mape_overlap"] == close(fixed.estimate["mape_overlap"], 0.1)
+
+
+def test_a_search_passes_weights_on(births):
+    learners = {"mine": GridSearchCV(LinearRegression(), {"fit_intercept": [True]})}
+    options = {"dataset": {"weights": "lwt"}, "compare": {"mine": {"learner": "mine"}}, "validation": FOLDS}
+    found = run(births, "bwt", "~ age + smoke", 3, learners=learners, **options).to_dict()
+    assert found["comparison"]["mine"]["difference"]["r2"]["estimate"] == pytest.approx(0, abs=1e-9)
+
+
+def test_an_estimator_never_runs_in_a_forked_process(births, monkeypatch):
+    def fork():
+        raise AssertionError("forked")
+
+    monkeypatch.setattr("os.fork", fork)
+    monkeypatch.setattr("clinval.resampling.workers.WORTH_A_POOL", 0)
+    config = settings("low", "~ age", 8, model={"learner": "mine"}, validation=FOLDS)
+    one, two = (clinval.run(config, births, jobs=jobs, learners={"mine": LogisticRegression()}) for jobs in (1, 2))
+    assert one.to_dict() == two.to_dict()

@@ -1,7 +1,7 @@
 """What every learner provides, and what a regression adds."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -81,7 +81,7 @@ class Learner(ABC):
         return None
 
     @classmethod
-    def refuse_unsuitable(cls, response: Response, design: Design) -> None:
+    def refuse_unsuitable(cls, settings: ModelSettings, response: Response, design: Design) -> None:
         """What it cannot be fitted to."""
         return
 
@@ -168,12 +168,8 @@ class Regression(Learner):
         yield from ()
 
 
-def step_to_maximum(
-    log_likelihood: Callable[[Floats], float], problem: Problem, x: Floats, start: Floats
-) -> LibraryFit:
-    """A Newton step on statsmodels' likelihood, whose own solver would take most of the run."""
-    nudges = NUDGE * np.eye(len(start))
-    gradient = np.array([log_likelihood(start + h) - log_likelihood(start - h) for h in nudges]) / (2 * NUDGE)
+def step_to_maximum(gradient: Floats, problem: Problem, x: Floats, start: Floats) -> LibraryFit:
+    """A Newton step on statsmodels' likelihood, from its gradient. Its own solver would take most of the run."""
     information = problem.likelihood.derivatives(np.ascontiguousarray(x.T), problem.offset, start)[1]
     return LibraryFit(start + np.linalg.solve(information, gradient), library="statsmodels")
 

@@ -5,6 +5,7 @@ from typing import cast
 
 import numpy as np
 
+from clinval import limits
 from clinval.arrays import Floats
 from clinval.config.schema import ModelSettings
 from clinval.data.responses.response import Response
@@ -38,9 +39,14 @@ class MultinomialRegression(Regression):
     has_one_predictor = False
 
     @classmethod
-    def refuse_unsuitable(cls, response: Response, design: Design) -> None:
+    def refuse_unsuitable(cls, settings: ModelSettings, response: Response, design: Design) -> None:
         if not design.has_intercept:
             raise ClinvalError("`model.formula`: a multinomial model needs its intercepts. Remove the `- 1`.")
+        if (count := len(design.columns) * (len(response.coding.levels) - 1)) > limits.COEFFICIENTS:
+            raise ClinvalError(
+                f"`model.formula`: with an equation for each category but the first, it needs {count:,} coefficients, "
+                f"and the limit is {limits.COEFFICIENTS:,}. Merge categories, or use fewer predictors."
+            )
 
     def likelihood(self, counts: Floats, part: int) -> MultinomialLogit:
         rows, y, weights = self.counted(counts)
@@ -61,8 +67,9 @@ class MultinomialRegression(Regression):
         from statsmodels.discrete.discrete_model import MNLogit
 
         model = MNLogit(self.response.y[problem.likelihood.rows], x, check_rank=False, hasconst=False)
-        weights = problem.likelihood.weights
-        return step_to_maximum(lambda own: float(weights @ model.loglikeobs(own).sum(axis=1)), problem, x, start)
+        risks = model.predict(start.reshape(-1, x.shape[1]).T)
+        gradient = (model.wendog - risks)[:, 1:].T * problem.likelihood.weights @ x
+        return step_to_maximum(gradient.ravel(), problem, x, start)
 
     @classmethod
     def namings(cls, targets: Sequence[str], rule: Rule) -> list[Naming]:

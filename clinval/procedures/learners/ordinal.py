@@ -15,7 +15,15 @@ from clinval.numerics.likelihood import Fit, Unfittable
 from clinval.numerics.links import expit
 from clinval.numerics.ordinal import ProportionalOdds
 from clinval.procedures.fitted import Equation, Rule
-from clinval.procedures.learners.learner import OF_REGRESSIONS, LibraryFit, Naming, Regression, require, step_to_maximum
+from clinval.procedures.learners.learner import (
+    NUDGE,
+    OF_REGRESSIONS,
+    LibraryFit,
+    Naming,
+    Regression,
+    require,
+    step_to_maximum,
+)
 from clinval.procedures.problem import DataSets, Problem
 from clinval.procedures.published import published_equation
 from clinval.storage.findings import GLOBAL, Diagnostics, Test
@@ -62,7 +70,8 @@ class OrdinalRegression(Regression):
 
         rows, weights = problem.likelihood.rows, problem.likelihood.weights
         model = OrderedModel(self.response.y[rows], x, problem.offset, "logit", hasconst=False)
-        return step_to_maximum(log_likelihood, problem, x, start)
+        rises = [log_likelihood(start + nudge) - log_likelihood(start - nudge) for nudge in NUDGE * np.eye(len(start))]
+        return step_to_maximum(np.array(rises) / (2 * NUDGE), problem, x, start)
 
     def with_assumption_checked(
         self, found: Diagnostics, problem: Problem, fit: Fit | None, design: Design

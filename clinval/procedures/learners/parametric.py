@@ -46,7 +46,7 @@ class ParametricRegression(Regression):
     distribution: ClassVar[Distribution] = EXTREME_VALUE
 
     @classmethod
-    def refuse_unsuitable(cls, response: Response, design: Design) -> None:
+    def refuse_unsuitable(cls, settings: ModelSettings, response: Response, design: Design) -> None:
         if count := int(((response.time == 0) & (response.y == 1)).sum()):
             raise ClinvalError(
                 f"`model.baseline`: a parametric model takes the log of follow-up, which is 0 for "

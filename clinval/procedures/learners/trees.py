@@ -13,8 +13,9 @@ from numpy.random import RandomState
 
 from clinval.arrays import Floats
 from clinval.config.schema import ModelSettings, TreeSettings
-from clinval.data.responses.response import Rules
-from clinval.errors import ClinvalError, quoted
+from clinval.data.responses.response import Response, Rules
+from clinval.errors import ClinvalError, counted, quoted
+from clinval.formula.design import Design
 from clinval.numerics.likelihood import Unfittable
 from clinval.numerics.random_streams import balanced_folds
 from clinval.procedures.learners.flexible import Examples, FlexibleLearner, Machine
@@ -81,6 +82,15 @@ class TreeLearner(FlexibleLearner):
     @classmethod
     def provided(cls, settings: ModelSettings, learners: Mapping[str, Any]) -> None:
         _xgboost()
+
+    @classmethod
+    def refuse_unsuitable(cls, settings: ModelSettings, response: Response, design: Design) -> None:
+        assert settings.settings
+        if (features := settings.settings.features or 0) > len(design.columns):
+            raise ClinvalError(
+                f"`model.settings.features` is {features}, but the trees have only "
+                f"{counted(len(design.columns), 'column')} to choose from. Lower it, or remove it."
+            )
 
     @classmethod
     def machine_from(cls, saved: bytes, stored: ModelFile, columns: int) -> Machine:
@@ -151,7 +161,7 @@ class RandomForest(TreeLearner):
         return TASKS[outcome_type].link
 
     def grow(self, examples: Examples, chosen: Chosen, seed: int) -> Trees:
-        chosen = chosen | {"features": min(chosen.get("features", round(len(examples.x) ** 0.5)), len(examples.x))}
+        chosen = chosen | {"features": chosen.get("features", round(len(examples.x) ** 0.5))}
         (values, weights), xgboost, scale = examples.task.means(), _xgboost(), self.response.unit
         centre = float(np.average(values, weights=weights))
         data = xgboost.QuantileDMatrix(_rows(examples.x), (values - centre) / scale, weight=weights, nthread=1)
@@ -179,7 +189,7 @@ class GradientBoosting(TreeLearner):
             first, second = task.derivatives(centre + scale * margin.astype(np.float64))
             return first / scale, second
 
-        chosen = chosen | {"features": min(chosen.get("features", len(examples.x)), len(examples.x))}
+        chosen = chosen | {"features": chosen.get("features", len(examples.x))}
         task, xgboost, scale = examples.task, _xgboost(), self.response.unit
         values, weights = task.means()
         centre = float(task.link(np.average(values, weights=weights, keepdims=True))[0])
