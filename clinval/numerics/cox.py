@@ -63,15 +63,15 @@ def _step_sums(data: CoxData, risk: Floats, values: Floats, running: Floats, at_
 
 
 @kernel
-def _bring_within_reach(sets: RiskSets, predictor: Floats) -> None:
+def _bring_within_reach(data: CoxData, predictor: Floats) -> None:
     """Cut each lead of one patient over all those followed longer down to a decisive one.
 
     That changes no patient's share of any risk set, so the partial likelihood stays as it is, but cannot overflow.
     """
-    beyond = 0
+    sets, beyond = data.sets, 0
     for i in range(len(predictor)):
         beyond += abs(predictor[i]) > WITHIN_REACH
-    if not beyond:
+    if not beyond or len(data.lingering):  # those who linger are at risk beside patients followed longer
         return
     for stratum in range(len(sets.strata) - 1):
         start, end = sets.strata[stratum], sets.strata[stratum + 1]
@@ -162,7 +162,7 @@ def _derivatives(
     for i in range(len(risk)):
         risk[i] = offset[i]
     add_product(x, coefficients, start, risk)
-    _bring_within_reach(sets, risk)
+    _bring_within_reach(data, risk)
     _hazards(data, risk, room[1], sums)
     expected = _exposure(data, sums[0], sums[1], room[2])
     for i in range(len(risk)):
@@ -222,7 +222,7 @@ class Cox(Likelihood):
     def _hazards(self, predictor: Floats, keeps_scale: bool = False) -> tuple[Floats, Floats]:
         relative, sums = predictor.copy(), np.empty((5, len(self.sets.deaths)))
         if not keeps_scale:
-            _bring_within_reach(self.sets, relative)
+            _bring_within_reach(self.data, relative)
         _hazards(self.data, relative, self._room(), sums)
         return relative, sums
 
@@ -233,7 +233,7 @@ class Cox(Likelihood):
 
     def deviance(self, x: Floats, offset: Floats, coefficients: Floats) -> float:
         predictor = linear_predictor(x, coefficients, offset)
-        _bring_within_reach(self.sets, predictor)
+        _bring_within_reach(self.data, predictor)
         at_risk, dying = self.step_sums(np.exp(predictor.clip(-LARGEST_POWER, LARGEST_POWER)), self.weights)
         return float(2 * (_log_denominators(self.data, at_risk, dying) - self.sets.events @ predictor))
 

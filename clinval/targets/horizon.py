@@ -88,8 +88,7 @@ class RiskByHorizon(Risk):
         benefit = censored_benefit(ranked.prediction.value, self.latest_first, self.status, weights, thresholds)
         if not len(at_horizon.sets.deaths):
             return Scores(measures, None, benefit, groups)
-        link = ranked.prediction.link.take(at_horizon.rows)
-        curve = _risk_curve(at_horizon, link, recalibrate(at_horizon, link, groups, CURVE_KNOTS))
+        curve = _risk_curve(at_horizon, ranked.prediction.link.take(at_horizon.rows), groups)
         return Scores(measures, curve, benefit, groups)
 
     @abstractmethod
@@ -150,6 +149,13 @@ def _log_hazard(likelihood: Cox, fit: Recalibration, links: Floats) -> float:
     return float(np.log(likelihood.increments(fit.at(links)).sum()))
 
 
-def _risk_curve(likelihood: Cox, links: Floats, spline: Recalibration) -> Curve:
+def _risk_curve(likelihood: Cox, links: Floats, groups: Groups) -> Curve:
+    """A risk of zero, as in a stratum without events, has no finite link. It counts as the next lowest."""
+    lowest = -np.inf
+    if groups.value[0] == 0 < groups.value[-1]:
+        lowest = groups.link[np.flatnonzero(groups.value)[0]]
+        links = np.maximum(links, lowest)
+        groups = groups._replace(link=np.maximum(groups.link, lowest))
+    spline = recalibrate(likelihood, links, groups, CURVE_KNOTS)
     log_hazard = _log_hazard(likelihood, spline, links)
-    return lambda link: inverse_cloglog(spline.at(link) + log_hazard)
+    return lambda link: inverse_cloglog(spline.at(np.maximum(link, lowest)) + log_hazard)

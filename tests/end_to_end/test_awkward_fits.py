@@ -161,3 +161,10 @@ def test_too_many_coefficients_over_all_equations_are_refused():
 @pytest.mark.parametrize("formula", ["~ rcs(age, 3)", "~ log(age)", "~ age + I(age^2)", "~ cut(age, 3)"])
 def test_a_unit_for_an_effect_that_is_no_line_is_refused(formula, births):
     assert "linear effect" in refusal(births, "low", formula, variables={"age": {"per": 5}})
+
+
+def test_a_stratum_without_early_events_does_not_bend_the_calibration_curve():
+    """No man has died by this horizon, so theirs is a risk of zero. The ICI is from coxph and rcs in R."""
+    results = run(liver(), LIVER | {"time": "years", "horizon": 0.2}, "~ age + log(bili) + albumin + strata(sex)", 2)
+    assert (results.patients.prediction == 0).sum() == 44
+    assert results.performance.apparent.estimate["ici"] == pytest.approx(0.009064972269, rel=1e-4)
