@@ -182,3 +182,18 @@ def test_an_estimator_never_runs_in_a_forked_process(births, monkeypatch):
     config = settings("low", "~ age", 8, model={"learner": "mine"}, validation=FOLDS)
     one, two = (clinval.run(config, births, jobs=jobs, learners={"mine": LogisticRegression()}) for jobs in (1, 2))
     assert one.to_dict() == two.to_dict()
+
+
+def test_a_saved_forest_is_checked_when_it_is_read(births, tmp_path):
+    forest = {"learner": "random_forest", "settings": {"trees": 5}}
+    results = run(births, "low", "~ age + lwt", 2, model=forest, validation={"folds": 2, "repeats": 1})
+    path = results.save_model(tmp_path / "forest.json")
+    saved = json.loads(path.read_text(encoding="utf-8"))
+    saved["learner"]["learner_model_param"]["base_score"] = "5E-1"  # as an older XGBoost reads a newer one's
+    path.write_text(json.dumps(saved), encoding="utf-8")
+    assert clinval.predict(path, births).prediction.tolist() == pytest.approx(results.patients.prediction.tolist())
+    for tree in saved["learner"]["gradient_booster"]["model"]["trees"]:
+        tree["split_conditions"] = [value + 0.01 for value in tree["split_conditions"]]
+    path.write_text(json.dumps(saved), encoding="utf-8")
+    with pytest.raises(clinval.ClinvalError, match="do not give the predictions that were saved"):
+        clinval.predict(path, births)

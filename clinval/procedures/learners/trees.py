@@ -1,6 +1,7 @@
 """Random forests and gradient boosting, grown by XGBoost."""
 
 import copy
+import json
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -25,6 +26,7 @@ from clinval.storage.model_file import DESCRIPTION, ModelFile
 
 type Chosen = dict[str, Any]
 FOLDS, TREES_TO_TUNE = 5, 100
+CHECK_VALUES = np.array([0, 1, -1, 0.5, 3, 10, 30, 60, 100, 300, 1e4])
 
 
 def _xgboost() -> Any:
@@ -45,12 +47,26 @@ class Trees(Machine):
     settings: Chosen
 
     def predictor(self, x: Floats, rounds: int = 0) -> Floats:
-        found = self.booster.inplace_predict(_rows(x), iteration_range=(0, rounds), predict_type="margin")
-        return self.link(self.centre + self.scale * found.astype(np.float64))
+        # Versions of XGBoost read each other's starting value wrongly, so it is given here.
+        start = np.zeros(x.shape[1], np.float32)
+        margin = self.booster.inplace_predict(
+            _rows(x), iteration_range=(0, rounds), predict_type="margin", base_margin=start
+        )
+        return self.link(self.centre + self.scale * margin.astype(np.float64))
+
+    def check_predictions(self) -> Floats:
+        """For made-up patients, who between them take many paths through the trees."""
+        columns = np.arange(self.booster.num_features())[:, None]
+        return self.predictor(CHECK_VALUES[(columns + np.arange(len(CHECK_VALUES))) % len(CHECK_VALUES)])
 
     def saved(self, description: str) -> bytes:
         booster = self.booster.copy()
-        booster.set_attr(**{DESCRIPTION: description}, centre=repr(self.centre), scale=repr(self.scale))
+        booster.set_attr(
+            **{DESCRIPTION: description},
+            centre=repr(self.centre),
+            scale=repr(self.scale),
+            check=json.dumps(self.check_predictions().tolist()),
+        )
         return bytes(booster.save_raw("json"))
 
 
@@ -97,7 +113,14 @@ class TreeLearner(FlexibleLearner):
         booster = _xgboost().Booster({"nthread": 1}, model_file=bytearray(saved))
         require(booster.num_features() == columns, "the trees are not those of the formula")
         centre, scale = (float(booster.attr(name)) for name in ("centre", "scale"))
-        return Trees(booster, centre, scale, cls.link_for(stored.outcome_type), {})
+        trees = Trees(booster, centre, scale, cls.link_for(stored.outcome_type), {})
+        check = booster.attr("check")
+        if check and not np.allclose(trees.check_predictions(), json.loads(check), rtol=1e-5, atol=1e-5 * scale):
+            raise ClinvalError(
+                f"its trees do not give the predictions that were saved with them, under XGBoost "
+                f"{_xgboost().__version__}. The file is damaged, or needs the version that saved it."
+            )
+        return trees
 
     @classmethod
     @abstractmethod
