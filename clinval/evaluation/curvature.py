@@ -7,6 +7,7 @@ import numpy as np
 from clinval.arrays import Z_95, Factor, Flags, Floats
 from clinval.evaluation.effects import Profiles, slopes_of
 from clinval.evaluation.model_summary import shown_columns
+from clinval.evaluation.predicted import CURVE_POINTS
 from clinval.evaluation.summaries import CENTRAL_95, percentiles, wald_test
 from clinval.formula.evaluation import Evaluator
 from clinval.formula.fractional import subject_of
@@ -14,7 +15,6 @@ from clinval.measures.binning import histogram, round_edges, safe_cuts
 from clinval.procedures.fitted import Fitted
 from clinval.procedures.inference import Inference
 from clinval.procedures.procedure import Procedure, Training
-from clinval.resampling.scoring import CURVE_POINTS
 from clinval.storage.displays import Band, Histogram
 from clinval.storage.findings import Diagnostics, Test
 

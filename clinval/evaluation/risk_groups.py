@@ -9,7 +9,7 @@ from clinval.evaluation.assessment import Assessor
 from clinval.evaluation.classification import as_ratio
 from clinval.evaluation.grouping import Cuts, Grouping
 from clinval.limits import FEWEST_PATIENTS
-from clinval.measures.binning import round_edges, safe_times
+from clinval.measures.binning import round_edges, safe_cuts, safe_times
 from clinval.measures.observed import incidence_at
 from clinval.measures.ranking import Prediction
 from clinval.resampling.scoring import Predicted, View
@@ -46,10 +46,16 @@ def _groups(predicted: Predicted, cuts: Cuts, number: Ints, moved: Floats | None
     return found
 
 
+def _without_tiny_groups(cuts: Cuts, values: Floats) -> Cuts:
+    """A group of a few patients joins its neighbour. Its figures, if withheld, would follow from the rest."""
+    kept = np.isin(cuts.shown, safe_cuts(values, [np.ones(len(values), bool)], cuts.shown, FEWEST_PATIENTS))
+    return Cuts(cuts.shown[kept], cuts.predictions[kept])
+
+
 def risk_groups(predicted: Predicted, grouping: Grouping, flips: Floats | None) -> RiskGroups:
     """`flips` has, for each patient and cut-point, the share of refits that put them on its other side."""
     target, asked = predicted.targets[predicted.headline], grouping.of_groups
-    cuts = asked.among(_grid(predicted).cuts)
+    cuts = _without_tiny_groups(asked.among(_grid(predicted).cuts), grouping.values)
     number, moved = grouping.number(cuts), None
     if flips is not None:
         sides, rows = np.pad(flips[:, np.isin(asked.shown, cuts.shown)], ((0, 0), (1, 1))), np.arange(len(number))

@@ -58,25 +58,31 @@ def bin_of(values: Floats, edges: Floats) -> Ints:
     return np.searchsorted(edges[1:-1] - TIE * min(1.0, edges[-1] - edges[0]), values, side="right")
 
 
-def safe_cuts(
-    values: Floats, classes: Sequence[Flags], wanted: Floats, least: int, first: Floats | None = None
-) -> Floats:
-    """Those of the wanted cuts, and before them of the `first`, that leave no class with 1 to `least` - 1 patients
-    between two cuts."""
-    asked = wanted if first is None else np.concatenate([first, wanted])
-    candidates = np.unique(asked)
+def safe_cuts(values: Floats, classes: Sequence[Flags], wanted: Floats, least: int) -> Floats:
+    """Those of the wanted cuts that leave no class with 1 to `least` - 1 patients between two cuts."""
     if least <= 1:
-        return candidates
-    bins = bin_of(values, np.r_[-np.inf, candidates, np.inf])
-    below = np.array(
-        [np.r_[0, np.cumsum(np.bincount(bins[members], minlength=len(candidates) + 1))] for members in classes]
-    )
-    kept = [0, len(candidates) + 1]
-    for position in 1 + np.searchsorted(candidates, asked):
-        between = np.diff(below[:, sorted({*kept, position})], axis=1)
+        return np.unique(wanted)
+    order = np.argsort(values, kind="stable")
+    positions = positions_of(wanted, values[order])
+    kept = safe_positions([members[order] for members in classes], positions, least)
+    return np.unique(wanted[np.isin(positions, kept)])
+
+
+def positions_of(cuts: Floats, ascending: Floats) -> Ints:
+    """The number of values below each cut."""
+    return np.searchsorted(ascending, cuts - TIE)
+
+
+def safe_positions(classes: Sequence[Flags], wanted: Ints, least: int) -> Ints:
+    """Places between patients who stand in order, taken in turn unless they leave a small class between two."""
+    places = np.unique(np.r_[0, wanted, len(classes[0])])
+    below = np.array([np.r_[0, np.cumsum(members)][places] for members in classes])
+    kept = {0, len(places) - 1}
+    for place in np.searchsorted(places, wanted).tolist():
+        between = np.diff(below[:, sorted({*kept, place})], axis=1)
         if not ((between > 0) & (between < least)).any():
-            kept.append(position)
-    return np.asarray(candidates.take(np.unique(kept)[1:-1] - 1))
+            kept.add(place)
+    return places[sorted(kept)]
 
 
 def safe_times(time: Floats, classes: Sequence[Flags], wanted: Floats, least: int) -> Floats:

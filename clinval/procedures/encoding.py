@@ -34,16 +34,20 @@ def _describe(name: str, column: Column, as_factor: bool, codes: dict[str, str] 
     low, high = float(known.min()), float(known.max())
     if as_factor or ((known == low) | (known == high)).all():
         return Predictor(name=name, values=np.unique(known).tolist())
-    # The exact range would be two patients' values. Enough digits stay to keep the range's width and its sign.
-    digits = 2 + max(0, int(np.log10(max(abs(low), abs(high)) / (high - low))))
     power = power if power.suits(low) else AS_MEASURED
-    while power != AS_MEASURED and not power.suits(_rounded(low, digits, ROUND_FLOOR)):
-        digits += 1
-    limits = _rounded(low, digits, ROUND_FLOOR), _rounded(high, digits, ROUND_CEILING)
+    limits = outer_limits(low, high, power)
     known = power.applied(known)
     decimals = 1 - int(np.floor(np.log10(known.std())))  # an exact mean would give away how many values are missing
     centre, scale = (round(float(value), decimals) for value in (known.mean(), known.std()))
     return Predictor(name=name, limits=limits, centre=centre, scale=scale, **power._asdict())
+
+
+def outer_limits(low: float, high: float, power: Power = AS_MEASURED) -> tuple[float, float]:
+    """The exact range would be two patients' values. Enough digits stay to keep the range's width and its sign."""
+    digits = 2 + max(0, int(np.log10(max(abs(low), abs(high)) / (high - low))))
+    while power != AS_MEASURED and not power.suits(_rounded(low, digits, ROUND_FLOOR)):
+        digits += 1
+    return _rounded(low, digits, ROUND_FLOOR), _rounded(high, digits, ROUND_CEILING)
 
 
 def _rounded(value: float, digits: int, way: str) -> float:
@@ -103,19 +107,6 @@ def encode_without_rare_classes(predictors: Sequence[Predictor], columns: Column
             known = of_classes(predictor, np.where(np.isin(own, rare), commonest, own))
             merged[predictor.name] = known if isinstance(known, Factor) else np.where(is_missing(column), np.nan, known)
     return encode(predictors, merged)
-
-
-def without_rare_classes(weights: Floats, predictors: Sequence[Predictor], columns: Columns, least: int) -> Floats:
-    """An imputer's equation for a rare class has its share as the intercept. The commonest class takes it over."""
-    weights = weights.copy()
-    for predictor, block in zip(predictors, blocks(predictors), strict=True):
-        rare, commonest = rare_classes(predictor, columns[predictor.name], least)
-        if len(rare):
-            rows = np.vstack([np.eye(len(weights))[0] - weights[block].sum(axis=0), weights[block]])
-            rows[commonest] += rows[rare].sum(axis=0)
-            rows[rare] = 0
-            weights[block] = rows[1:]
-    return weights
 
 
 def of_classes(predictor: Predictor, chosen: Ints) -> Column:

@@ -42,6 +42,8 @@ class FinalModel:
     targets: dict[str, float]
     event: str | None = None
     horizon: float | None = None
+    follow_up: float | None = None
+    """A round time up to which its patients were followed."""
     id_column: str | None = None
     missing_values: tuple[str, ...] = ()
 
@@ -67,6 +69,11 @@ class FinalModel:
         if self.horizon is None:
             raise ClinvalError("it predicts no time to an event, so it takes no horizon.")
         self.rule.refuse_targets(horizons)
+        if self.follow_up and max(horizons) > self.follow_up:
+            raise ClinvalError(
+                f"its patients are known to have been followed to time {self.follow_up:g}, so it has no risk at "
+                f"{max(horizons):g}."
+            )
         return replace(self, targets=name_horizons(tuple(horizons)), horizon=max(horizons))
 
     @property
@@ -140,6 +147,7 @@ class FinalModel:
             event=self.event,
             horizon=self.horizon,
             targets=None if is_implied else self.targets,
+            follow_up=self.follow_up if self.learner.has_smooth_baseline else None,
             card=self._stored_card(),
             id_column=self.id_column,
             missing_values=self.missing_values or None,
@@ -194,9 +202,17 @@ def restore_model(stored: ModelFile) -> FinalModel:
         targets=stored.targets or (name_horizons((stored.horizon,)) if stored.horizon else {"": 1.0}),
         event=stored.event,
         horizon=stored.horizon,
+        follow_up=stored.follow_up or _known_follow_up(stored, learner),
         id_column=stored.id_column,
         missing_values=stored.missing_values or (),
     )
+
+
+def _known_follow_up(stored: ModelFile, learner: type[Learner]) -> float | None:
+    """An older file vouches only for its horizon, or for its last knot, which is the time of an event."""
+    if not (learner.has_smooth_baseline and stored.horizon):
+        return None
+    return max(stored.horizon, float(np.exp(stored.knots[-1])) if stored.knots else 0.0)
 
 
 def _restored_card(stored: model_file.ScoreCard, design: Design) -> Card:

@@ -49,6 +49,11 @@ class Rule(ABC):
         return "absolute"
 
     @property
+    def hides_steps(self) -> bool:
+        """Its baseline was made coarser than the fitted one, whose figures must then not be stored either."""
+        return False
+
+    @property
     def parameters(self) -> Floats:
         return np.concatenate([EMPTY, *(part for e in self.equations for part in (e.ancillary, e.coefficients))])
 

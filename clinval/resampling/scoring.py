@@ -6,32 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
-from clinval.arrays import EMPTY, Floats, Ints, members
+from clinval.arrays import Floats, Ints, members
 from clinval.data.cohort import Cohort
 from clinval.measures.benefit import ACCURACY, accuracy
-from clinval.measures.binning import round_edges, rounded_inwards, safe_cuts
 from clinval.measures.calibration import distances
 from clinval.measures.ranking import TIE, Prediction, Ranked
 from clinval.targets.target import Grid, Scores, Shared, Target
 
-CURVE_POINTS, CUTS = 50, 50
 FEWEST_FOR_A_CURVE = 11
-
-
-def choose_grid(
-    target: Target, prediction: Prediction, decisions: Floats, least: int, steps: Floats, counted_at: Floats
-) -> Grid:
-    """`steps` are the thresholds of a decision curve beside which this one will be drawn. Tables will count patients
-    at the predictions `counted_at`."""
-    values, is_absolute = prediction.value, target.output == "absolute"
-    wanted = np.sort(decisions) if is_absolute else EMPTY
-    limits, own_steps = target.axes(values, wanted)
-    steps = steps if len(steps) and len(own_steps) else own_steps
-    is_varied = is_absolute and target.rank(prediction).distinct >= FEWEST_FOR_A_CURVE
-    points = np.linspace(*rounded_inwards(*np.quantile(values, [0.01, 0.99])), CURVE_POINTS) if is_varied else EMPTY
-    classes = list(target.outcome_groups().values()) or [np.ones(len(values), bool)]
-    cuts = safe_cuts(values, classes, np.r_[steps, round_edges(*limits, CUTS)[1:-1]], least, np.r_[wanted, counted_at])
-    return Grid(limits, points, np.intersect1d(np.r_[steps, wanted], cuts), np.intersect1d(wanted, cuts), cuts, least)
 
 
 class Scorer:

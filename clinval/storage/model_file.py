@@ -1,12 +1,14 @@
 """The layout of model.json: all that a prediction needs, as plain data."""
 
 import json
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, Self
 
 from pydantic import Field
 
 from clinval.config.schema import OutcomeType
+from clinval.storage.release_rules import Axis, Hazard, Learned, Never, Part, Wording
 from clinval.storage.stored import Rows, Stored, StoredFile, Values
 
 DESCRIPTION = "clinval"
@@ -14,104 +16,108 @@ DESCRIPTION = "clinval"
 
 
 class Predictor(Stored):
-    name: str
-    levels: tuple[str, ...] | None = None
+    name: Wording[str]
+    levels: Wording[tuple[str, ...] | None] = None
     """Of a categorical column."""
-    codes: dict[str, str] | None = None
+    codes: Wording[dict[str, str] | None] = None
     """The code behind each level, where the file had value labels."""
-    values: Values | None = None
+    values: Axis[Values | None] = None
     """Of a numeric column that can take only these: one with two values, or one that the formula makes a factor."""
-    limits: tuple[float, float] | None = None
+    limits: Axis[tuple[float, float] | None] = None
     """Of any other numeric column: its range, rounded outwards."""
-    power: float = 1.0
-    shift: float = 0.0
+    power: Learned[float] = 1.0
+    shift: Learned[float] = 0.0
     """It is imputed as (value + shift) to this power, where 0 is the log."""
-    centre: float = 0.0
-    scale: float = 1.0
-    missing_values: tuple[str, ...] | None = None
+    centre: Learned[float] = 0.0
+    scale: Learned[float] = 1.0
+    missing_values: Wording[tuple[str, ...] | None] = None
     """Its own codes for missing, in place of the model's."""
-    unit: str | None = None
+    unit: Wording[str | None] = None
     """Of a duration."""
 
 
 class Imputer(Stored):
     """Linear regressions of each encoded predictor on the others. docs/files.md gives the encoding."""
 
-    means: Values
-    weights: Rows
+    means: Learned[Values]
+    weights: Learned[Rows]
 
 
 class Term(Stored):
-    term: str
-    estimate: float
+    term: Wording[str]
+    estimate: Learned[float]
 
 
 class Equation(Stored):
-    coefficients: tuple[Term, ...]
-    centre: float
-    hazard: Rows
+    coefficients: Part[tuple[Term, ...]]
+    centre: Learned[float]
+    hazard: Hazard[Rows]
     """The baseline cumulative hazard: a row for each stratum, and a column for each horizon."""
-    ancillary: Values | None = None
+    ancillary: Learned[Values | None] = None
 
 
 class Correction(Stored):
-    corner: tuple[float, float]
-    spacing: float
-    factors: Rows
+    corner: Axis[tuple[float, float]]
+    spacing: Axis[float]
+    factors: Hazard[Rows]
 
 
 class BaselineCurve(Stored):
     """One stratum's baseline over its follow-up, in pieces of several events."""
 
-    times: Values | None
+    times: Axis[Values | None]
     """Where each piece ends. Null where only the last is known, which is the horizon."""
-    rises: Rows
+    rises: Hazard[Rows]
     """Of the cumulative hazard in each piece: a row for each cause."""
-    steps: Values | None = None
-    corrections: tuple[Correction | None, ...] | None = None
+    steps: Hazard[Values | None] = None
+    strays: Hazard[Values | None] = None
+    """How far the event's true hazard strays from an even rise within each piece, as a share of that rise."""
+    corrections: Part[tuple[Correction | None, ...] | None] = None
     """One for each of the model's horizons."""
 
 
 class Formula(Stored):
-    formula: str
-    learned: dict[str, dict[str, list[float]]]
-    levels: dict[str, tuple[str, ...]]
+    formula: Wording[str]
+    learned: Learned[dict[str, dict[str, list[float]]]]
+    levels: Wording[dict[str, tuple[str, ...]]]
 
 
 class ScoreCard(Stored):
-    points: dict[str, dict[str, int]]
+    points: Learned[dict[str, dict[str, int]]]
     """By variable and level."""
-    per_point: float
-    regression: Formula
+    per_point: Learned[float]
+    regression: Part[Formula]
     """That it came from."""
 
 
 class ModelFile(StoredFile):
     description = "a model.json of clinval"
 
-    outcome_type: OutcomeType
-    kind: str
-    formula: str
-    predictors: tuple[Predictor, ...]
-    learned: dict[str, dict[str, list[float]]]
-    levels: dict[str, tuple[str, ...]]
-    equations: tuple[Equation, ...]
-    knots: Values | None = None
+    outcome_type: Wording[OutcomeType]
+    kind: Wording[str]
+    formula: Wording[str]
+    predictors: Part[tuple[Predictor, ...]]
+    learned: Learned[dict[str, dict[str, list[float]]]]
+    levels: Wording[dict[str, tuple[str, ...]]]
+    equations: Part[tuple[Equation, ...]]
+    knots: Learned[Values | None] = None
     """Of a spline baseline, as log times."""
-    hazard: Rows | None = None
+    hazard: Hazard[Rows | None] = None
     """Of a learner, which has no equation to hold it."""
-    curves: tuple[BaselineCurve, ...] | None = None
-    event: str | None = None
-    horizon: float | None = None
-    targets: dict[str, float] | None = None
+    curves: Part[tuple[BaselineCurve, ...] | None] = None
+    event: Wording[str | None] = None
+    horizon: Axis[float | None] = None
+    targets: Axis[dict[str, float] | None] = None
     """Where there are several: each horizon, or each level's number."""
-    card: ScoreCard | None = None
-    imputer: Imputer | None = None
-    id_column: str | None = None
-    missing_values: tuple[str, ...] | None = None
+    follow_up: Axis[float | None] = None
+    """Of a parametric model: a round time up to which patients were followed."""
+    card: Part[ScoreCard | None] = None
+    imputer: Part[Imputer | None] = None
+    id_column: Wording[str | None] = None
+    missing_values: Wording[tuple[str, ...] | None] = None
     """Codes that meant missing in the development data, and so do in new data."""
 
-    saved: bytes | None = Field(default=None, exclude=True, repr=False)
+    saved: Never[bytes | None] = Field(default=None, exclude=True, repr=False)
     """The whole file of a fitted learner, if this was read from one. It is never written again."""
 
     @classmethod
@@ -135,3 +141,20 @@ class ModelFile(StoredFile):
     def holds_steps(self) -> bool:
         """Version 1 stored a cause-specific hazard at every event time, from which patients can be rebuilt."""
         return self.kind == "cause_specific" and self.curves is None
+
+    @property
+    def holds_close_horizons(self) -> bool:
+        """Version 2 stored the exact hazard at each horizon, even with a single event between two of them. Fewer than
+        five can lie there only if no whole piece of the baseline does."""
+        if self.format_version != 2 or len(self.at) < 2:
+            return False
+        for curve in self.curves or ():
+            bounds = list(pairwise((0.0, *(curve.times or ()))))
+            for earlier, later in pairwise((0.0, *self.at)):
+                if not any(earlier <= start and end <= later for start, end in bounds):
+                    return True
+        return False
+
+    @property
+    def gives_patients_back(self) -> bool:
+        return self.holds_steps or self.holds_close_horizons

@@ -6,6 +6,7 @@ from typing import Any
 from clinval.config.schema import Config
 from clinval.storage.findings import Findings
 from clinval.storage.model_file import ModelFile
+from clinval.storage.release_rules import Counted, Part, Tally, Wording
 from clinval.storage.stored import Count, Stored, StoredFile
 
 MODEL = "model.json"
@@ -14,44 +15,44 @@ MODEL = "model.json"
 class Source(Stored):
     """A data set, as it was read."""
 
-    file: str | None
-    reading: tuple[str, ...]
-    rows: int | None
-    skipped: dict[str, Count]
+    file: Wording[str | None]
+    reading: Wording[tuple[str, ...]]
+    rows: Counted[int | None]
+    skipped: Counted[dict[str, Count]]
     """Rows that are not patients: `empty`, listed in `skip_rows`, or not matching `where`."""
-    sha256: str
+    sha256: Wording[str]
     """Of the columns that were used, whatever the file's format."""
-    columns: dict[str, str]
+    columns: Wording[dict[str, str]]
     """The check digits of each."""
-    labels: dict[str, str]
-    units: dict[str, str]
-    dialect: dict[str, str]
-    headers: dict[str, str]
+    labels: Wording[dict[str, str]]
+    units: Wording[dict[str, str]]
+    dialect: Wording[dict[str, str]]
+    headers: Wording[dict[str, str]]
     """The file's spelling of each column that the config spells otherwise."""
-    positions: dict[str, int]
+    positions: Tally[dict[str, int]]
     """Of the columns that were used, counted from 1."""
 
 
 class Provenance(StoredFile):
     description = "a provenance.json of clinval"
 
-    date: str
-    versions: dict[str, str]
-    plan: dict[str, str]
+    date: Wording[str]
+    versions: Wording[dict[str, str]]
+    plan: Wording[dict[str, str]]
     """The settings that decide the numbers."""
-    config_sha256: str
+    config_sha256: Wording[str]
     """Of the plan."""
-    data: Source
-    external: dict[str, Source]
-    not_exact_in_r: tuple[str, ...]
+    data: Part[Source]
+    external: Part[dict[str, Source]]
+    not_exact_in_r: Wording[tuple[str, ...]]
     """The steps that replicate.R can only approximate."""
-    seconds: dict[str, float]
-    files: dict[str, str]
+    seconds: Tally[dict[str, float]]
+    files: Wording[dict[str, str]]
     """The SHA-256 of each file that clinval last wrote into the folder."""
 
     @classmethod
-    def upgraded(cls, content: dict[str, Any]) -> dict[str, Any]:
-        for source in (content["data"], *content["external"].values()):
+    def upgraded(cls, content: dict[str, Any], version: int) -> dict[str, Any]:
+        for source in (content["data"], *content["external"].values()) if version == 1 else ():
             source.update({"skipped": {}, "units": {}, "positions": {}} | source)
         return content
 
@@ -66,6 +67,12 @@ class Record:
     """The text of the protocol's lock file."""
     compared: dict[str, ModelFile] = field(default_factory=dict)
     """The compared models that have a stored form, by name."""
+    hides_steps: bool = False
+    """A baseline was made coarser. This is known only of a run that has just been made."""
+
+    @property
+    def gives_patients_back(self) -> bool:
+        return any(model.gives_patients_back for model in self.model_files().values())
 
     def model_files(self) -> dict[str, ModelFile]:
         each = [self.model, *map(self.compared.get, self.config.compare)]

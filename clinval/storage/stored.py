@@ -2,13 +2,13 @@
 
 import json
 import math
-from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Self, cast
+from typing import Annotated, Any, ClassVar, Self, get_origin
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from clinval.errors import ClinvalError, located, shortened
+from clinval.storage.release_rules import Tally
 
 
 def _defined(value: Any) -> Any:
@@ -33,7 +33,19 @@ class Stored(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
+    rules: ClassVar[dict[str, object]] = {}
+    """How each field may leave the data holder's hands."""
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **options: Any) -> None:
+        cls.rules = {name: get_origin(field.annotation) for name, field in cls.model_fields.items()}
+        for name, rule in cls.rules.items():
+            if getattr(rule, "__module__", None) != Tally.__module__:
+                raise TypeError(f"{cls.__name__}.{name} does not say how it may leave. See storage/release_rules.py.")
+
     def replace(self, **changes: Any) -> Self:
+        if unknown := changes.keys() - type(self).model_fields.keys():
+            raise TypeError(f"{type(self).__name__} has no field {sorted(unknown)}")
         return self.model_copy(update=changes)
 
     def content(self) -> dict[str, Any]:
@@ -43,33 +55,18 @@ class Stored(BaseModel):
         return {name: getattr(self, name) for name in type(self).model_fields}
 
 
-def with_each[T](value: T, changes: Mapping[type[Stored], Callable[[Any], Any]]) -> T:
-    """A stored structure with every part of these kinds changed, wherever it lies."""
-    found: Any = value
-    if isinstance(value, dict):
-        found = {key: with_each(part, changes) for key, part in value.items()}
-    elif isinstance(value, tuple) and value and isinstance(value[0], Stored):
-        found = tuple(with_each(part, changes) for part in value)
-    elif isinstance(value, Stored):
-        holders = (item for item in vars(value).items() if not isinstance(item[1], float | str | None))
-        found = value.replace(**{name: with_each(part, changes) for name, part in holders})
-        for kind in type(value).__mro__:
-            found = changes[kind](found) if kind in changes else found
-    return cast(T, found)
-
-
 class StoredFile(Stored):
-    current_version: ClassVar[int] = 2
+    current_version: ClassVar[int] = 3
     description: ClassVar[str]
 
-    format_version: int
+    format_version: Tally[int]
 
     def to_json(self) -> str:
         return _layout(self.content(), 0) + "\n"
 
     @classmethod
-    def upgraded(cls, content: dict[str, Any]) -> dict[str, Any]:
-        """Version 1's content in today's layout. `format_version` stays, to say what wrote it."""
+    def upgraded(cls, content: dict[str, Any], version: int) -> dict[str, Any]:
+        """An older version's content in today's layout. `format_version` stays, to say what wrote it."""
         return content
 
     @classmethod
@@ -93,7 +90,7 @@ class StoredFile(Stored):
                 f"{cls.current_version}. Upgrade clinval."
             )
         try:
-            return cls.model_validate(cls.upgraded(content) if int(version) < cls.current_version else content)
+            return cls.model_validate(cls.upgraded(content, int(version)))
         except (KeyError, TypeError, AttributeError, IndexError) as error:
             raise ClinvalError(f"it is damaged, or is not {cls.description}: {error!r}.") from None
         except ValidationError as error:

@@ -10,9 +10,8 @@ from clinval.errors import ClinvalError
 from clinval.limits import FEWEST_PATIENTS
 from clinval.numerics.likelihood import Unfittable
 from clinval.procedures.build import build_procedure
-from clinval.procedures.encoding import without_rare_classes
 from clinval.procedures.final_model import FinalModel
-from clinval.procedures.fitted import Fitted
+from clinval.procedures.fitted import Fitted, Rule
 from clinval.procedures.patients import Patients
 from clinval.procedures.procedure import Procedure, Training
 from clinval.study.specification import Specification, facts
@@ -22,34 +21,35 @@ from clinval.study.specification import Specification, facts
 class Developed:
     specification: Specification
     model: FinalModel
+    shared: FinalModel
+    """With a rule that gives no patient back."""
+    gap: float
+    """The most by which that moves the prediction of an analysed patient."""
+    described: FinalModel
+    """The model whose coefficients are reported: for a points score, the regression that it came from."""
     procedure: Procedure | None = None
     final: Fitted | None = None
     """A given model has neither."""
 
     @property
-    def described(self) -> FinalModel:
-        """The model whose coefficients are reported: for a points score, the regression that it came from."""
-        if not (self.final and self.final.source and self.model.source):
-            return self.model
-        return replace(self.model, design=self.model.source, rule=self.final.source.rule, card=None, source=None)
+    def quoted(self) -> FinalModel:
+        """The model whose baseline and risks the results may quote."""
+        return _quotable(self.model, self.shared.rule)
 
-    def shareable(self, cohort: Cohort, training: Training, min_cell: int | None) -> tuple[FinalModel, float]:
-        """The model as it may leave the data holder's hands, and the most by which that moves a prediction."""
-        model = self.model
-        if not (self.procedure and self.final):
-            matrix = model.matrix(cohort.predictors, len(cohort))
-            rule, gap = model.rule.shareable(matrix[~np.isnan(matrix.x.sum(axis=0) + matrix.offset)])
-            return replace(model, rule=rule), gap
-        if min_cell and model.imputer:
-            weights = without_rare_classes(model.imputer.weights, model.predictors, cohort.predictors, min_cell)
-            model = replace(model, imputer=model.imputer._replace(weights=weights))
-        rule, gap = self.procedure.shareable(self.final, training, max(min_cell or 0, FEWEST_PATIENTS))
-        return replace(model, rule=rule), gap
+
+def _quotable(model: FinalModel, shared: Rule) -> FinalModel:
+    return replace(model, rule=shared) if shared.hides_steps else model
+
+
+def _given(specification: Specification, model: FinalModel, cohort: Cohort) -> Developed:
+    matrix = model.matrix(cohort.predictors, len(cohort))
+    rule, gap = model.rule.shareable(matrix[~np.isnan(matrix.x.sum(axis=0) + matrix.offset)])
+    return Developed(specification, model, replace(model, rule=rule), gap, _quotable(model, rule))
 
 
 def develop(specification: Specification, config: Config, cohort: Cohort, training: Training) -> Developed:
     if specification.given:
-        return Developed(specification, specification.given)
+        return _given(specification, specification.given, cohort)
     design, predictors, matrix = specification.design, specification.predictors, specification.matrix
     assert matrix is not None
     patients = Patients(design, predictors, {p.name: cohort.predictors[p.name] for p in predictors}, matrix)
@@ -75,4 +75,10 @@ def develop(specification: Specification, config: Config, cohort: Cohort, traini
         source=design if final.card else None,
         **facts(config, cohort),
     )
-    return Developed(specification, model, procedure, final)
+    least = max(config.report.min_cell or 0, FEWEST_PATIENTS)
+    rule, gap = procedure.shareable(final, training, least)
+    described = _quotable(model, rule)
+    if final.source:
+        regression = replace(model, design=design, rule=final.source.rule, card=None, source=None)
+        described = _quotable(regression, procedure.source.shareable(final.source, training, least)[0])
+    return Developed(specification, model, replace(model, rule=rule), gap, described, procedure, final)

@@ -9,6 +9,8 @@ from threadpoolctl import threadpool_limits
 
 from clinval.arrays import EMPTY, Floats, number_text
 from clinval.data.cohort import Cohort
+from clinval.disclosure.gate import Gate, warning_of_gap
+from clinval.disclosure.totals import refuse_small_totals
 from clinval.errors import Advice, about_model
 from clinval.evaluation.assessment import Assessor
 from clinval.evaluation.centres import leave_out_centres
@@ -17,10 +19,11 @@ from clinval.evaluation.diagnostics import diagnose
 from clinval.evaluation.effects import Effects, Profiles
 from clinval.evaluation.external import ByView, assess_fixed, external_findings
 from clinval.evaluation.grouping import Grouping
+from clinval.evaluation.inputs import describe_inputs
 from clinval.evaluation.internal import InternalValidation, internal_findings
 from clinval.evaluation.learner_summary import summarise_learner
 from clinval.evaluation.model_summary import summarise_model
-from clinval.evaluation.predicted import predict_cohort
+from clinval.evaluation.predicted import AtWork, predict_cohort
 from clinval.evaluation.refits import count_troubles, summarise_points, summarise_selection
 from clinval.evaluation.risk_groups import by_total, risk_groups
 from clinval.evaluation.uncertainty import uncertainty
@@ -38,13 +41,11 @@ from clinval.study.data_checks import check_data
 from clinval.study.datasets import DataSet
 from clinval.study.description import describe_sample
 from clinval.study.development import Developed, develop
-from clinval.study.disclosure import hide_rare_levels, refuse_small_totals, releasable
 from clinval.study.prepare import Study, with_external
 from clinval.study.warnings import warnings_from
 
 # Resamples of fixed predictions, for the intervals that have no formula. In a large sample these are narrow anyway.
 FEWEST_RESAMPLES, MOST_RESAMPLES, LARGE_SAMPLE = 200, 500, 20_000
-STORED_RISK_GAP = 5e-4
 OF_A_MODEL = ("model", "bootstrap", "stability", "performance", "targets", "selection", "points", "subgroups")
 
 
@@ -68,14 +69,15 @@ def analyse(study: Study, workers: Workers) -> Analysis:
 class _Analyst:
     def __init__(self, study: Study, workers: Workers) -> None:
         self.config, self.cohort, self.workers = study.config, study.data.cohort, workers
-        refuse_small_totals(study)
+        refuse_small_totals(study.data.name, self.cohort, self.config)
         streams = RandomStreams(self.config.bootstrap.seed, replicates=self.config.bootstrap.replicates)
         self.training, self.models = Training(np.ones(len(self.cohort)), streams), list[Developed]()
         for specification in study.models:
             with about_model(specification.key):
                 self.models.append(develop(specification, self.config, self.cohort, self.training))
         self.study = with_external(study, [own.model for own in self.models]) if study.unread else study
-        refuse_small_totals(self.study)
+        for data in self.study.external:
+            refuse_small_totals(data.name, data.cohort, self.config)
         self.predicted, self.grouping = self._predict(self.cohort)
         self.group_flips: Floats | None = None
         self.candidates = {
@@ -86,32 +88,41 @@ class _Analyst:
         self.patients = _patient_columns(self.cohort, self.predicted[0], self.grouping)
 
     def analyse(self) -> Analysis:
-        findings, least = self._validate_internally(), self.config.report.min_cell
+        findings = self._validate_internally()
         external = {data.name: self._validate_externally(data) for data in self.study.external}
-        findings = findings.replace(external=findings.external | external)
-        findings = hide_rare_levels(findings, least) if least else findings
-        models, gaps = zip(*(own.shareable(self.cohort, self.training, least) for own in self.models), strict=True)
+        gate = Gate(self.config.report.min_cell)
+        findings = gate.findings(findings.replace(external=findings.external | external))
+        models = [
+            gate.fitted_model(developed.shared, self.cohort, findings) if developed.procedure else developed.shared
+            for developed in self.models
+        ]
         warnings = warnings_from(findings, self.config, self.models, check_data(self.study))
-        if max(gaps) > STORED_RISK_GAP:
-            note = f"So that no patient can be rebuilt from it, model.json gives risks only to within {max(gaps):.1g}."
-            warnings.append(Advice(note))
+        warnings += warning_of_gap(max(map(self._gap, self.models, models, strict=True)))
         limitations = tuple(text for text in warnings if not isinstance(text, Advice))
         findings = findings.replace(warnings=tuple(map(str, warnings)), limitations=limitations)
-        return Analysis(releasable(findings, least), list(models), self.patients, self.study)
+        return Analysis(findings, models, self.patients, self.study)
+
+    def _gap(self, developed: Developed, stored: FinalModel) -> float:
+        """The most by which the stored model moves the prediction of an analysed patient."""
+        if stored.imputer is developed.model.imputer:
+            return developed.gap
+        exact, shared = (
+            model.predict(model.matrix(self.cohort.predictors, len(self.cohort))) for model in (developed.model, stored)
+        )
+        gaps = [np.abs(first.value - second.value).max() for first, second in zip(exact, shared, strict=True)]
+        return float(max(gaps)) / self.cohort.response.unit
 
     def _predict(self, cohort: Cohort, fixed: Grouping | None = None) -> tuple[list[Predicted], Grouping]:
         """By each model, with the main one's grouping."""
-        found, completion = list[Predicted](), Completion(cohort, self.models, self.config)
-        for own in self.models:
-            if own.procedure and cohort is self.cohort:
-                matrices = [own.procedure.patients.completed(own.model.imputer)]
+        completion = Completion(cohort, self.models, self.config)
+        at_work = []
+        for developed in self.models:
+            if developed.procedure and cohort is self.cohort:
+                matrices = [developed.procedure.patients.completed(developed.model.imputer)]
             else:
-                matrices = completion.matrices(own)
-            settings = own.specification.settings
-            predicted, grouping = predict_cohort(own.model, settings, matrices, cohort, self.config, found, fixed)
-            found, fixed = [*found, predicted], grouping or fixed
-        assert fixed
-        return found, fixed
+                matrices = completion.matrices(developed)
+            at_work.append(AtWork.of(developed.model, developed.specification.settings, matrices, cohort, self.config))
+        return predict_cohort(at_work, cohort, self.config, fixed)
 
     def _assessor(self, size: int) -> Assessor:
         settings = self.config.bootstrap
@@ -201,14 +212,17 @@ class _Analyst:
         if summary and number == 0:
             fitted_by = (own.procedure.source, self.training) if own.procedure else None
             effects = Effects(Profiles.of(own.described, columns), inference or Inference(), sources, fitted_by)
-            summary = summary.replace(effects=effects.table(self.config.variables))
-        score = summarise_model(own.model, columns, response) if own.model.card else None
+            summary = summary.replace(
+                effects=effects.table(self.config.variables),
+                inputs=describe_inputs(own.model.own_columns(self.cohort.predictors, every=True)),
+            )
+        score = summarise_model(own.quoted, columns, response) if own.model.card else None
         if summary and own.procedure and number == 0:
             spread = uncertainty(
                 own.model, score or summary, own.procedure.patients.completed(own.model.imputer), refits
             )
             summary = summary.replace(uncertainty=spread)
-        return {"model": summary, "points": score and summarise_points(own.model, score, refits)}
+        return {"model": summary, "points": score and summarise_points(own.quoted, score, refits)}
 
     def _grouped(
         self, cohort: Cohort, predicted: Predicted, grouping: Grouping, assessor: Assessor, flips: Floats | None = None

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from clinval.arrays import Column, Columns, Factor, is_missing, take
+from clinval.arrays import Column, Columns, Factor, Floats, is_missing, take
 from clinval.config.schema import Config, ModelSettings
 from clinval.config.yaml_io import config_line
 from clinval.data.cohort import Cohort
@@ -20,12 +20,14 @@ from clinval.formula.design import Design, Matrix, bends, learn_design
 from clinval.formula.powers import powers_in
 from clinval.formula.syntax import NAME, name_text
 from clinval.formula.terms import Formula, read_formula
+from clinval.measures.binning import round_edges
 from clinval.measures.registry import MEASURES
 from clinval.procedures.build import build_estimator
 from clinval.procedures.card import card_design
 from clinval.procedures.encoding import describe_predictors
 from clinval.procedures.final_model import FinalModel, load_model
 from clinval.procedures.learners import learner_of
+from clinval.procedures.learners.baseline_hazard import GRID_CELLS
 from clinval.procedures.learners.learner import Learner
 from clinval.procedures.supplied import SuppliedPredictions, SuppliedScore
 from clinval.storage.model_file import Predictor
@@ -215,9 +217,18 @@ def facts(config: Config, cohort: Cohort) -> dict[str, Any]:
         "targets": cohort.response.targets(config.outcome),
         "event": cohort.response.coding.event,
         "horizon": config.outcome.horizon,
+        "follow_up": _round_follow_up(cohort.response.time, config.outcome.horizon),
         "id_column": config.dataset.id,
         "missing_values": config.dataset.missing_values,
     }
+
+
+def _round_follow_up(time: Floats, horizon: float | None) -> float | None:
+    """The exact longest one is a patient's."""
+    if horizon is None:
+        return None
+    grid = round_edges(0, time.max(), GRID_CELLS)
+    return max(float(grid[grid <= time.max()][-1]), horizon)
 
 
 def named_columns(config: Config) -> list[str]:

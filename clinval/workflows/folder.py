@@ -30,9 +30,9 @@ RESULTS, CONFIG, PROVENANCE = "results.json", "config.yaml", "provenance.json"
 LOCK, SCRIPT, UNFINISHED = "protocol.lock.yaml", "replicate.R", "unfinished"
 REPORTS = ("report.pdf", "report.html", "report.docx")
 WRITING, LOCK_SECONDS = ".clinval.lock", 120
-STEPS_WARNING = (
-    "This model.json holds the hazard at every event time, from which patients can be rebuilt. Run the analysis "
-    "again, and replace every copy that was shared."
+LEAK_WARNING = (
+    "An earlier release wrote this folder, with a baseline hazard from which patients can be rebuilt. Run the "
+    "analysis again, and replace every copy of its model and results files that was shared."
 )
 
 
@@ -179,7 +179,7 @@ def write_report(record: Record, folder: Path, directory: Path, formats: Sequenc
     files[CONFIG] = _config_file(record, folder, directory)[0]
     restyled = file_hash(directory / CONFIG) != digest(files[CONFIG])
     outdated = [name for name in REPORTS if restyled and name not in files and (directory / name).exists()]
-    notes += [STEPS_WARNING] if record.model and record.model.holds_steps else []
+    notes += [LEAK_WARNING] if record.gives_patients_back else []
     notes += _commit(record, directory, files)
     return notes + [f"{name} was not made again, and keeps its earlier look." for name in outdated]
 

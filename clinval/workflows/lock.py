@@ -9,6 +9,7 @@ from clinval.errors import ClinvalError, about_model, located, quoted
 from clinval.formula.terms import read_formula
 from clinval.procedures.learners import learner_of
 from clinval.storage.findings import Deviation, Protocol
+from clinval.storage.release_rules import Wording
 from clinval.storage.stored import StoredFile
 from clinval.study.formula_rules import check_formula
 from clinval.study.settings import settle
@@ -20,8 +21,8 @@ HEADING = "# A locked clinval analysis plan. Cite its fingerprint in the protoco
 class Lock(StoredFile):
     description = "a lock file of clinval"
 
-    fingerprint: str
-    plan: Plan
+    fingerprint: Wording[str]
+    plan: Wording[Plan]
 
     def to_yaml(self) -> str:
         return HEADING + yaml_text(self.content())

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from clinval.config.schema import Config
+from clinval.disclosure.gate import Gate
 from clinval.errors import Problems, located
 from clinval.procedures.final_model import FinalModel
 from clinval.procedures.learners import learner_of
@@ -94,12 +95,8 @@ class Run:
             protocol, warnings = compare_with_lock(self.lock, self.plan, config.protocol.reasons)
             findings = findings.replace(protocol=protocol, warnings=(*findings.warnings, *warnings))
         findings = findings.replace(claims=tuple(check_claims(self.claims, findings)) or None)
-        sources = {data.name: data.source for data in (study.data, *study.external)}
-        if config.report.min_cell:  # the number of rows, less those analysed, could be a small count
-            sources = {
-                name: source.replace(rows=None, skipped=dict.fromkeys(source.skipped))
-                for name, source in sources.items()
-            }
+        gate = Gate(config.report.min_cell)
+        sources = {data.name: gate.source(data.source) for data in (study.data, *study.external)}
         files = [ModelFile.read(self.folder / own.file) if own.file else None for own in config.models.values()]
         provenance = Provenance(
             format_version=Provenance.current_version,
@@ -113,12 +110,11 @@ class Run:
             seconds={"preparation": round(self.seconds, 3), "analysis": round(time.perf_counter() - started, 3)},
             files={},
         )
-        main, *others = (
-            file.replace(saved=None) if file and not file.holds_steps else model.stored()
-            for file, model in zip(files, models, strict=True)
-        )
+        main, *others = map(gate.model_file, models, files, strict=True)
         compared = {name: own for name, own in zip(config.compare, others, strict=True) if own}
-        record = Record(config, findings, main, provenance, self.lock.to_yaml() if self.lock else None, compared)
+        lock = self.lock.to_yaml() if self.lock else None
+        hides_steps = any(model.rule.hides_steps for model in models)
+        record = Record(config, findings, main, provenance, lock, compared, hides_steps)
         if findings.stability:
             stability = findings.stability.replace(statement=Context(record, self.folder).text("statement"))
             record = replace(record, findings=findings.replace(stability=stability))

@@ -16,9 +16,9 @@ from clinval.storage.record import Record, Source
 from clinval.workflows.claims import check_claims, read_claims
 from clinval.workflows.folder import (
     CONFIG,
+    LEAK_WARNING,
     REPORTS,
     RESULTS,
-    STEPS_WARNING,
     file_hash,
     other_files,
     read_run,
@@ -72,8 +72,8 @@ def verify_run(
         found.notes.append(f"Not comparable, since clinval {release} made them in another way: {changed}.")
     if record.config.report.templates and record.findings.stability:
         found.notes.append("The authors' own templates may word the reporting statement, so it was not compared.")
-    if record.model and record.model.holds_steps:
-        found.notes.append(STEPS_WARNING)
+    if record.gives_patients_back:
+        found.notes.append(LEAK_WARNING)
     return found
 
 

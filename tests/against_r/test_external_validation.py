@@ -213,7 +213,7 @@ def test_predict_keeps_rows_and_codes_and_refuses_unseen_levels(births, tmp_path
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda model: model.update(format_version=3), "a newer clinval wrote it"),
+        (lambda model: model.update(format_version=99), "a newer clinval wrote it"),
         (lambda model: model["equations"][0]["coefficients"].pop(), "damaged"),
         (lambda model: model.update(formula="__import__('os')"), "cannot be read from"),
         (lambda model: model.pop("levels"), "damaged"),

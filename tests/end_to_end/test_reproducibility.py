@@ -99,7 +99,7 @@ def test_a_report_that_clinval_did_not_write(name, out):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"format_version": 2', '"format_version": 99', "Upgrade clinval"),
+        ('"format_version": 3', '"format_version": 99', "Upgrade clinval"),
         ("{", "", "damaged"),
         ('"sample"', '"samples"', "damaged"),
     ],

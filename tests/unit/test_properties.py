@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from clinval.arrays import Factor
 from clinval.data.coding import Coding
 from clinval.data.responses import RESPONSES
+from clinval.disclosure.small_counts import rows_to_hide
 from clinval.errors import ClinvalError
 from clinval.formula.design import learn_design
 from clinval.formula.evaluation import check_calls
@@ -18,7 +19,6 @@ from clinval.formula.terms import read_formula
 from clinval.measures.ranking import Prediction, counted_quantiles
 from clinval.numerics.links import expit
 from clinval.resampling.scoring import Scorer
-from clinval.study.disclosure import rows_to_hide
 from clinval.targets import TARGETS
 from clinval.targets.target import Grid
 

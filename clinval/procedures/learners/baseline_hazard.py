@@ -1,7 +1,7 @@
 """A baseline hazard that is estimated step by step, and the risks that it gives with one cause."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +14,7 @@ from clinval.measures.binning import round_edges
 from clinval.measures.ranking import Prediction
 from clinval.numerics.cox import Cox
 from clinval.numerics.links import inverse_cloglog
-from clinval.numerics.pieces import Pieces
+from clinval.numerics.pieces import Pieces, coarsened
 from clinval.procedures.fitted import Rule
 from clinval.procedures.learners.learner import require
 from clinval.storage.model_file import BaselineCurve
@@ -23,6 +23,7 @@ from clinval.targets.target import Output
 # A stratum with no event by the horizon has a risk of zero, which has no cloglog. This stands in on that scale.
 NO_HAZARD = 1e-12
 GRID_CELLS = 100
+ROUGHEST_RISK = 0.004  # with the rounding of the pieces, a risk is right to 0.005
 
 
 class Steps(NamedTuple):
@@ -41,6 +42,13 @@ class Steps(NamedTuple):
     def cumulative(self, horizons: Sequence[float], strata: int) -> Floats:
         sums = [np.bincount(self.strata, self.rises * (self.times <= horizon), strata) for horizon in horizons]
         return np.array(sums, float).T
+
+    def are_sparse(self, horizons: Sequence[float], least: int) -> bool:
+        """Whether the hazard rises from one horizon to the next by only a few steps, in some stratum."""
+        period = np.searchsorted(horizons, self.times)
+        early = period < len(horizons)
+        events = np.bincount((self.strata * len(horizons) + period)[early], self.events[early])
+        return bool(((events > 0) & (events < least)).any())
 
 
 def in_pieces(
@@ -66,9 +74,11 @@ def restored_pieces(curve: BaselineCurve, causes: int, horizon: float) -> Pieces
     count = rises.shape[1]
     times = np.array(curve.times) if curve.times else np.linspace(0, horizon, count + 1)[1:]
     steps = np.array(curve.steps) if curve.steps else np.ones(count)
-    require(rises.shape == (causes, len(times)) == (causes, len(steps)), "a baseline's pieces differ in number")
+    strays = np.array(curve.strays) if curve.strays else np.ones(count)
+    sizes = {(causes, len(part)) for part in (times, steps, strays)}
+    require(sizes == {rises.shape}, "a baseline's pieces differ in number")
     require(rises.min() >= 0 and steps.min() >= 1 and np.diff(times, prepend=0).min() > 0, "a baseline runs backwards")
-    return Pieces(times, rises, steps)
+    return Pieces(times, rises, steps, strays)
 
 
 def refuse_horizons(at: Sequence[float], horizons: Sequence[float], curves: Sequence[Pieces]) -> None:
@@ -81,42 +91,82 @@ def refuse_horizons(at: Sequence[float], horizons: Sequence[float], curves: Sequ
         raise ClinvalError(f"its baseline reaches to time {end:g}, so it has no risk at {max(others):g}.")
 
 
+def refuse_rough(time: float, risk: Floats, bounds: Sequence[Floats]) -> None:
+    """The true risks at a time that the run did not have lie between the two `bounds`."""
+    if (gap := float(np.abs(np.array(bounds) - risk).max(initial=0))) > ROUGHEST_RISK:
+        raise ClinvalError(
+            f"The model holds its baseline in pieces of several events, so a risk at time {time:g} could be off by "
+            f"{gap:.1g}. Add {time:g} to `outcome.horizon` in the config that built the model, and run it again."
+        )
+
+
 @dataclass(frozen=True)
 class HazardRule(Rule):
     horizons: tuple[float, ...] = ()
     """At which the equation holds the baseline exactly."""
     curves: tuple[Pieces, ...] = ()
     """For any other time, by stratum."""
+    is_coarsened: bool = False
+    is_too_exact: bool = False
+    """It was read from a file that gives patients back."""
 
     @property
     def output(self) -> Output:
         return "absolute" if self.equations[0].hazard.size else "index"
 
+    @property
+    def hides_steps(self) -> bool:
+        return self.is_coarsened
+
     def predict(self, matrix: Matrix, at: Sequence[float]) -> list[Prediction]:
         predictor = self.equations[0].predictor(matrix)
         if self.output == "index":
             return [Prediction(predictor, predictor) for _ in at]
-        return [risk_from_hazard(predictor, self._hazard(time), matrix.strata) for time in at]
+        return [self._risk(predictor, matrix.strata, time) for time in at]
+
+    def _risk(self, predictor: Floats, strata: Ints, time: float) -> Prediction:
+        risk = risk_from_hazard(predictor, self._hazard(time), strata)
+        if time not in self.horizons:
+            brackets = zip(*(curve.bracket(time) for curve in self.curves), strict=True)
+            bounds = [risk_from_hazard(predictor, self._from_pieces(time, ends), strata).value for ends in brackets]
+            refuse_rough(time, risk.value, bounds)
+        return risk
 
     def baseline_hazards(self, time: float) -> list[Floats]:
         return [self._hazard(time)] if self.output == "absolute" else []
 
     def _hazard(self, time: float) -> Floats:
-        exact = self.equations[0].hazard
         if time in self.horizons:
-            return exact[:, self.horizons.index(time)]
-        # Rounding must not take the risk across that of a horizon beside it.
+            return self.equations[0].hazard[:, self.horizons.index(time)]
+        return self._from_pieces(time, [time] * len(self.curves))
+
+    def _from_pieces(self, time: float, read_at: Sequence[float]) -> Floats:
+        """Each stratum's pieces are read at a time of its own, but never across a horizon beside `time`."""
+        exact = self.equations[0].hazard
         bounds = np.column_stack([np.zeros(len(exact)), exact, np.full(len(exact), np.inf)])
         before = int(np.searchsorted(self.horizons, time))
-        rough = [curve.rises[0] @ curve.elapsed(time) for curve in self.curves]
+        rough = [curve.rises[0] @ curve.elapsed(moment) for curve, moment in zip(self.curves, read_at, strict=True)]
         return np.asarray(np.clip(rough, bounds[:, before], bounds[:, before + 1]))
+
+    def shared(self, steps: Steps, response: Response, strata: Ints, least: int) -> HazardRule:
+        """As it may be stored, given the steps that its baseline came from."""
+        rule = replace(self, curves=tuple(in_pieces([steps], response, strata, self.horizons, least)))
+        return rule._coarsened() if steps.are_sparse(self.horizons, least) else rule
+
+    def shareable(self, matrix: Matrix) -> tuple[Rule, float]:
+        return self._coarsened() if self.is_too_exact else self, 0.0
+
+    def _coarsened(self) -> HazardRule:
+        (equation,) = self.equations
+        return replace(self, equations=(equation._replace(hazard=coarsened(equation.hazard)),), is_coarsened=True)
 
     def refuse_targets(self, at: Sequence[float]) -> None:
         if self.output == "absolute":
             refuse_horizons(at, self.horizons, self.curves)
 
     def stored(self) -> dict[str, Any]:
-        return {"curves": [BaselineCurve(times=curve.times, rises=curve.rises) for curve in self.curves] or None}
+        curves = [BaselineCurve(times=curve.times, rises=curve.rises, strays=curve.strays) for curve in self.curves]
+        return {"curves": curves or None}
 
 
 def risk_from_hazard(predictor: Floats, hazard: Floats, strata: Ints) -> Prediction:

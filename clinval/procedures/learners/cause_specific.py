@@ -16,9 +16,9 @@ from clinval.limits import FEWEST_PATIENTS
 from clinval.measures.ranking import Prediction
 from clinval.numerics.incidence import Incidence, count_scaled
 from clinval.numerics.links import cloglog
-from clinval.numerics.pieces import Correction, Pieces, correction
+from clinval.numerics.pieces import LOG_STEP, Correction, Pieces, coarsened, correction
 from clinval.procedures.fitted import Equation, Rule
-from clinval.procedures.learners.baseline_hazard import in_pieces, refuse_horizons, restored_pieces
+from clinval.procedures.learners.baseline_hazard import in_pieces, refuse_horizons, refuse_rough, restored_pieces
 from clinval.procedures.learners.cox import CoxRegression
 from clinval.procedures.learners.learner import OF_REGRESSIONS, Naming, require
 from clinval.procedures.problem import DataSets
@@ -83,22 +83,45 @@ class StepwiseRule(TwoHazards):
         rule, gap = self.in_pieces(curves, matrix)
         return replace(rule, knows_times=False), gap
 
-    def in_pieces(self, curves: Sequence[Pieces], matrix: Matrix) -> tuple[PiecewiseRule, float]:
+    def in_pieces(
+        self, curves: Sequence[Pieces], matrix: Matrix, is_sparse: bool = False
+    ) -> tuple[PiecewiseRule, float]:
         """Also the most by which that moves a risk of these patients."""
-
-        def exact(stratum: int, time: float, event: Floats, other: Floats) -> Floats:
-            return np.asarray(self.risks(stratum, event, other, [time])[0])
-
-        found = [
-            [correction(partial(curves[k].risk, time), partial(exact, k, time), event, other) for time in self.horizons]
-            for k, _, event, other in self.by_stratum(matrix)
-        ]
+        source = self._coarsened() if is_sparse else self
+        tables, gaps = list[list[Correction | None]](), list[float]()
+        for stratum, _, event, other in self.by_stratum(matrix):
+            tables.append([])
+            for time in self.horizons:
+                rough = partial(curves[stratum].risk, time)
+                exact = partial(source._risk, stratum, time)
+                table, gap = correction(rough, exact, event, other, self._risk(stratum, time, event, other))
+                tables[-1].append(table)
+                gaps.append(gap)
         equations = tuple(
-            e._replace(hazard=np.array([significant(row, 3) for row in e.hazard])) for e in self.equations
+            e._replace(hazard=np.array([significant(row, 3) for row in e.hazard])) for e in source.equations
         )
-        tables = tuple(tuple(table for table, _ in row) for row in found)
-        gap = max(gap for row in found for _, gap in row)
-        return PiecewiseRule(equations, self.horizons, tuple(curves), tables), gap
+        rule = PiecewiseRule(equations, self.horizons, tuple(curves), tuple(map(tuple, tables)), is_coarsened=is_sparse)
+        return rule, max(gaps)
+
+    def _risk(self, stratum: int, time: float, event: Floats, other: Floats) -> Floats:
+        return np.asarray(self.risks(stratum, event, other, [time])[0])
+
+    def _coarsened(self) -> StepwiseRule:
+        """A table of corrections holds one function at thousands of points, and so gives its hazards to many digits.
+        The steps between two horizons are scaled, so that those hazards are round ones."""
+        hazards = [coarsened(equation.hazard, LOG_STEP / 2) for equation in self.equations]
+        incidences = []
+        for stratum, incidence in enumerate(self.incidences):
+            period = np.searchsorted(incidence.ends, np.arange(len(incidence.first)), side="right")
+            scaled = []
+            for steps, equation, hazard in zip(
+                (incidence.first, incidence.second), self.equations, hazards, strict=True
+            ):
+                exact_rises = np.maximum(np.diff(equation.hazard[stratum], prepend=0), 1e-300)
+                scaled.append(steps * (np.diff(hazard[stratum], prepend=0) / exact_rises)[period])
+            incidences.append(Incidence.of(scaled[0], scaled[1], incidence.ends))
+        equations = tuple(e._replace(hazard=hazard) for e, hazard in zip(self.equations, hazards, strict=True))
+        return StepwiseRule(equations, self.horizons, tuple(incidences))
 
 
 @dataclass(frozen=True)
@@ -107,16 +130,23 @@ class PiecewiseRule(TwoHazards):
     corrections: tuple[tuple[Correction | None, ...], ...]
     """By stratum and horizon."""
     knows_times: bool = True
+    is_coarsened: bool = False
+
+    @property
+    def hides_steps(self) -> bool:
+        return self.is_coarsened
 
     def risks(self, stratum: int, event: Floats, other: Floats, at: Sequence[float]) -> Floats:
-        tables = dict(zip(self.horizons, self.corrections[stratum], strict=True))
-        risks = [self.curves[stratum].risk(time, event, other) for time in at]
-        return np.array(
-            [
-                table.applied(risk, event, other) if (table := tables.get(t)) else risk
-                for t, risk in zip(at, risks, strict=True)
-            ]
-        )
+        return np.array([self._risk(stratum, time, event, other) for time in at])
+
+    def _risk(self, stratum: int, time: float, event: Floats, other: Floats) -> Floats:
+        curve = self.curves[stratum]
+        risk = curve.risk(time, event, other)
+        if time not in self.horizons:
+            refuse_rough(time, risk, [curve.risk(moment, event, other) for moment in curve.bracket(time)])
+            return risk
+        table = self.corrections[stratum][self.horizons.index(time)]
+        return table.applied(risk, event, other) if table else risk
 
     def baseline_hazards(self, time: float) -> list[Floats]:
         return list(np.array([curve.rises @ curve.elapsed(time) for curve in self.curves]).T)
@@ -130,6 +160,7 @@ class PiecewiseRule(TwoHazards):
                 times=curve.times if self.knows_times else None,
                 rises=curve.rises,
                 steps=curve.steps,
+                strays=curve.strays if self.knows_times else None,
                 corrections=[table and model_file.Correction(**table._asdict()) for table in tables],
             )
             for curve, tables in zip(self.curves, self.corrections, strict=True)
@@ -165,7 +196,8 @@ class CauseSpecific(CoxRegression):
     def shareable(self, rule: Rule, parts: Sequence[DataSets], matrix: Matrix, least: int) -> tuple[Rule, float]:
         assert isinstance(rule, StepwiseRule)
         steps = [self.steps(data, equation) for data, equation in zip(parts, rule.equations, strict=True)]
-        return rule.in_pieces(in_pieces(steps, self.response, self.strata, self.at, least), matrix)
+        curves = in_pieces(steps, self.response, self.strata, self.at, least)
+        return rule.in_pieces(curves, matrix, any(cause.are_sparse(self.at, least) for cause in steps))
 
     def separation_message(self, terms: str, part: int) -> str:
         return super().separation_message(terms, part) + (" A Fine-Gray model needs no fit for it." if part else "")

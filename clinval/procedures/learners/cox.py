@@ -1,7 +1,6 @@
 """Cox regression."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import ClassVar, cast
 
@@ -17,7 +16,7 @@ from clinval.numerics.likelihood import Fit, Unfittable
 from clinval.numerics.proportionality import HazardTrends
 from clinval.numerics.risk_sets import Timeline
 from clinval.procedures.fitted import Equation, Rule
-from clinval.procedures.learners.baseline_hazard import HazardRule, Steps, in_pieces, restored_pieces
+from clinval.procedures.learners.baseline_hazard import HazardRule, Steps, restored_pieces
 from clinval.procedures.learners.learner import OF_REGRESSIONS, LibraryFit, Regression, require
 from clinval.procedures.problem import DataSets, Problem
 from clinval.procedures.published import published_centre, published_coefficients
@@ -67,7 +66,7 @@ class CoxRegression(Regression):
     def shareable(self, rule: Rule, parts: Sequence[DataSets], matrix: Matrix, least: int) -> tuple[Rule, float]:
         assert isinstance(rule, HazardRule)
         steps = self.steps(parts[0], rule.equations[0])
-        return replace(rule, curves=tuple(in_pieces([steps], self.response, self.strata, self.at, least))), 0.0
+        return rule.shared(steps, self.response, self.strata, least), 0.0
 
     def library_fit(self, problem: Problem, x: Floats, start: Floats) -> LibraryFit | None:
         rows, efron, is_weighted = problem.likelihood.rows, self.settings.ties != "breslow", self.is_robust
@@ -123,7 +122,7 @@ class CoxRegression(Regression):
         require(
             is_sound and len(curves) in (0, strata), "the baseline hazard is negative, or is not that of the strata"
         )
-        return HazardRule(equations, horizons, tuple(curves))
+        return HazardRule(equations, horizons, tuple(curves), is_too_exact=stored.holds_close_horizons)
 
     @classmethod
     def published(cls, settings: ModelSettings, design: Design, targets: dict[str, float]) -> Rule:

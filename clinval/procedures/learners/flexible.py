@@ -52,6 +52,14 @@ class MachineRule(Rule):
         predictor = self.machine.predictor(matrix.x) if len(matrix) else np.empty(0)
         return self.to_prediction.predict(Matrix(matrix.x[:0], predictor, matrix.strata), at)
 
+    @property
+    def hides_steps(self) -> bool:
+        return self.to_prediction.hides_steps
+
+    def shareable(self, matrix: Matrix) -> tuple[Rule, float]:
+        to_prediction, gap = self.to_prediction.shareable(matrix)
+        return replace(self, to_prediction=to_prediction), gap
+
     def refuse_targets(self, at: Sequence[float]) -> None:
         self.to_prediction.refuse_targets(at)
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
 
@@ -17,7 +17,7 @@ from clinval.numerics.links import expit, logit
 from clinval.numerics.logistic import Logistic
 from clinval.numerics.risk_sets import Timeline
 from clinval.procedures.fitted import Equation, Rule
-from clinval.procedures.learners.baseline_hazard import HazardRule, Steps, in_pieces
+from clinval.procedures.learners.baseline_hazard import HazardRule, Steps
 from clinval.procedures.learners.cox import CoxRegression
 from clinval.procedures.learners.learner import Learner
 from clinval.procedures.learners.linear import LinearRegression, LinearRule
@@ -135,7 +135,7 @@ class RelativeHazard(Task):
         strata = np.zeros(len(self.counts), np.int64)
         steps = Steps.of(self.cox, self.response, strata, self.cox.increments(predictor()[self.cox.rows]))
         rule = HazardRule((Equation(EMPTY, hazard=steps.cumulative(at, 1)),), tuple(at))
-        return replace(rule, curves=tuple(in_pieces([steps], self.response, strata, at, least))) if least else rule
+        return rule.shared(steps, self.response, strata, least) if least else rule
 
 
 TASKS: dict[str, type[Task]] = {"binary": Classification, "continuous": MeanValue, "survival": RelativeHazard}

@@ -1,0 +1,74 @@
+"""The one gate between an analysis and all that is written of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from clinval.data.cohort import Cohort
+from clinval.disclosure.few_patients import without_single_patients
+from clinval.disclosure.fields import withheld
+from clinval.disclosure.imputers import imputer_as_shown
+from clinval.disclosure.rare_levels import hide_rare_levels
+from clinval.disclosure.small_counts import HIDDEN, hide_small_counts, without_any_small_count
+from clinval.errors import Advice
+from clinval.numerics.pieces import coarsened
+from clinval.procedures.final_model import FinalModel
+from clinval.storage.findings import Findings
+from clinval.storage.model_file import ModelFile
+from clinval.storage.record import Source
+from clinval.storage.release_rules import Counted, Never
+from clinval.storage.stored import Stored
+
+STORED_RISK_GAP = 5e-4
+
+
+@dataclass(frozen=True)
+class Gate:
+    min_cell: int | None
+
+    def findings(self, findings: Findings) -> Findings:
+        if self.min_cell:
+            findings = hide_small_counts(hide_rare_levels(findings, self.min_cell), self.min_cell)
+        return self._passed(without_single_patients(findings))
+
+    def source(self, source: Source) -> Source:
+        """The number of rows, less those analysed, could be a small count."""
+        return self._passed(withheld(source, [Counted], HIDDEN) if self.min_cell else source)
+
+    def fitted_model(self, model: FinalModel, cohort: Cohort, shown: Findings) -> FinalModel:
+        """Its rule was made fit to share when it was fitted, since that takes the patients' risk sets."""
+        if not (self.min_cell and model.imputer):
+            return model
+        weights = cohort.response.weighted(np.ones(len(cohort)))
+        columns = model.own_columns(cohort.predictors)
+        imputer = imputer_as_shown(model.imputer, model.predictors, columns, weights, shown.sample, self.min_cell)
+        return replace(model, imputer=imputer)
+
+    def model_file(self, model: FinalModel, given: ModelFile | None) -> ModelFile | None:
+        """A given file is passed on as it came, unless an earlier release stored too much in it."""
+        stored = model.stored() if given is None or given.holds_steps else given
+        if stored and stored.holds_close_horizons:
+            stored = _with_coarser_hazards(stored)
+        return stored and self._passed(withheld(stored, [Never], ""))
+
+    def _passed[S: Stored](self, stored: S) -> S:
+        return without_any_small_count(stored, self.min_cell) if self.min_cell else stored
+
+
+def _with_coarser_hazards(stored: ModelFile) -> ModelFile:
+    def coarser(hazard: Sequence[Sequence[float]]) -> tuple[tuple[float, ...], ...]:
+        return tuple(map(tuple, coarsened(np.array(hazard, float)).tolist()))
+
+    return stored.replace(
+        format_version=ModelFile.current_version,
+        equations=tuple(equation.replace(hazard=coarser(equation.hazard)) for equation in stored.equations),
+        hazard=stored.hazard and coarser(stored.hazard),
+    )
+
+
+def warning_of_gap(gap: float) -> list[str]:
+    """`gap` is the most by which a stored model moves the prediction of an analysed patient."""
+    if gap <= STORED_RISK_GAP:
+        return []
+    return [Advice(f"So that no patient can be rebuilt from it, model.json gives risks only to within {gap:.1g}.")]

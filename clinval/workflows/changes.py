@@ -1,0 +1,141 @@
+"""What today's clinval computes, rounds or words otherwise than the release that wrote an older folder."""
+
+from typing import Any, NamedTuple
+
+from clinval.measures.registry import DISTANCES
+from clinval.storage.record import Record
+
+ABSENT = "absent"
+type Steps = tuple[str, ...]
+"""A path in results.json, key by key."""
+
+
+class Change(NamedTuple):
+    name: str
+    patterns: tuple[str, ...]
+    """A star is any one key, two stars any number of keys, and a bar parts alternatives. A pattern covers all that is
+    below it."""
+    only_withholds: bool = False
+    """It explains a value that is now gone, and no other."""
+    within: float | None = None
+    """It only rounds, by no more than this."""
+
+    def explains(self, steps: Steps, old: Any, new: Any) -> bool:
+        if self.within and not (isinstance(old, float) and isinstance(new, float) and abs(old - new) <= self.within):
+            return False
+        if self.only_withholds and new not in (None, ABSENT):
+            return False
+        return any(_covers(pattern.split("."), steps) for pattern in self.patterns)
+
+
+def _covers(parts: list[str], steps: Steps) -> bool:
+    if not parts:
+        return True
+    if parts[0] == "**":
+        return any(_covers(parts[1:], steps[start:]) for start in range(len(steps)))
+    return bool(steps) and (parts[0] == "*" or steps[0] in parts[0].split("|")) and _covers(parts[1:], steps[1:])
+
+
+LIMITS = "lower|upper|se|method|used|limit_mc_se"
+OF_FIXED_PREDICTIONS = (
+    "performance.apparent", "external.*.performance", "external.*.thresholds.*.measures", "subgroups.*.*.apparent",
+    "external.*.subgroups.*.*.performance", "centres.each.*.performance",
+)  # fmt: skip
+SINCE_VERSION_1 = {
+    "the limits of apparent and external values": (
+        *(f"{place}.*.{LIMITS}" for place in OF_FIXED_PREDICTIONS),
+        f"performance.curves.net_benefit.{LIMITS}",
+        f"external.*.curves.net_benefit.{LIMITS}",
+        "external.*.resamples",
+    ),
+    "the pooling of calibration over centres": ("centres.pooled.oe_ratio|calibration_intercept",),
+    "the O/E ratio of small groups": ("subgroups.*.*.performance.oe_ratio", "centres.each.*.performance.oe_ratio"),
+    "the third criterion of the sample size": ("sample_size.required",),
+    "the test of proportional hazards": ("diagnostics.proportional_hazards", "diagnostics.not_computed"),
+    "the points of figures": (
+        "performance.curves.calibration",
+        "performance.curves.calibration_groups",
+        "performance.corrected_calibration",
+        "external.*.curves.calibration",
+        "external.*.curves.calibration_groups",
+        "stability.calibration",
+        "stability.prediction_band",
+        "stability.instability_band",
+        "stability.classification.*.by_prediction",
+        "diagnostics.normal_quantiles",
+        "diagnostics.partial_effects",
+    ),
+    "the last digits of the MdAPE": (
+        "performance.apparent.mdape",
+        "performance.optimism.mdape",
+        "external.*.performance.mdape",
+    ),
+    "the last digits of figures in small subgroups": ("subgroups.*.*.apparent", "external.*.subgroups.*.*.performance"),
+    "how splines are written out": ("model.definitions",),
+    "how the baseline hazard is stored": (
+        "model.baselines",
+        "model.example.linear_predictors",
+        "model.digits",
+        "model_json.equations.*.hazard",
+        "model_json.equations.*.centre",
+    ),
+}
+MAY_BE_WITHHELD = ("sample", "external.*.sample", "subgroups", "centres.each", "performance.curves.distribution")
+CORRECTED_SCALED_BRIER = ("performance.optimism|corrected.brier_scaled", "subgroups.*.*.performance.brier_scaled")
+OF_BASELINES = (
+    "**.baselines",
+    "**.example.prediction|targets",
+    "**.model.digits",
+    "**.points.risks",
+    "**.hazard",
+    "**.curves.*.rises|corrections",
+)
+OF_CALIBRATION_CURVES = (f"**.{'|'.join(DISTANCES)}", "**.calibration|corrected_calibration")
+AT_CUT_POINTS = (
+    "**.curves.calibration_groups|distribution|roc|net_benefit|treat_all",
+    "**.corrected_net_benefit|thresholds|difference_at_thresholds|risk_groups|by_total",
+    "**.stability.net_benefit",
+)
+
+
+def changes_since(stored: Record, again: Record) -> list[Change]:
+    """Those that bear on this folder."""
+    version = stored.findings.format_version
+    return [*(_since_version_1() if version < 2 else ()), *(_since_version_2(stored, again) if version < 3 else ())]
+
+
+def _since_version_1() -> list[Change]:
+    return [
+        Change("figures of fewer than 5 patients", MAY_BE_WITHHELD, only_withholds=True),
+        Change(
+            "the ICI and its relatives, for predictions with few values",
+            (f"**.{'|'.join(DISTANCES)}",),
+            only_withholds=True,
+        ),
+        Change("the scaled Brier score of resamples without controls", CORRECTED_SCALED_BRIER),
+        *(Change(name, patterns) for name, patterns in SINCE_VERSION_1.items()),
+    ]
+
+
+def _since_version_2(stored: Record, again: Record) -> list[Change]:
+    changes = [
+        Change("the wording of warnings", ("warnings", "limitations")),
+        Change(
+            "ratios that divide by nearly nothing",
+            ("**.lr_positive|lr_negative|likelihood_ratio|oe_ratio",),
+            only_withholds=True,
+        ),
+        Change("the last digits of a recalibration at close horizons", ("external.**.recalibration",), within=5e-4),
+    ]
+    if again.hides_steps:
+        changes.append(Change("a baseline with few events between two horizons", OF_BASELINES))
+    risk_groups = [again.findings.risk_groups, *(data.risk_groups for data in again.findings.external.values())]
+    if any(groups and groups.withheld for groups in risk_groups):
+        changes.append(Change("risk groups of fewer than 5 patients", ("**.risk_groups",)))
+    if any("strata(" in model.formula for model in stored.model_files().values()):
+        changes.append(
+            Change("the calibration curve beside a stratum with no event by the horizon", OF_CALIBRATION_CURVES)
+        )
+    if stored.config.report.min_cell:
+        changes.append(Change("what `min_cell` hides", (*AT_CUT_POINTS, "**.imputer", "**.x_limits|y_limits")))
+    return changes
