@@ -4,10 +4,7 @@ const Z = 1.959963984540054;
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 const number = (value) => (value === "TRUE" ? 1 : value === "FALSE" ? 0 : Number(value));
 
-function same(a, b) {
-  if (typeof a === "string" && typeof b === "string") return a === b || (!levels.has(b) && a.toLowerCase() === b.toLowerCase());
-  return number(a) === number(b);
-}
+const same = (a, b) => (typeof a === "string" && typeof b === "string" ? a === b : number(a) === number(b));
 
 // Marsaglia's series.
 function pnorm(z) {
@@ -17,13 +14,12 @@ function pnorm(z) {
   return 0.5 + (total * Math.exp((-z * z) / 2)) / Math.sqrt(2 * Math.PI);
 }
 
-const levels = new Set(model.fields.flatMap((field) => field.choices.map(([value]) => value)));
 const ofAnything = {
   "==": (a, b) => +same(a, b),
   "!=": (a, b) => +!same(a, b),
   "%in%": (a, b) => +[b].flat().some((item) => same(a, item)),
   c: (...items) => items.flat(),
-  ifelse: (test, yes, no) => (number(test) ? yes : no),
+  any: (...conditions) => +conditions.some(number),
 };
 const ofNumbers = {
   "+": (a, b) => a + b, "-": (a, b) => a - b, "*": (a, b) => a * b, "/": (a, b) => a / b, "^": Math.pow,
@@ -42,8 +38,13 @@ function evaluate(tree, values) {
   const [operation, ...operands] = tree;
   if (operation === "name") return values.get(operands[0]);
   if (operation === "text") return operands[0];
-  const found = operands.map((operand) => evaluate(operand, values));
-  return operation in ofAnything ? ofAnything[operation](...found) : ofNumbers[operation](...found.map(number));
+  if (operation === "ifelse") {
+    const test = number(evaluate(operands[0], values));
+    return Number.isNaN(test) ? NaN : evaluate(operands[test ? 1 : 2], values);
+  }
+  const evaluated = operands.map((operand) => evaluate(operand, values));
+  if (evaluated.some(Number.isNaN)) return NaN; // as in R, a comparison with what is not defined is not defined
+  return operation in ofAnything ? ofAnything[operation](...evaluated) : ofNumbers[operation](...evaluated.map(number));
 }
 
 function between(values, place) {
@@ -90,54 +91,3 @@ function range(target, stratum, predictors, values) {
   return [-Z, Z].map((z) => 1 / (1 + Math.exp(-logit(0, 0) - z * margin)));
 }
 
-function shown(value) {
-  if (!model.is_risk) return value.toFixed(Math.max(model.decimals, 0)).replace("-", "−");
-  return value < 0.0005 ? "<0.1%" : value > 0.9995 ? ">99.9%" : `${(100 * value).toFixed(1)}%`;
-}
-
-function line(title, text, below = "", numbers = {}) {
-  const paragraph = document.createElement("p"), output = document.createElement("output");
-  output.textContent = text;
-  Object.assign(output.dataset, numbers);
-  paragraph.append(title, ...(text ? [output] : []), below);
-  return paragraph;
-}
-
-function read() {
-  const values = new Map();
-  model.fields.forEach((field, k) => {
-    const entered = document.getElementById(`field-${k + 1}`).value;
-    const value = entered === "" ? null : field.choices.length ? field.choices[entered][0] : Number(entered);
-    const isOutside = value !== null && field.limits && (value < field.limits[0] || value > field.limits[1]);
-    document.getElementById(`doubt-${k + 1}`).textContent = isOutside
-      ? `Outside the range of the development data (${field.limits.join(" to ")}). Check the value and its unit: the prediction may be far off.`
-      : "";
-    values.set(field.name, value);
-  });
-  return values;
-}
-
-function results(values) {
-  if ([...values.values()].includes(null)) return [line("Fill in every field to see the prediction.", "")];
-  const total = (terms) => sum(terms.map(([weight, tree]) => weight * number(evaluate(tree, values))));
-  const predictors = model.predictors.map(([, terms]) => total(terms)), stratum = model.strata.findIndex((tree) => evaluate(tree, values));
-  if (stratum < 0 || !predictors.every(Number.isFinite)) return [line("The model is not defined for these values.", "")];
-  const lines = model.targets.map((target) => {
-    const value = predict(target, stratum, predictors);
-    const [lower, upper] = target.uncertainty ? range(target, stratum, predictors, values) : [];
-    const below = Number.isFinite(lower + upper) ? `95% range: ${shown(lower)} to ${shown(upper)}` : "";
-    return line(target.name, shown(value), below, { value, lower, upper });
-  });
-  if (model.points.length) lines.unshift(line("Total points", String(total(model.points)), "", { points: total(model.points) }));
-  if (model.groups) {
-    const score = model.points.length ? total(model.points) : predict(model.targets.find((target) => target.is_headline), stratum, predictors);
-    const group = model.groups.cuts.filter((cut) => score >= cut - 1e-9).length;
-    lines.push(line("Risk group", `${group + 1} of ${model.groups.names.length}`, model.groups.names[group] + (model.points.length ? " points" : ""), { group: group + 1 }));
-  }
-  return lines;
-}
-
-const update = () => document.getElementById("results").replaceChildren(...results(read()));
-document.querySelector("form").addEventListener("input", update);
-document.querySelector("form").addEventListener("submit", (event) => event.preventDefault());
-update();

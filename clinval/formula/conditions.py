@@ -1,5 +1,9 @@
 """When a categorical variable has one of its levels, as a condition on the data's columns in R's own notation."""
 
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
 from clinval.arrays import LOGICAL_LEVELS, as_number, number_text
 from clinval.formula.bases import Learned
 from clinval.formula.evaluation import Evaluator
@@ -9,6 +13,8 @@ from clinval.formula.syntax import Node
 from clinval.formula.terms import is_condition
 
 NEVER = "FALSE"
+# A formula's string can hold neither of these. Unicode keeps their stand-ins free for a program's own use.
+STAND_INS = {ord('"'): "\ufdd0", ord("\\"): "\ufdd1"}
 
 
 def condition(node: Node, level: str, memory: dict[str, Learned]) -> str:
@@ -37,8 +43,11 @@ def condition(node: Node, level: str, memory: dict[str, Learned]) -> str:
 
 
 def quoted_level(level: str) -> str:
-    """A formula's string can hold no backslash and only one kind of quotation mark, so these go as escapes."""
-    return '"' + level.replace("%", "%25").replace('"', "%22").replace("\\", "%5C") + '"'
+    return '"' + level.translate(STAND_INS) + '"'
+
+
+def unquoted_level(text: str) -> str:
+    return text.translate({ord(stand_in): chr(character) for character, stand_in in STAND_INS.items()})
 
 
 def _any(conditions: list[str]) -> str:
@@ -58,16 +67,28 @@ def _of_factor(node: Node, level: str, memory: dict[str, Learned]) -> str:
     return _any([condition(given["x"], own, memory) for own, name in pairs if name == level])
 
 
+class _Cut(NamedTuple):
+    x: str
+    edges: list[float]
+    right: bool
+    includes_lowest: bool
+    names: Sequence[str]
+
+    @classmethod
+    def of(cls, node: Node, memory: dict[str, Learned]) -> _Cut:
+        given = bound_arguments(node)
+        breaks = memory[node.text]["breaks"] if node.text in memory else _constants(given["breaks"])
+        edges = sorted(set(map(float, breaks)))
+        right = bool(_constants(given["right"])[0]) if "right" in given else True
+        lowest = "include_lowest" in given and bool(_constants(given["include_lowest"])[0])
+        names = labels(_constants(given["labels"])) if "labels" in given else cut_levels(edges, right, lowest)
+        return cls(given["x"].text, edges, right, lowest, names)
+
+
 def _of_cut(node: Node, level: str, memory: dict[str, Learned]) -> str:
-    given = bound_arguments(node)
-    breaks = memory[node.text]["breaks"] if node.text in memory else _constants(given["breaks"])
-    edges, x = sorted(set(map(float, breaks))), given["x"].text
-    right, lowest = (
-        bool(_constants(given[key])[0]) if key in given else key == "right" for key in ("right", "include_lowest")
-    )
-    names = labels(_constants(given["labels"])) if "labels" in given else cut_levels(edges, right, lowest)
+    """The outer breaks need no test, since a value beyond them is refused."""
+    x, edges, right, _, names = _Cut.of(node, memory)
     above, below = (">", "<=") if right else (">=", "<")
-    # A value beyond the outer breaks is refused, so those need no test.
     return _any(
         [
             " & ".join(
@@ -79,3 +100,15 @@ def _of_cut(node: Node, level: str, memory: dict[str, Learned]) -> str:
             if name == level
         ]
     )
+
+
+def within_breaks(node: Node, memory: dict[str, Learned]) -> Iterator[str]:
+    """What must hold for each `cut` in a variable to have a value."""
+    for child in node.children:
+        yield from within_breaks(child, memory)
+    if node.calls("cut"):
+        cut = _Cut.of(node, memory)
+        if math.isfinite(cut.edges[0]):
+            yield f"{cut.x} {'>=' if cut.includes_lowest or not cut.right else '>'} {number_text(cut.edges[0])}"
+        if math.isfinite(cut.edges[-1]):
+            yield f"{cut.x} {'<=' if cut.includes_lowest or cut.right else '<'} {number_text(cut.edges[-1])}"

@@ -1,11 +1,15 @@
 """calculator.html, in real Chromium."""
 
+import math
 import os
 import shutil
 
+import pandas as pd
 import pytest
 from helpers import LIVER, MGUS, example, liver, refusal, run
 from playwright.sync_api import sync_playwright
+
+import clinval
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 # CI installs Chromium, so there its absence is a failure.
@@ -33,12 +37,17 @@ DATA = {"stage": "pbc_stage", "diagnosis": "diabetes", "status": "mgus2"}
 
 
 @pytest.fixture(scope="module")
-def page():
+def browser():
     flags = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=flags)
-        yield browser.new_page(viewport={"width": 360, "height": 700}, offline=True)
-        browser.close()
+        chromium = playwright.chromium.launch(executable_path=CHROMIUM, args=flags)
+        yield chromium
+        chromium.close()
+
+
+@pytest.fixture(scope="module")
+def page(browser):
+    return browser.new_page(viewport={"width": 360, "height": 700}, offline=True)
 
 
 def opened(page, results, folder):
@@ -49,7 +58,8 @@ def entered(page, patient):
     """What it shows, by the name of each number."""
     for field in page.locator("input, select").all():
         value = patient[page.locator(f"label[for={field.get_attribute('id')}]").inner_text()]
-        field.select_option(label=value) if isinstance(value, str) else field.fill(str(value))
+        is_list = field.evaluate("field => field.tagName") == "SELECT"
+        field.select_option(label=str(value)) if is_list else field.fill(str(value))
     shown = page.locator("output").evaluate_all("outputs => outputs.map(output => ({...output.dataset}))")
     return {
         key: [float(own[key]) for own in shown if key in own] for key in ("value", "lower", "upper", "points", "group")
@@ -86,7 +96,83 @@ def test_it_flags_values_outside_the_range_and_refuses_undefined_ones(page, birt
     assert entered(page, {"age": 70})[
         "value"
     ] and "Outside the range of the development data (14 to 45)" in page.inner_text("form")
-    assert not entered(page, {"age": -1})["value"] and "not defined" in page.inner_text("#results")
+    assert "Outside the range" in page.inner_text("#results")
+    assert not entered(page, {"age": 0})["value"] and "not defined" in page.inner_text("#results")
+    assert not entered(page, {"age": 300})["value"] and "Far outside" in page.inner_text("#results")
+    assert entered(page, {"age": 30.5})["value"] and "whole numbers" in page.inner_text("#results")
+
+
+@pytest.mark.parametrize("locale", ["en-GB", "de-DE", "fr-FR"])
+def test_a_number_is_read_as_it_was_meant_or_not_at_all(locale, browser, tmp_path):
+    page = browser.new_page(viewport={"width": 360, "height": 200}, offline=True, locale=locale)
+    results = run(liver(), "failure", "~ log(bili)", **CALCULATOR)
+    opened(page, results, tmp_path)
+    field = page.locator("input")
+
+    def risks():
+        return [float(output.get_attribute("data-value")) for output in page.locator("output").all()]
+
+    def typed(text):
+        field.clear()
+        field.press_sequentially(text)
+        return risks()
+
+    def pasted(text):
+        field.clear()
+        page.keyboard.insert_text(text)
+        return risks()
+
+    def predicted(bilirubin):
+        return pytest.approx(results.predict(pd.DataFrame({"bili": [bilirubin]})).prediction.tolist())
+
+    for enter in (typed, pasted):
+        for text, meant in {"0,8": 0.8, "0.8": 0.8, " ,8 ": 0.8, "12": 12, "0,825": 0.825, "1,2000": 1.2}.items():
+            assert enter(text) == predicted(meant)
+        for text in ("1,200", "1 2", "1O", "1.2.3", "5-", "1e1", "0x5", "1,2.3"):
+            assert enter(text) == [] and "number" in page.inner_text("#doubt-1")
+        assert enter("1.200") == (predicted(1.2) if locale == "en-GB" else [])
+    typed("2")
+    field.hover()
+    before = page.evaluate("scrollY")
+    page.mouse.wheel(0, 100)
+    page.wait_for_function(f"() => scrollY > {before}")
+    assert (field.input_value(), risks()) == ("2", predicted(2))
+
+
+def test_a_published_model_is_held_to_the_range_of_its_validation(page, births, tmp_path):
+    model = {"coefficients": {"Intercept": 1, "age": -0.1}}
+    opened(page, run(births, "low", "~ age", model=model, **CALCULATOR), tmp_path)
+    assert entered(page, {"age": 50})["value"] == pytest.approx([1 / (1 + math.exp(4))])
+    assert "range of the validation data (14 to 45)" in page.inner_text("#results")
+    assert not entered(page, {"age": 550})["value"] and not entered(page, {"age": -3})["value"]
+
+
+@pytest.mark.filterwarnings("ignore:Values lie outside")
+def test_it_gives_no_risk_where_predict_gives_none(page, tmp_path):
+    data = liver().assign(
+        grade=lambda d: d.id % 3 + 1, ward=lambda d: (d.id % 5 > 1).map({True: "a%20b", False: "a b"})
+    )
+    formula = '~ cut(age, c(20, 50, 80)) + grade + I(ward == "a%20b") + I(log(bili - 0.25) > 0)'
+    results = run(data, "failure", formula, **CALCULATOR)
+    opened(page, results, tmp_path)
+    assert page.locator("select").first.locator("option").all_inner_texts() == ["Choose…", "1", "2", "3"]
+    patient = {"age": 80, "grade": 2, "ward": "a%20b", "bili": 2}
+    for sound in (patient, patient | {"ward": "a b"}):
+        assert entered(page, sound)["value"] == pytest.approx(
+            results.predict(pd.DataFrame([sound])).prediction.tolist()
+        )
+    for change in ({"age": 81}, {"age": 20}, {"bili": 0.2}):
+        assert not entered(page, patient | change)["value"]
+        with pytest.raises(clinval.ClinvalError):
+            results.predict(pd.DataFrame([patient | change]))
+
+
+def test_a_risk_is_not_rounded_into_another_group(page, tmp_path):
+    data, outcome = example("pbc_stage"), STAGE | {"type": "ordinal"}
+    model = {"coefficients": {"y>=2": 1, "y>=3": 0, "y>=4": -1, "albumin": -0.1}}
+    opened(page, run(data, outcome, "~ albumin", model=model, risk_groups=[0.42], **CALCULATOR), tmp_path)
+    assert entered(page, {"albumin": 3.2342})["group"] == [1]  # expit(-0.32342) is 0.41984
+    assert "41.98%" in page.inner_text("#results") and "by risk of level 3 or higher" in page.inner_text("#results")
 
 
 def test_users_text_stays_text(page, births, tmp_path):

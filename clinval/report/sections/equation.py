@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from urllib.parse import unquote
 
+from clinval.formula.conditions import unquoted_level
 from clinval.formula.syntax import Node, parse
 from clinval.report.arithmetic import Arithmetic, Product
 from clinval.report.blocks import Block, Heading, Lines, Paragraph, Row, Table
@@ -32,7 +32,7 @@ def _written(node: Node) -> str:
         return f"not {parts[0]}" if node.value else f"({parts[0]})"
     if node.calls("c"):
         return " or ".join(parts)
-    return level_name(unquote(node.value)) if node.kind == "string" else node.text
+    return level_name(unquoted_level(node.value)) if node.kind == "string" else node.text
 
 
 def _term(product: Product) -> str:
