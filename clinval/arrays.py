@@ -1,6 +1,6 @@
 """The array types that the numerical code passes around."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -87,6 +87,10 @@ def as_number(text: str) -> float | None:
     except ValueError:
         return None
     return value if np.isfinite(value) else None
+
+
+def are_ascending_numbers(texts: Sequence[str]) -> bool:
+    return None not in map(as_number, texts) and list(texts) == sorted(texts, key=float)
 
 
 def find_level(label: str, levels: tuple[str, ...]) -> str | None:

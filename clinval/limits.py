@@ -22,6 +22,7 @@ FOLDS = 100
 REPEATS = 1_000
 SUBGROUP_LEVELS = 30
 CENTRES = 500
+COUNTED_PATIENTS = 20_000_000  # that `dataset.counts` adds up to
 JOBS = 512
 UNPACKED_BYTES = 4_000_000_000
 FEWEST_PATIENTS = 5  # in any summary of their values

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from clinval.cli.terminal import say, say_table, tell
 from clinval.config.loading import load_config
+from clinval.config.schema import Config
 from clinval.data.responses.response import Response
 from clinval.errors import ClinvalError, counted
 from clinval.formula.design import Design
@@ -12,8 +13,10 @@ from clinval.formula.terms import label
 from clinval.report.vocabulary import SKIPPED
 from clinval.study.data_checks import check_data
 from clinval.study.datasets import DataSet
+from clinval.study.pipeline import refuse_unsound_fits
 from clinval.study.prepare import Study, with_external
 from clinval.study.specification import Specification
+from clinval.study.supplied_columns import columns_by_label
 from clinval.workflows.lock import compare_with_lock
 from clinval.workflows.run import Run
 
@@ -21,9 +24,10 @@ from clinval.workflows.run import Run
 def check(config_path: Path) -> int:
     run = Run.prepare(load_config(config_path), config_path.parent)
     study = run.study
+    refuse_unsound_fits(study)
     _describe(study, study.data)
     for model in study.models:
-        _describe_model(model, study.data.cohort.response)
+        _describe_model(model, study.data.cohort.response, study.config)
     if study.unread:  # which predictors the model keeps is not known yet
         try:
             study = with_external(study, [model.given or model for model in study.models])
@@ -50,10 +54,13 @@ def _describe(study: Study, data: DataSet) -> None:
     say_table(cohort.response.described(outcome))
 
 
-def _describe_model(model: Specification, response: Response) -> None:
+def _describe_model(model: Specification, response: Response, config: Config) -> None:
     design, heading = model.design, "Formula" if model.key == "model" else f"Compared with {model.name}"
     if model.settings.supplied_columns:
         say(f"\n{'Given' if model.key == 'model' else heading}: {', '.join(model.settings.supplied_columns)}")
+        if len(model.settings.prediction_columns) > 1:
+            by_label = columns_by_label(model.settings, response, config)
+            say_table([[name, f"for {label}"] for label, name in by_label.items()])
         return
     say(f"\n{heading}: ~ {design.formula.source}")
     say_table(

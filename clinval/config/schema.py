@@ -133,18 +133,29 @@ class DataFile(Settings):
     """How dates are written, such as %d/%m/%Y."""
 
 
-class Dataset(DataFile):
+class StudyFile(DataFile):
+    """A file of patients whose outcomes are known."""
+
+    cluster: Text | None = None
+    """Resample whole clusters of this column. An external file's default is that of `dataset`, if it has it."""
+    independent_rows: bool | None = None
+    """Every row is another patient, although an id repeats or the weights look like counts."""
+    counts: Text | None = None
+    """The column that says how many patients each row stands for."""
+    time_divisor: Annotated[float, Field(gt=0)] | None = None
+    """Divide this file's follow-up by it, to bring it to the unit of the horizon: 12 for months and years."""
+
+
+class Dataset(StudyFile):
     id: Text | None = None
     """The column that identifies a patient. A repeated id is refused unless a cluster is given."""
-    cluster: Text | None = None
-    """Resample whole clusters of this column."""
     centre: Text | None = None
     """Also validate by leaving out each value of this column in turn."""
     weights: Text | None = None
     """The column of sampling weights, for case-control, case-cohort or survey data."""
 
 
-class External(DataFile):
+class External(StudyFile):
     path: FilePath
     """The data file, relative to the config."""
     columns: dict[Text, Text] = {}
@@ -185,6 +196,8 @@ class Outcome(Settings):
     """One or several times at which risk is predicted, in the unit of follow-up. The longest is the headline."""
     censor_at_horizon: bool | None = None
     """Ignore follow-up past the longest horizon, in the fit too. The default is false."""
+    followed_from_zero: bool | None = None
+    """Everyone was followed from time zero, although the times look like ages."""
 
     @property
     def horizon(self) -> float | None:
@@ -272,8 +285,8 @@ class ModelSettings(Settings):
     """With `coefficients`: survival where the linear predictor is zero, for each horizon; by name for each stratum."""
     centring: float | dict[Text, float] | None = None
     """With `baseline_survival`: the number taken from the linear predictor, or the mean taken from each term."""
-    predictions: Annotated[Texts, Alone] = ()
-    """A given model: the column that holds its predictions, or one for each horizon or level."""
+    predictions: dict[Text, Text] | Annotated[Texts, Alone] = ()
+    """A given model: the column that holds its predictions, or one for each horizon or level, by name or in order."""
     score: Text | None = None
     """A given model: a column in which higher means more risk, on any scale."""
     origin: Annotated[Literal["external", "cross_validated", "apparent"] | None, Keyword] = None
@@ -282,7 +295,11 @@ class ModelSettings(Settings):
 
     @property
     def supplied_columns(self) -> tuple[str, ...]:
-        return (self.score,) if self.score else self.predictions
+        return (self.score,) if self.score else self.prediction_columns
+
+    @property
+    def prediction_columns(self) -> tuple[str, ...]:
+        return tuple(self.predictions.values()) if isinstance(self.predictions, dict) else self.predictions
 
     @property
     def is_given(self) -> bool:
@@ -339,6 +356,13 @@ class Validation(Settings):
     """Cross-validation: the default is 10."""
 
 
+class BlankMeans(Settings):
+    value: Text
+    """What to read in its place."""
+    where: dict[Text, Text] = {}
+    """Only in the rows in which each of these columns has this value."""
+
+
 class Variable(Settings):
     label: Text | None = None
     unit: Text | None = None
@@ -346,6 +370,8 @@ class Variable(Settings):
     """Makes the column categorical, in this order. The first level is the reference."""
     missing_values: Texts | None = None
     """The codes that mean missing in this column, in place of the file's. An empty list says that it has none."""
+    blank_means: BlankMeans | None = None
+    """A blank that is no unknown value, as for the cigarettes of those who do not smoke."""
     per: Annotated[float, Field(gt=0)] | None = None
     """Where its effect is linear, the number of units that the reported ratio is for."""
 

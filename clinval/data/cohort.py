@@ -6,14 +6,21 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pyarrow.compute as pc
 
 from clinval import limits
 from clinval.arrays import Column, Factor, Flags, Floats, Ints, as_factor, is_missing, take
 from clinval.config.schema import Dataset, Outcome
+from clinval.data.blanks import refuse_skip_patterns
 from clinval.data.coding import Status
 from clinval.data.columns import ColumnReader
 from clinval.data.identifiers import refuse_identifying
+from clinval.data.repeats import (
+    notes_on_copies,
+    numbered,
+    refuse_counts_as_weights,
+    refuse_repeated_patients,
+    repeated_rows,
+)
 from clinval.data.responses import RESPONSES
 from clinval.data.responses.response import Response
 from clinval.data.rows import refuse_computed_summaries, refuse_repeated_records
@@ -61,6 +68,8 @@ class Cohort:
     flow: Flow
     as_read: dict[str, Column]
     """Every column that was used, before any row was left out."""
+    notes: list[str]
+    """For the analyst."""
 
     def __len__(self) -> int:
         return len(self.response)
@@ -83,7 +92,8 @@ def read_predictors(reader: ColumnReader, names: Sequence[str]) -> dict[str, Col
 
 def select_cohort(reader: ColumnReader, needs: Needs) -> Cohort:
     problems, roles = Problems(), needs.roles
-    if not roles.cluster:
+    is_one_row_each = not (roles.cluster or roles.independent_rows or roles.counts)
+    if is_one_row_each:
         refuse_repeated_records(reader.table)
     with problems.collect():
         response = RESPONSES[needs.outcome.type].read(reader, needs.outcome, needs.in_external)
@@ -92,7 +102,11 @@ def select_cohort(reader: ColumnReader, needs: Needs) -> Cohort:
         numeric = {name: column for name, column in predictors.items() if isinstance(column, np.ndarray)}
         if not problems.found and response.measurements(needs.outcome).get(needs.outcome.column) is not None:
             numeric[needs.outcome.column] = response.y
-        refuse_computed_summaries(reader.table, numeric, reader.options)
+        if not roles.counts:
+            refuse_computed_summaries(reader.table, numeric, reader.options)
+        for name, values in numeric.items():
+            with problems.collect():
+                reader.refuse_far_values(name, values)
     with problems.collect(), located("`weights`" if needs.in_external else "`dataset.weights`"):
         weights = read_weights(reader, roles.weights) if roles.weights else None
     with problems.collect(), located("`missing.auxiliary`"):
@@ -116,12 +130,17 @@ def select_cohort(reader: ColumnReader, needs: Needs) -> Cohort:
 
     as_read: dict[str, Column] = {needs.outcome.column: response.y, **groups, **predictors, **auxiliary}
     as_read |= response.columns(needs.outcome)
+    if is_one_row_each:
+        _refuse_rows_that_are_no_patients(reader, as_read, weights, needs)
+    notes = list(notes_on_copies(reader.table, as_read)) if is_one_row_each and not roles.id else []
     as_read |= {roles.weights: weights} if roles.weights and weights is not None else {}
     kept, flow = _analysed_rows(response, predictors, weights, needs, as_read)
+    if not needs.in_external:
+        refuse_skip_patterns(predictors, needs.imputed, reader.table, kept)
     if roles.centre and centres is not None:
         as_read.setdefault(roles.centre, centres)
     if roles.cluster:
-        as_read.setdefault(roles.cluster, _first_appearance(clusters).astype(float))
+        as_read.setdefault(roles.cluster, numbered(clusters).astype(float))
     rows = slice(None) if kept.all() else np.flatnonzero(kept)
     analysed = response.take(rows)
     analysed.refuse_unreachable(needs.outcome, needs.in_external)
@@ -138,7 +157,18 @@ def select_cohort(reader: ColumnReader, needs: Needs) -> Cohort:
         row_numbers=reader.table.row_numbers[rows],
         flow=flow,
         as_read=as_read,
+        notes=notes,
     )
+
+
+def _refuse_rows_that_are_no_patients(
+    reader: ColumnReader, used: dict[str, Column], weights: Floats | None, needs: Needs
+) -> None:
+    roles, outcome = needs.roles, needs.outcome
+    with_roles = (roles.id, roles.centre, roles.weights, outcome.start_date, outcome.end_date)
+    refuse_repeated_patients(reader.table, used, list(filter(None, with_roles)))
+    if roles.weights and weights is not None:
+        refuse_counts_as_weights(roles.weights, weights, used)
 
 
 def _auxiliary(reader: ColumnReader, needs: Needs) -> dict[str, Column]:
@@ -166,25 +196,21 @@ def _grouping(column: Column, name: str, most: int) -> Factor:
 def _identifiers(reader: ColumnReader, roles: Dataset) -> Any:
     assert roles.id
     ids = reader.identifiers(roles.id) if roles.id == roles.cluster else reader.judged_identifiers(roles.id)
-    if not roles.cluster and len(ids.unique().drop_null()) < len(ids) - ids.null_count:
-        numbers = _first_appearance(ids)
-        repeated = np.flatnonzero((np.bincount(numbers + 1)[numbers + 1] > 1) & (numbers >= 0))
+    may_repeat = roles.cluster or roles.independent_rows
+    if not may_repeat and len(ids.unique().drop_null()) < len(ids) - ids.null_count:
         raise ClinvalError(
-            f"`{roles.id}` is repeated, in {reader.table.rows_text(repeated)}. Remove the duplicates or, if a patient "
-            f"has several rows, set `dataset.cluster: {roles.id}`."
+            f"`{roles.id}` is repeated, in {reader.table.rows_text(repeated_rows(numbered(ids)))}. Remove the "
+            f"duplicates or, if a patient has several rows, set `dataset.cluster: {roles.id}`. If the rows are "
+            "different patients, set `dataset.independent_rows: true`."
         )
     return ids
-
-
-def _first_appearance(labels: Any) -> Ints:
-    return np.asarray(pc.fill_null(pc.index_in(labels, labels.unique().drop_null()), -1).to_numpy(), dtype=np.int64)
 
 
 def _cluster_numbers(clusters: Any, kept: Flags, reader: ColumnReader) -> Ints | None:
     """None for a single cluster, within which the patients are the units."""
     if len(unknown := np.flatnonzero(flags(clusters.is_null()) & kept)):
         raise ClinvalError(f"`dataset.cluster` is missing in {reader.table.rows_text(unknown)}. Each row needs one.")
-    numbers = _first_appearance(clusters.filter(kept))
+    numbers = numbered(clusters.filter(kept))
     return numbers if numbers.any() else None
 
 

@@ -2,7 +2,7 @@
 set of rules holds whatever its role."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,10 +11,12 @@ import pyarrow.compute as pc
 
 from clinval import limits
 from clinval.arrays import LOGICAL_LEVELS, Column, Factor, Floats, as_factor, as_number, find_level, number_text
-from clinval.config.schema import DataFile
+from clinval.config.schema import BlankMeans, DataFile
+from clinval.data.blanks import with_blanks_filled
 from clinval.data.doubts import Doubts
+from clinval.data.identifiers import names_single_patients
 from clinval.data.numbers import NO_NUMBER, NumberReader, looks_numeric, without
-from clinval.data.spellings import ANSWERS, alphabetical, spelling_keys
+from clinval.data.spellings import ANSWERS, alphabetical, differ_by_padding, spelling_keys
 from clinval.data.table import RawColumn, Table, clean_name, flags
 from clinval.errors import ClinvalError, located
 
@@ -38,15 +40,24 @@ class Known:
     codes: Mapping[str, str] = field(default_factory=dict)
     """The code behind each label."""
     limits: tuple[float, ...] = ()
+    values: tuple[float, ...] = ()
+    """The only ones that it had."""
     unit: str | None = None
+    blank_means: BlankMeans | None = None
+    is_supplied: bool = False
+    """It holds a model's predictions or scores."""
 
 
 class ColumnReader:
     def __init__(
         self, table: Table, options: DataFile, known: Mapping[str, Known] | None = None, has_config: bool = True
     ) -> None:
-        self.table, self.options = table, options
+        self.options = options
         self._known = {name.casefold(): own for name, own in (known or {}).items()} | dict(known or {})
+        for name, column in (known or {}).items():
+            if column.blank_means and table.matches(name):
+                table = with_blanks_filled(table, name, column.blank_means, self.missing_values(name))
+        self.table = table
         self.codes: dict[str, dict[str, str]] = {}
         """The code behind each label, of the columns read so far."""
         self.doubts = Doubts(table, options, has_config)
@@ -65,7 +76,10 @@ class ColumnReader:
         if known.levels or known.is_number:
             return self.categories(name) if known.levels else self.numbers(name)
         with located(f"column `{name}`"):
-            values = None if raw.levels else self._numbers(name, raw, required=False)
+            if _is_measurement_in_a_factor(raw):
+                raw = replace(raw, levels=None)
+            is_coded = known.is_category and raw.is_text and differ_by_padding(_texts(raw))
+            values = None if raw.levels or is_coded else self._numbers(name, raw, required=False)
             if values is not None and not _all_labelled(values, raw):
                 return self._judged_numbers(name, raw, values)
             factor = self._categories(name, raw)
@@ -88,6 +102,13 @@ class ColumnReader:
             values = self._numbers(name, raw, required=True)
             assert values is not None
             return self._judged_numbers(name, raw, values)
+
+    def refuse_far_values(self, name: str, values: Floats) -> None:
+        """In a predictor or a continuous outcome. Follow-up and weights may lie as far apart as they like."""
+        known = self.known(name)
+        if known.missing_values != () and not (known.is_category or known.is_supplied):
+            with located(f"column `{name}`"):
+                self.doubts.refuse_far_values(name, values, known.limits, self.missing_values(name))
 
     def identifiers(self, name: str) -> Any:
         """Arrow text, the same for 12 and 12.0. A number that the file lists as a code can be an id like any other."""
@@ -154,12 +175,14 @@ class ColumnReader:
             values = values * SECONDS[raw.unit] / SECONDS[known.unit]
         if known.missing_values != () or known.limits:
             self.doubts.refuse_coded_numbers(name, values, _number_labels(raw), known.limits, self.missing_values(name))
+        if len(known.values) == 2:
+            self.doubts.refuse_new_values(name, values, known.values, self.missing_values(name))
         return values
 
     def _categories(self, name: str, raw: RawColumn) -> Factor:
         listed = self.missing_values(name)
         values = None if raw.is_text else self._numbers(name, raw, required=True)
-        factor = _text_categories(raw) if values is None else as_factor(values)
+        factor = _text_categories(raw, self.known(name).levels or ()) if values is None else as_factor(values)
         if gone := [level for level in factor.levels if _is_listed(level, listed)]:
             self.doubts.note_listed_levels(name, factor, gone, file_wide=self.known(name).missing_values is None)
         labels = value_labels(raw)
@@ -230,7 +253,18 @@ def _is_listed(level: str | None, codes: Sequence[str]) -> bool:
     return level is not None and any(find_level(code, (level,)) for code in codes)
 
 
-def _text_categories(raw: RawColumn) -> Factor:
+def _texts(raw: RawColumn) -> list[str]:
+    return [text.strip() for text in raw.cells.unique().drop_null().to_pylist()]
+
+
+def _is_measurement_in_a_factor(raw: RawColumn) -> bool:
+    """As R's read.csv once made of any column with a stray word in it. It has too many values to be categories."""
+    if not raw.levels or raw.is_ordered or None in map(as_number, set(raw.levels) - set(NO_NUMBER)):
+        return False
+    return len(raw.levels) > limits.LEVELS or names_single_patients(_text_categories(raw, ()))
+
+
+def _text_categories(raw: RawColumn, known_levels: Sequence[str]) -> Factor:
     cells = without(raw.cells, ("",) if raw.levels else NO_CATEGORY)
     distinct = cells.unique().drop_null()
     codes = np.asarray(pc.fill_null(pc.index_in(cells, distinct), -1).to_numpy(), dtype=np.int64)
@@ -242,7 +276,8 @@ def _text_categories(raw: RawColumn) -> Factor:
     if set(map(str.casefold, found)) <= set(ANSWERS):
         spelling = {text.casefold(): text for text in reversed(found)}
         found = [spelling[text.casefold()] for text in found]
-    if None not in [as_number(text) for text in found if text not in NO_NUMBER]:
+    are_codes = differ_by_padding(found) or differ_by_padding(known_levels)
+    if not are_codes and None not in [as_number(text) for text in found if text not in NO_NUMBER]:
         found = ["" if (value := as_number(text)) is None else number_text(value) for text in found]
         return Factor(codes, tuple(found)).with_levels(tuple(sorted(set(found) - {""}, key=float)))
     return Factor(codes, tuple(found)).with_levels(tuple(sorted(set(found), key=alphabetical)))

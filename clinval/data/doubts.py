@@ -9,9 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from clinval.arrays import Factor, Floats, Ints, as_number, find_level, number_text
-from clinval.config.schema import DataFile
+from clinval.config.schema import DataFile, External
 from clinval.config.yaml_io import config_line
 from clinval.data import missing_codes, spellings
+from clinval.data.far_values import far_values
 from clinval.data.table import Table, flags
 from clinval.errors import ClinvalError, Problems, quoted
 
@@ -43,7 +44,7 @@ class Doubts:
     def _as_real(self, name: str, codes: Sequence[str], listed: Sequence[str]) -> str:
         if not self.has_config:
             return _as_option(real_values=codes)
-        if listed or "columns" in type(self.options).model_fields:
+        if listed or isinstance(self.options, External):
             return f"set `{config_line(real_values=[*self.options.real_values, *codes])}` beside the file's `path`"
         return f"set `{config_line(variables={name: {'missing_values': []}})}`"
 
@@ -71,10 +72,42 @@ class Doubts:
             for code in missing_codes.evident_numbers(distinct, counts, labels)
             if not self._is_real(number_text(code))
             and (code in labels or not limits or not limits[0] <= code <= limits[-1])
+            and (code in labels or not missing_codes.is_in_tail_of_counts(name, code, distinct, counts))
         ]
         if found:
             codes = {number_text(code): labels.get(code) for code in found}
             raise self._coded(name, codes, np.flatnonzero(np.isin(values, found)), listed)
+
+    def refuse_far_values(self, name: str, values: Floats, limits: Sequence[float], listed: Sequence[str]) -> None:
+        """`limits` are those of a model's development data, within which any value is real."""
+        if not (far := far_values(values)) or (limits and limits[0] <= far.values[0] and far.values[-1] <= limits[-1]):
+            return
+        codes = [number_text(value) for value in far.values]
+        if set(map(as_number, self.options.real_values)).issuperset(far.values):
+            return
+        rows = self.table.rows_text(np.flatnonzero(np.isin(values, far.values)))
+        others = f"the others run from {far.usual[0]:.4g} to {far.usual[1]:.4g}"
+        doubt = "It looks like a code" if far.is_code else "Such values would decide the fit. Correct a slip or a unit"
+        as_missing = f" If it means missing, {self._as_missing(name, codes, listed)}."
+        raise ClinvalError(
+            f"it holds {quoted(codes, 3)} in {rows}, while {others}. {doubt}."
+            f"{as_missing if len(codes) <= CODES_IN_A_LINE else ''} "
+            f"If it is real, {self._as_real(name, codes, listed)}."
+        )
+
+    def refuse_new_values(self, name: str, values: Floats, known: Sequence[float], listed: Sequence[str]) -> None:
+        """For a column that had only these values in a model's development data."""
+        new = [number_text(value) for value in np.setdiff1d(values[~np.isnan(values)], known)[:LEVELS_IN_A_LINE]]
+        if new := [text for text in new if not self._is_real(text)]:
+            rows = self.table.rows_text(np.flatnonzero(np.isin(values, list(map(float, new)))))
+            as_real = _as_option(real_values=new)
+            if self.has_config:
+                as_real = f"set `{config_line(real_values=[*self.options.real_values, *new])}` beside the file's `path`"
+            raise ClinvalError(
+                f"it holds {quoted(new)} in {rows}, but the model knows only {quoted(map(number_text, known))}. "
+                f"Code it as the development data did. If it means missing, {self._as_missing(name, new, listed)}. "
+                f"If it is a further value on the same scale, {as_real}."
+            )
 
     def refuse_coded_levels(
         self,
@@ -101,7 +134,7 @@ class Doubts:
 
     def refuse_spellings(self, name: str, factor: Factor) -> None:
         factor = factor.without_unused()
-        if not (groups := self._alike(factor.levels)):
+        if spellings.are_padded_codes(factor.levels) or not (groups := self._alike(factor.levels)):
             return
         counts = dict(zip(factor.levels, factor.counts().tolist(), strict=True))
         rarer = [text for group in groups for text in sorted(group, key=lambda text: -counts[text])[1:]]
@@ -141,7 +174,7 @@ class Doubts:
             found = distinct.take(shared[np.isin(numbers[shared], codes)]).to_pylist()
         else:
             words = distinct.filter(pc.invert(pc.match_substring_regex(distinct, r"\d"))).to_pylist()
-            found = [word for word in words if missing_codes.TOKENS.fullmatch(word)]
+            found = [word for word in words if missing_codes.is_token(word)]
             found += [word for word in words if missing_codes.NOT_KNOWN.fullmatch(word)]
         if found := [value for value in found if not self._is_real(value)]:
             raise self._coded(name, dict.fromkeys(found), _holding(identifiers, found), ())

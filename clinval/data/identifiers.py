@@ -12,11 +12,16 @@ FEWEST_LEVELS, FEW_ROWS = 5, 2
 ROW_NAMES = ("id", "rownames", "unnamed: 0")
 
 
-def refuse_identifying(name: str, factor: Factor) -> None:
-    """The report names each level, and so would list these patients with their outcomes."""
+def names_single_patients(factor: Factor) -> bool:
     counts = factor.counts()
     tiny = counts[(counts > 0) & (counts <= FEW_ROWS)]
-    if len(tiny) >= FEWEST_LEVELS and tiny.sum() > counts.sum() / 2:
+    return bool(len(tiny) >= FEWEST_LEVELS and tiny.sum() > counts.sum() / 2)
+
+
+def refuse_identifying(name: str, factor: Factor) -> None:
+    """The report names each level, and so would list these patients with their outcomes."""
+    if names_single_patients(factor):
+        counts = factor.counts()
         raise ClinvalError(
             f"`{name}` has {np.count_nonzero(counts):,} values among {counts.sum():,} patients, so the report would "
             f"name single patients. If it identifies them, set `{config_line(dataset={'id': name})}` and use it "

@@ -19,11 +19,15 @@ TOKENS = re.compile(
 )
 # These can be a category that a model is meant to have.
 NOT_KNOWN = re.compile(
-    r"(unknown|unk|undetermined|refused|declined|no (answer|data|response|information)|n/a|n/k|.*\bmissing\b.*"
-    r"|(do ?n.?t|do not|not) (know|known|asked|answered|measured|recorded|stated|reported|available|applicable|assessed"
-    r"|done|tested|collected|documented|ascertained)\b.*)",
+    r"(un(known|k|determined|specified|available|recorded)|refused|declined|no[ _](answer|data|response|info\w*)"
+    r"|n/[adk]|.*\bmissing\b.*|(do ?n.?t|do not|not)[ _-]?(know|known|asked|answered|measured|recorded|stated|reported"
+    r"|available|applicable|assessed|evaluated|specified|given|provided|determined|done|tested|collected|documented"
+    r"|ascertained)\b.*)",
     re.IGNORECASE,
 )
+BRACKETED = re.compile(r"[\[(<{]+ *(.*?) *[\])>}]+")
+# A 9 beside these is a code, however the values below it thin out.
+NAMED_AS_SCALE = re.compile(r"ecog|who|nyha|asa|stage|grade|class|status|score|scale|perf|\bps\b", re.IGNORECASE)
 # The gap between a code and the nearest measurement, as a share of the measurements' range.
 NEAR, APART, FAR_APART = 0.15, 0.25, 1.5
 
@@ -46,7 +50,21 @@ def evident_numbers(values: Floats, counts: Ints, labels: Mapping[float, str]) -
 
 
 def _says_missing(label: str) -> bool:
-    return bool(NOT_KNOWN.fullmatch(label.strip()) or TOKENS.fullmatch(label.strip()))
+    words = bracketed[1] if (bracketed := BRACKETED.fullmatch(label.strip())) else label.strip()
+    return bool(NOT_KNOWN.fullmatch(words) or TOKENS.fullmatch(words))
+
+
+def is_token(text: str) -> bool:
+    """Brackets show that a program wrote it."""
+    return bool(TOKENS.fullmatch(text) or (BRACKETED.fullmatch(text) and _says_missing(text)))
+
+
+def is_in_tail_of_counts(name: str, code: float, values: Floats, counts: Ints) -> bool:
+    """Whether a 7, 8 or 9 may end a count from zero that has been thinning out."""
+    below = counts[values < code]
+    if not (7 <= code <= 9 and values[0] == 0 and len(below) >= 4) or NAMED_AS_SCALE.search(name):
+        return False
+    return bool(below[-3] > below[-2] >= below[-1] >= counts[values == code].sum() and below[-1] < 0.05 * counts.sum())
 
 
 def _at_the_top(values: Floats, counts: Ints, sign: int, labels: Mapping[float, str]) -> list[float]:
@@ -85,7 +103,7 @@ def could_be_real(code: float, others: Floats) -> bool:
 def evident_texts(levels: Sequence[str]) -> list[str]:
     """The codes among the levels of a column of text."""
     signs = any("+" in level for level in levels)  # beside "+", a "-" is a negative test
-    found = [level for level in levels if TOKENS.fullmatch(level) and not (signs and level.strip("-–") == "")]
+    found = [level for level in levels if is_token(level) and not (signs and level.strip("-–") == "")]
     numbers = [level for level in levels if as_number(level) in CODES]
     words = [level for level in levels if level not in (*found, *numbers)]
     return found + (numbers if len(words) > 1 and not any(re.search(r"\d", level) for level in words) else [])

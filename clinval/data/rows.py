@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from clinval.arrays import Floats, Ints, find_level, number_text
+from clinval.arrays import Flags, Floats, Ints, find_level, number_text
 from clinval.config.schema import DataFile
 from clinval.config.yaml_io import config_line
 from clinval.data.table import RawColumn, Table, flags
@@ -56,13 +56,18 @@ def _texts(column: RawColumn) -> tuple[list[str], Ints]:
     return texts, np.asarray(pc.index_in(column.cells, distinct).to_numpy(), np.int64)
 
 
-def _other_rows(column: RawColumn, value: str) -> Ints:
+def has_value(column: RawColumn, value: str) -> Flags:
+    """By its text, its number or its label."""
     texts, places = _texts(column)
     codes = {label: code if isinstance(code, str) else number_text(code) for code, label in column.value_labels.items()}
     wanted = find_level(codes.get(value, value), tuple(set(texts)))
-    if wanted is None:
-        raise ClinvalError(f"`{column.name}` is never `{value}`. It holds {quoted(sorted(set(texts)))}.")
-    return np.flatnonzero(np.array([text != wanted for text in texts])[places])
+    return np.array([text == wanted for text in texts])[places]
+
+
+def _other_rows(column: RawColumn, value: str) -> Ints:
+    if not (matches := has_value(column, value)).any():
+        raise ClinvalError(f"`{column.name}` is never `{value}`. It holds {quoted(sorted(set(_texts(column)[0])))}.")
+    return np.flatnonzero(~matches)
 
 
 def _refuse_stacked_imputations(table: Table) -> None:

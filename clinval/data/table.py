@@ -80,6 +80,7 @@ class Table:
         return found[0]
 
     def rows_text(self, rows: Ints, cells: Any = None) -> str:
+        rows = rows[np.diff(self.row_numbers[rows], prepend=0) != 0]  # a row of counts stands for several patients
         shown = [
             f"{self.row_numbers[row]}" + ("" if cells is None else f" ({quoted([cells[row]])})") for row in rows[:4]
         ]
@@ -95,13 +96,12 @@ class Table:
     def without(self, rows: Ints, reason: str) -> Table:
         if not len(rows):
             return self
-        kept = np.delete(np.arange(len(self)), rows)
-        return replace(
-            self,
-            columns=tuple(replace(column, cells=column.cells.take(kept)) for column in self.columns),
-            row_numbers=self.row_numbers[kept],
-            skipped=self.skipped | {reason: self.skipped.get(reason, 0) + len(rows)},
-        )
+        skipped = self.skipped | {reason: self.skipped.get(reason, 0) + len(rows)}
+        return replace(self.take(np.delete(np.arange(len(self)), rows)), skipped=skipped)
+
+    def take(self, rows: Ints) -> Table:
+        columns = tuple(replace(column, cells=column.cells.take(rows)) for column in self.columns)
+        return replace(self, columns=columns, row_numbers=self.row_numbers[rows])
 
 
 def flags(array: Any) -> Flags:

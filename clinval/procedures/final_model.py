@@ -147,7 +147,7 @@ class FinalModel:
             event=self.event,
             horizon=self.horizon,
             targets=None if is_implied else self.targets,
-            follow_up=self.follow_up if self.learner.has_smooth_baseline else None,
+            follow_up=self.follow_up,
             card=self._stored_card(),
             id_column=self.id_column,
             missing_values=self.missing_values or None,

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from pydantic import Field
 
-from clinval.config.schema import OutcomeType
+from clinval.config.schema import BlankMeans, OutcomeType
 from clinval.storage.release_rules import Axis, Hazard, Learned, Never, Part, Wording
 from clinval.storage.stored import Rows, Stored, StoredFile, Values
 
@@ -32,6 +32,7 @@ class Predictor(Stored):
     scale: Learned[float] = 1.0
     missing_values: Wording[tuple[str, ...] | None] = None
     """Its own codes for missing, in place of the model's."""
+    blank_means: Wording[BlankMeans | None] = None
     unit: Wording[str | None] = None
     """Of a duration."""
 
@@ -110,7 +111,7 @@ class ModelFile(StoredFile):
     targets: Axis[dict[str, float] | None] = None
     """Where there are several: each horizon, or each level's number."""
     follow_up: Axis[float | None] = None
-    """Of a parametric model: a round time up to which patients were followed."""
+    """A round time up to which its patients were followed."""
     card: Part[ScoreCard | None] = None
     imputer: Part[Imputer | None] = None
     id_column: Wording[str | None] = None

@@ -127,7 +127,7 @@ def _of_other_patients(study: Study, data: DataSet) -> Iterator[str]:
         return
     if events < FEW_EXTERNAL_EVENTS:
         yield f"With fewer than {FEW_EXTERNAL_EVENTS} events, this validation is imprecise."
-    given = [np.isin(np.asarray(cohort.predictors[name]), (0, 1)) for name in config.model.predictions]
+    given = [np.isin(np.asarray(cohort.predictors[name]), (0, 1)) for name in config.model.prediction_columns]
     if certain := int(np.any(given, axis=0).sum()):
         yield (
             f"The risk is exactly 0 or 1 for {some(certain, 'patient', min_cell)}. The calibration regressions take "

@@ -6,12 +6,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from clinval.config.schema import Config, DataFile, Dataset, External
+from clinval.config.schema import Config, DataFile, Dataset, External, StudyFile
 from clinval.data.coding import refuse_other_coding
 from clinval.data.cohort import Cohort, Needs, select_cohort
 from clinval.data.columns import ColumnReader, Known
 from clinval.data.fingerprint import check_digits, column_hashes, table_hash
+from clinval.data.follow_up import refuse_other_unit
 from clinval.data.readers import read_table, table_from_frame
+from clinval.data.repeats import with_counts_expanded
 from clinval.data.table import Table
 from clinval.errors import ClinvalError, located
 from clinval.storage.model_file import Predictor
@@ -26,6 +28,17 @@ class DataSet:
     source: Source
     codes: dict[str, dict[str, str]]
     notes: list[str]
+
+
+def open_patients(file: StudyFile, folder: Path, wanted: Sequence[str], frame: Any = None) -> Table:
+    """With a row for each patient."""
+    table = open_table(file, folder, wanted, frame)
+    if not file.counts:
+        return table
+    with located("`counts`"):
+        counts = ColumnReader(table, file, {file.counts: Known(missing_values=())}).numbers(file.counts)
+        table = with_counts_expanded(table, file.counts, counts)
+    return replace(table, reading=(*table.reading, f"each row standing for as many patients as “{file.counts}” says"))
 
 
 def open_table(file: DataFile, folder: Path, wanted: Sequence[str], frame: Any = None) -> Table:
@@ -49,6 +62,7 @@ def known_from_config(config: Config, predictors: Sequence[str], as_factors: Col
             levels=variable.levels if variable else None,
             missing_values=variable.missing_values if variable else None,
             is_category=name in as_factors,
+            blank_means=variable.blank_means if variable else None,
         )
     return known
 
@@ -61,7 +75,9 @@ def known_from_model(predictors: Sequence[Predictor]) -> dict[str, Known]:
             is_number=not predictor.levels,
             codes=predictor.codes or {},
             limits=predictor.limits or predictor.values or (),
+            values=predictor.values or (),
             unit=predictor.unit,
+            blank_means=predictor.blank_means,
         )
         for predictor in predictors
     }
@@ -102,14 +118,20 @@ def read_dataset(file: DataFile, reader: ColumnReader, needs: Needs) -> DataSet:
         headers={name: column.name for name, column in raw.items() if column.name != name},
         positions={own.name: k for k, own in enumerate(table.columns, start=1) if any(own is c for c in raw.values())},
     )
-    return DataSet(file.name or "data", cohort, source, reader.codes, list(reader.doubts.notes()))
+    return DataSet(file.name or "data", cohort, source, reader.codes, [*reader.doubts.notes(), *cohort.notes])
 
 
 def known_from_both(config: Config, predictors: Sequence[Predictor]) -> dict[str, Known]:
     known = known_from_config(config, [predictor.name for predictor in predictors])
-    for name, own in known_from_model(predictors).items():
+    supplied = {name for model in config.models.values() for name in model.supplied_columns}
+    for name, of_model in known_from_model(predictors).items():
         listed = known[name].missing_values
-        known[name] = own if listed is None else replace(own, missing_values=listed)
+        known[name] = replace(
+            of_model,
+            missing_values=of_model.missing_values if listed is None else listed,
+            blank_means=known[name].blank_means or of_model.blank_means,
+            is_supplied=name in supplied,
+        )
     return known
 
 
@@ -140,7 +162,7 @@ def read_external(
     )
     inherited = ("id", "cluster") if file.prevalence else ("id", "cluster", "weights")
     roles = {key: name for key in inherited if (name := getattr(config.dataset, key)) and table.matches(name)}
-    roles |= {"weights": file.weights} if file.weights else {}
+    roles |= file.model_dump(include={"weights", "cluster", "counts", "independent_rows"}, exclude_none=True)
     subgroups = [name for name in config.subgroups if table.matches(name)]
     options = copy.replace(file, real_values=(*file.real_values, *config.dataset.real_values))
     reader = reader_of_other_data(table, options, known, codes)
@@ -149,6 +171,9 @@ def read_external(
     auxiliary = [name for name in config.missing.auxiliary if is_imputed_here and table.matches(name)]
     needs = Needs(names, outcome, Dataset(**roles), subgroups, imputed, in_external=True, auxiliary=auxiliary)
     data = read_dataset(file, reader, needs)
+    if outcome.time and not (file.time_divisor or first.source.units.get(outcome.time)):
+        here, there = data.cohort.response, first.cohort.response
+        refuse_other_unit(outcome.time, here.time, here.y == 1, there.time, there.y == 1)
     if data.cohort.status and first.cohort.status and not file.event:
         with located(f"column `{outcome.column}`"):
             refuse_other_coding(

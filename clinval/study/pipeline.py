@@ -1,5 +1,6 @@
 """The analysis, in the order of a methods section."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -64,6 +65,18 @@ def analyse(study: Study, workers: Workers) -> Analysis:
     # The work is spread over resamples. More threads inside BLAS would only fight those, and could change last digits.
     with threadpool_limits(1):
         return _Analyst(study, workers).analyse()
+
+
+def refuse_unsound_fits(study: Study) -> None:
+    """What would stop a run once it had begun, such as separation. A penalty or a learner has no such trouble."""
+    config, cohort = study.config, study.data.cohort
+    refuse_small_totals(study.data.name, cohort, config)
+    streams = RandomStreams(config.bootstrap.seed, replicates=config.bootstrap.replicates)
+    for model in study.models:
+        if not (model.given or model.settings.learner or model.settings.penalty):
+            plain = replace(model, settings=copy.replace(model.settings, shrinkage=None))
+            with about_model(model.key):
+                develop(plain, config, cohort, Training(np.ones(len(cohort)), streams))
 
 
 class _Analyst:

@@ -21,7 +21,7 @@ from clinval.study.datasets import (
     DataSet,
     known_from_both,
     known_from_config,
-    open_table,
+    open_patients,
     read_dataset,
     read_external,
     reader_of_other_data,
@@ -59,7 +59,7 @@ def prepare(config: Config, folder: Path, frame: Any = None, learners: Mapping[s
         study = _read_study(config, table, folder, learners or {})
     for file in config.external:
         with problems.collect():
-            tables.append(open_table(file, folder, [file.columns.get(name, name) for name in named_columns(config)]))
+            tables.append(open_patients(file, folder, [file.columns.get(name, name) for name in named_columns(config)]))
     problems.refuse_any()
     study = replace(study, unread=tuple(tables))
     if tables and any(model.may_drop_predictors for model in study.models):
@@ -85,7 +85,7 @@ def _settled(config: Config, folder: Path, frame: Any) -> tuple[Config, Table]:
         with problems.collect():
             config = settle(config, outcome_type)
     with problems.collect():
-        table = open_table(config.dataset, folder, named_columns(config), frame)
+        table = open_patients(config.dataset, folder, named_columns(config), frame)
     problems.refuse_any()
     if frame is not None:
         config = copy.replace(config, dataset=copy.replace(config.dataset, path=None))
@@ -136,7 +136,7 @@ def _read_study(config: Config, table: Table, folder: Path, learners: Mapping[st
         data = read_dataset(config.dataset, reader, needs)
     for request in sound if problems.found else ():
         with problems.collect(), about_model(request.key):
-            request.try_readable_terms(reader)
+            request.try_readable_terms(reader, imputed)
     problems.refuse_any()
     _refuse_unsuitable(data.cohort, config, requests)
     models = []
@@ -144,7 +144,7 @@ def _read_study(config: Config, table: Table, folder: Path, learners: Mapping[st
         with problems.collect(), about_model(request.key):
             models.append(model := request.specified(config, data, reader))
             if model.given:
-                refuse_unscorable(model.given, model.settings, data.cohort)
+                refuse_unscorable(model.given, model.settings, data.cohort, config)
     problems.refuse_any()
     _refuse_idle_units(config, models, data.cohort)
     return Study(config, data, tuple(models))
@@ -205,6 +205,6 @@ def with_external(study: Study, models: Sequence[FinalModel | Specification | No
             external.append(data := read_external(table, file, config, study.data, predictors, imputed, codes))
             for own, model in known:
                 with about_model(own.key):
-                    refuse_unscorable(model, own.settings, data.cohort)
+                    refuse_unscorable(model, own.settings, data.cohort, config)
     problems.refuse_any()
     return replace(study, external=tuple(external), unread=())

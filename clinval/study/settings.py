@@ -156,6 +156,11 @@ def _validation_rules(config: Config) -> Rules:
          "`formula` and `coefficients`."),
         (config.thresholds and all(model.score for model in config.models.values()),
          "`thresholds` are risks, and a score gives none. Cut the score with `risk_groups`."),
+        (any(file.counts and (file.cluster or file.independent_rows) for file in (config.dataset, *config.external))
+         or (config.dataset.counts and config.dataset.id),
+         "With `counts` a row is no single patient, so `id`, `cluster` and `independent_rows` do not apply."),
+        (any(file.cluster and file.independent_rows for file in (config.dataset, *config.external)),
+         "`independent_rows` says that there are no clusters. Remove it, or `cluster`."),
         (repeated, f"`external`: two data sets are called {quoted(repeated)}. Give each its own `name`."),
         (size and (size.r2 is None) == (size.c is None), "`sample_size` takes exactly one of `r2` and `c`."),
         (len(set(config.thresholds)) < len(config.thresholds), "`thresholds` lists a risk twice."),
@@ -202,7 +207,7 @@ def _with_defaults(config: Config) -> Config:
 def _model_defaults(model: ModelSettings, config: Config) -> ModelSettings:
     horizons = config.outcome.horizons
     for key in ("baseline_survival", "predictions"):
-        if horizons and len(listed := getattr(model, key)) == len(horizons):
+        if isinstance(listed := getattr(model, key), tuple) and horizons and len(listed) == len(horizons):
             model = copy.replace(model, **{key: tuple(listed[horizons.index(time)] for time in sorted(horizons))})
     if not model.is_given:
         learner = learner_of(model, config.outcome.type)

@@ -8,24 +8,26 @@ from typing import Any
 
 import numpy as np
 
-from clinval.arrays import Column, Columns, Factor, Floats, is_missing, take
+from clinval.arrays import Column, Columns, Factor, Floats, are_ascending_numbers, is_missing, take
 from clinval.config.schema import Config, ModelSettings
 from clinval.config.yaml_io import config_line
 from clinval.data.cohort import Cohort
 from clinval.data.columns import ColumnReader
+from clinval.data.follow_up import other_unit
 from clinval.data.identifiers import ROW_NAMES, looks_like_identifier, refuse_identifying
+from clinval.data.numbers import looks_numeric
 from clinval.data.table import Table
-from clinval.errors import ClinvalError, Problems, counted, located, quoted
+from clinval.errors import ClinvalError, Problems, located, quoted
 from clinval.formula.design import Design, Matrix, bends, learn_design
 from clinval.formula.powers import powers_in
 from clinval.formula.syntax import NAME, name_text
 from clinval.formula.terms import Formula, read_formula
 from clinval.measures.binning import round_edges
-from clinval.measures.registry import MEASURES
 from clinval.procedures.build import build_estimator
 from clinval.procedures.card import card_design
 from clinval.procedures.encoding import describe_predictors
 from clinval.procedures.final_model import FinalModel, load_model
+from clinval.procedures.fitted import Rule
 from clinval.procedures.learners import learner_of
 from clinval.procedures.learners.baseline_hazard import GRID_CELLS
 from clinval.procedures.learners.learner import Learner
@@ -33,6 +35,7 @@ from clinval.procedures.supplied import SuppliedPredictions, SuppliedScore
 from clinval.storage.model_file import Predictor
 from clinval.study.datasets import DataSet
 from clinval.study.formula_rules import check_formula, outcome_columns, refuse_determined
+from clinval.study.supplied_columns import columns_by_label, refuse_impossible_risks
 from clinval.targets import TARGETS
 
 FORMULA = "`model.formula`"
@@ -94,6 +97,8 @@ class Request:
     formula: Formula | None = None
     stored: FinalModel | None = None
     estimator: Any = None
+    score_levels: tuple[str, ...] | None = None
+    """Of a score that is an ordered category."""
 
     @classmethod
     def of(
@@ -108,7 +113,8 @@ class Request:
                 raise ClinvalError("`model.formula` is required, since the main model has no predictors to lend.")
             return cls(key, settings, learner, read_formula(" + ".join(map(name_text, main.columns))))
         if not settings.formula:
-            return cls(key, settings, learner)
+            levels = _ordered_levels(settings.score, config, table) if settings.score else None
+            return cls(key, settings, learner, score_levels=levels)
         with located(FORMULA):
             return cls(key, settings, learner, read_formula(settings.formula, _dot_columns(config, table)))
 
@@ -124,7 +130,9 @@ class Request:
     @property
     def known(self) -> tuple[Predictor, ...]:
         """The predictors whose kind is settled already."""
-        return self.stored.needed if self.stored else tuple(Predictor(name=n) for n in self.settings.supplied_columns)
+        if self.stored:
+            return self.stored.needed
+        return tuple(Predictor(name=name, levels=self.score_levels) for name in self.settings.supplied_columns)
 
     @property
     def columns(self) -> list[str]:
@@ -136,14 +144,15 @@ class Request:
             return formula.imputable
         return self.stored.imputable if self.stored else frozenset()
 
-    def try_readable_terms(self, reader: ColumnReader) -> None:
+    def try_readable_terms(self, reader: ColumnReader, imputed: frozenset[str]) -> None:
         """Find the problems of the terms whose columns are sound, although other columns are not."""
         columns: dict[str, Column] = {}
         for name in self.columns if self.formula else ():
             with Problems().collect():
                 columns[name] = reader.column(name)
         readable = [(n,) for n in (self.formula.variables if self.formula else ()) if set(n.columns()) <= set(columns)]
-        complete = np.flatnonzero(~np.any([is_missing(column) for column in columns.values()], axis=0))
+        gaps = [is_missing(column) & (name not in imputed) for name, column in columns.items()]
+        complete = np.flatnonzero(~np.any(gaps, axis=0))
         if self.formula and readable and len(complete) > 1:
             with located(FORMULA):
                 learn_design(replace(self.formula, terms=tuple(readable), offsets=()), take(columns, complete), False)
@@ -169,7 +178,9 @@ class Request:
         powers = powers_in(self.formula, design.memory) if imputes else {}
         predictors = tuple(
             found.replace(
-                missing_values=reader.known(found.name).missing_values, unit=data.source.units.get(found.name)
+                missing_values=reader.known(found.name).missing_values,
+                blank_means=reader.known(found.name).blank_means,
+                unit=data.source.units.get(found.name),
             )
             for found in describe_predictors(columns, self.formula.columns_as_factors(), data.codes, powers, is_given)
         )
@@ -201,13 +212,26 @@ class Request:
         return replace(found, matrix=matrix, estimator=self.estimator)
 
     def _supplied(self, config: Config, cohort: Cohort) -> FinalModel:
-        names, targets = self.settings.supplied_columns, cohort.response.targets(config.outcome)
-        if self.settings.predictions and not len(set(names)) == len(names) == len(targets):
-            wanted = f"a column for each of {quoted(targets)}, in that order" if len(targets) > 1 else "one column"
-            raise ClinvalError(f"`model.predictions` needs {wanted}.")
-        design = learn_design(read_formula(" + ".join(["0", *map(name_text, names)])), cohort.predictors, False)
-        rule = SuppliedScore(()) if self.settings.score else SuppliedPredictions((), TARGETS[cohort.response.name].link)
+        rule: Rule = SuppliedScore(())
+        names = list(self.settings.supplied_columns)
+        if self.settings.predictions:
+            names = list(columns_by_label(self.settings, cohort.response, config).values())
+            adds_up = len(names) > len(cohort.response.targets(config.outcome))
+            rule = SuppliedPredictions((), TARGETS[cohort.response.name].link, adds_up)
+        formula = read_formula(" + ".join(["0", *map(name_text, names)]))
+        design = learn_design(formula, cohort.predictors, False, keep_unused=True)
         return FinalModel(learner=None, design=design, predictors=self.known, rule=rule, **facts(config, cohort))
+
+
+def _ordered_levels(name: str, config: Config, table: Table) -> tuple[str, ...] | None:
+    """None for a score in numbers."""
+    column = table.column(name)
+    levels = config.variables[name].levels if name in config.variables else None
+    levels = levels or (column.levels if column.is_ordered else None)
+    if not levels and column.is_text and not looks_numeric(column.cells).any():
+        example = config_line(variables={name: {"levels": sorted(column.cells.unique().drop_null().to_pylist())[:20]}})
+        raise ClinvalError(f"`model.score`: `{name}` holds categories. Set `{example}`, from lowest risk to highest.")
+    return None if not levels or are_ascending_numbers(levels) else levels
 
 
 def facts(config: Config, cohort: Cohort) -> dict[str, Any]:
@@ -244,7 +268,7 @@ def _dot_columns(config: Config, table: Table) -> list[str]:
     dataset, spelling = config.dataset, {name.casefold(): name for name in named_columns(config)}
     supplied = [name for model in config.models.values() for name in model.supplied_columns]
     roles = [*outcome_columns(config.outcome), dataset.id, dataset.cluster, dataset.centre, *supplied]
-    roles += [*config.missing.auxiliary, dataset.weights]
+    roles += [*config.missing.auxiliary, dataset.weights, dataset.counts]
     excluded = {name.casefold() for name in roles if name} | set(ROW_NAMES)
     return [spelling.get(name.casefold(), name) for name in table.names if name.casefold() not in excluded]
 
@@ -261,6 +285,8 @@ def _predicting_the_same(stored: FinalModel, config: Config, cohort: Cohort) -> 
     coding, targets = cohort.response.coding, cohort.response.targets(config.outcome)
     if stored.targets != targets:
         raise ClinvalError(f"`model.file` predicts {quoted(stored.targets)}, but here there are {quoted(targets)}.")
+    if config.outcome.time and not config.dataset.time_divisor:
+        _refuse_longer_unit(stored, config.outcome.time, cohort)
     if coding.levels:
         return replace(stored, event=coding.event)
     if stored.event in (*coding.no_event, *coding.competing) and stored.event and not stored.event.isdigit():
@@ -268,6 +294,13 @@ def _predicting_the_same(stored: FinalModel, config: Config, cohort: Cohort) -> 
             f"`model.file` predicts `{stored.event}`, but the event here is `{coding.event}`. Set `outcome.event`."
         )
     return stored
+
+
+def _refuse_longer_unit(stored: FinalModel, name: str, cohort: Cohort) -> None:
+    """Where most events come long after the whole follow-up of the model's own patients."""
+    time = cohort.response.time
+    if stored.follow_up and np.median(time[cohort.response.y == 1]) > 2 * stored.follow_up:
+        raise other_unit(name, float(time.max()) / stored.follow_up)
 
 
 def _refuse_identifiers(design: Design, columns: Columns, config: Config, is_given: bool) -> None:
@@ -299,14 +332,8 @@ def _refuse_short_strata(design: Design, matrix: Matrix, cohort: Cohort, config:
         )
 
 
-def refuse_unscorable(model: FinalModel | Specification, settings: ModelSettings, cohort: Cohort) -> None:
+def refuse_unscorable(
+    model: FinalModel | Specification, settings: ModelSettings, cohort: Cohort, config: Config
+) -> None:
     model.check_columns(cohort.predictors)
-    low, high = MEASURES[TARGETS[cohort.response.name].curve_measure].range
-    for name in settings.predictions:
-        risks = np.asarray(cohort.predictors[name])
-        if len(outside := np.flatnonzero((risks < low) | (risks > high))):
-            raise ClinvalError(
-                f"`model.predictions`: `{name}` must hold risks from 0 to 1, but {counted(len(outside), 'value')} lie "
-                f"outside, the first in row {cohort.row_numbers[outside[0]]} ({risks[outside[0]]:g}). "
-                "If they are percentages, divide them by 100. If they are a score, give the column as `model.score`."
-            )
+    refuse_impossible_risks(settings, cohort, config)

@@ -40,7 +40,8 @@ def _backwards(subject: str, measures: Measures, settings: ModelSettings) -> Ite
     if settings.score:
         cause = f"a higher `{settings.score}` means less risk, or {cause}"
     elif settings.predictions and key == "c":
-        cause = f"`{settings.predictions[-1]}` holds the chance of staying free of the event, not its risk, or {cause}"
+        column = settings.prediction_columns[-1]
+        cause = f"`{column}` holds the chance of staying free of the event, not its risk, or {cause}"
     elif settings.coefficients:
         cause = f"the coefficients have the opposite sign, as those of an accelerated failure time model do, or {cause}"
     yield f"{subject} rank patients backwards. Most likely {cause}."

@@ -153,9 +153,11 @@ def _risk_curve(likelihood: Cox, links: Floats, groups: Groups) -> Curve:
     """A risk of zero, as in a stratum without events, has no finite link. It counts as the next lowest."""
     lowest = -np.inf
     if groups.value[0] == 0 < groups.value[-1]:
-        lowest = groups.link[np.flatnonzero(groups.value)[0]]
+        first = int(np.flatnonzero(groups.value)[0])
+        counts = np.r_[groups.counts[: first + 1].sum(), groups.counts[first + 1 :]]
+        groups = groups._replace(link=groups.link[first:], counts=counts)
+        lowest = groups.link[0]
         links = np.maximum(links, lowest)
-        groups = groups._replace(link=np.maximum(groups.link, lowest))
     spline = recalibrate(likelihood, links, groups, CURVE_KNOTS)
     log_hazard = _log_hazard(likelihood, spline, links)
     return lambda link: inverse_cloglog(spline.at(np.maximum(link, lowest)) + log_hazard)

@@ -29,6 +29,7 @@ ABOUT_A_FILE = (
     "range",
     "object",
     "quotes",
+    "independent_rows",
 )
 COLUMN_NAMES = ("outcome.column", "outcome.time", "dataset.id", "dataset.cluster", "dataset.centre", "dataset.weights")
 UNORDERED = ("thresholds", "subgroups", "keep", "missing_values", "real_values", "censored", "skip_rows", "auxiliary")
@@ -42,7 +43,11 @@ def plan_of(config: Config, folder: Path, earlier: Plan | None = None) -> Plan:
         content.pop(key, None)
     content["report"] = {"min_cell": config.report.min_cell} if config.report.min_cell else {}
     content["variables"] = {
-        name: {key: value or "none" for key, value in variable.items() if key in ("levels", "missing_values", "per")}
+        name: {
+            key: value or "none"
+            for key, value in variable.items()
+            if key in ("levels", "missing_values", "blank_means", "per")
+        }
         for name, variable in content.get("variables", {}).items()
     }
     files = [content["dataset"], *content.get("external", [])]
@@ -68,6 +73,7 @@ def plan_of(config: Config, folder: Path, earlier: Plan | None = None) -> Plan:
 def _drop_defaults(content: dict[str, Any], config: Config) -> None:
     """Those that mean the same whether they are spelled out or not."""
     outcome = content["outcome"]
+    outcome.pop("followed_from_zero", None)
     if config.outcome.type == "binary" and outcome.get("event", "").casefold() in ("1", "yes", "true"):
         del outcome["event"]
     if config.outcome.censored == (ALL_OTHERS,):

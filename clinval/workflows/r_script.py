@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
 
-from clinval.arrays import LOGICAL_LEVELS
+from clinval.arrays import LOGICAL_LEVELS, are_ascending_numbers, find_level
 from clinval.config.schema import Config, ModelSettings
+from clinval.data.responses.time_to_event import name_horizons
 from clinval.formula.design import Design
 from clinval.formula.syntax import Node, parse
 from clinval.procedures.final_model import FinalModel, restore_model
@@ -189,6 +190,18 @@ def _in_script(
     }
 
 
+def _supplied(settings: ModelSettings, config: Config, findings: Findings) -> tuple[Predictor, ...]:
+    """Its columns of predictions in the order of the levels or horizons, or its score."""
+    if settings.score:
+        levels = tuple(findings.sample.characteristics[settings.score]["all"].counts or ())
+        return (Predictor(name=settings.score, levels=None if are_ascending_numbers(levels) else levels),)
+    if not isinstance(settings.predictions, dict):
+        return tuple(Predictor(name=name) for name in settings.predictions)
+    labels = findings.sample.levels or tuple(name_horizons(config.outcome.horizons))
+    by_label = {find_level(label, labels): name for label, name in settings.predictions.items()}
+    return tuple(Predictor(name=by_label[label]) for label in labels if label in by_label)
+
+
 def r_script(record: Record, data_path: str | None) -> bytes:
     """`data_path` leads from the script to the data."""
     config, findings, source, files = record.config, record.findings, record.provenance.data, record.model_files()
@@ -196,7 +209,7 @@ def r_script(record: Record, data_path: str | None) -> bytes:
     predictors, needed, required = dict[str, Predictor](), set[str](), set[str]()
     for file, settings in zip(model_names(config), config.models.values(), strict=True):
         model = restored.get(file)
-        own = model.predictors if model else tuple(Predictor(name=name) for name in settings.supplied_columns)
+        own = model.predictors if model else _supplied(settings, config, findings)
         predictors |= {p.name: p for p in own if p.name not in needed}
         needed |= (used := {p.name for p in (model.needed if model and settings.file else own)})
         is_imputed = model and (model.imputer or config.missing.method != "complete_case")
@@ -214,7 +227,10 @@ def r_script(record: Record, data_path: str | None) -> bytes:
         coefficients = [(c.term, c.estimate) for c in found.model.coefficients] if found.model and not name else []
         about: dict[str, Any] = {"settings": settings, "stored": files.get(file), "file": file, "summary": found.model}
         about["is_main"] = name is None
-        about |= {"supplied": [names[column] for column in settings.supplied_columns], "coefficients": coefficients}
+        about |= {
+            "supplied": [names[p.name] for p in _supplied(settings, config, findings)],
+            "coefficients": coefficients,
+        }
         models.append(
             about
             | _figures(record, name)
@@ -222,6 +238,8 @@ def r_script(record: Record, data_path: str | None) -> bytes:
         )
     listed = {name: predictor.missing_values for name, predictor in predictors.items()}
     listed |= {name: v.missing_values for name, v in config.variables.items() if v.missing_values is not None}
+    blanks = {name: predictor.blank_means for name, predictor in predictors.items()}
+    blanks |= {name: variable.blank_means for name, variable in config.variables.items() if variable.blank_means}
     levels = findings.sample.levels or ()
     by_group = {value: CODES[group] for group, values in findings.sample.coding.items() for value in values}
     jinja = environment(None)
@@ -245,6 +263,7 @@ def r_script(record: Record, data_path: str | None) -> bytes:
             imputed=[names[name] for name in predictors if name not in required],
             file_codes=config.dataset.missing_values or (record.model and record.model.missing_values) or (),
             own_codes={name: codes for name, codes in listed.items() if codes is not None},
+            blanks={name: meaning for name, meaning in blanks.items() if meaning},
             logical=LOGICAL_LEVELS,
         )
     return re.sub(r"\n\s*\n(\s*\n)+", "\n\n", script).encode() + b"\n"

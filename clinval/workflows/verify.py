@@ -12,7 +12,7 @@ from clinval.data.readers import FORMAT_OPTIONS
 from clinval.errors import ClinvalError, counted, quoted, shortened
 from clinval.report.writers.files import CHECKLIST
 from clinval.resampling.workers import Workers
-from clinval.storage.record import Record, Source
+from clinval.storage.record import Provenance, Record, Source
 from clinval.workflows.claims import check_claims, read_claims
 from clinval.workflows.folder import (
     CONFIG,
@@ -59,6 +59,12 @@ def verify_run(
         found.causes["Data"] = [
             f"The analysis cannot be repeated on this data and config: {problem}" for problem in error.problems
         ]
+        if stored.format_version < Provenance.current_version and not changes:
+            found.notes.append(
+                f"clinval {stored.versions.get('clinval')} wrote this folder, and checked its data less strictly. If "
+                "these are the same data, they are now refused for the reason above, and the stored results may be "
+                f"wrong. To settle it, add the line to {CONFIG} in a copy of the folder, and verify that."
+            )
         return found
     found.versions = again.provenance.versions
     found.causes["Data"] = [] if changes else list(_changed_data(record, again))

@@ -66,6 +66,14 @@ categories <- function(name, levels, exactly = FALSE) {
   factor(levels[replace(at, is.na(text(name)), NA)], levels)
 }
 
+{%- for name, meaning in blanks.items() %}
+blank <- is.na(text({{ header(name) | r }})) | text({{ header(name) | r }}) %in% c("NaN", "N/A", "NULL")
+{%- for other, value in meaning.where.items() %}
+blank <- blank & !is.na(categories({{ header(other) | r }}, {{ value | r }}, TRUE))
+{%- endfor %}
+raw[[which(tolower(trimws(names(raw))) == tolower({{ header(name) | r }}))[1]]] <- replace(text({{ header(name) | r }}), blank, {{ meaning.value | r }})
+{%- endfor %}
+
 {% if codes_of_outcome -%}
 d <- data.frame(.y = {{ codes_of_outcome.values() | list | r }}[categories({{ header(outcome.column) | r }}, {{ codes_of_outcome | list | r }})])
 {%- else -%}
@@ -87,6 +95,9 @@ day <- function(name) {
 }
 d$.time <- (day({{ header(outcome.end_date) | r }}) - day({{ header(outcome.start_date) | r }})) / {{ {"days": "1", "weeks": "7", "months": "(365.25 / 12)", "years": "365.25"}[outcome.time_unit] }}
 {%- endif %}
+{%- if config.dataset.time_divisor %}
+d$.time <- d$.time / {{ config.dataset.time_divisor | r }}
+{%- endif %}
 {%- if config.dataset.cluster %}
 d$.cluster <- text({{ header(config.dataset.cluster) | r }})
 {%- endif %}
@@ -107,6 +118,9 @@ d$.y[{{ config.dataset.skip_rows | r }} - {{ dialect.first_row | int - 1 if "fir
 {%- for name, value in config.dataset.where.items() %}
 d$.y[{{ ("is.na(categories(" ~ (name | r) ~ ", " ~ (value | r) ~ ", TRUE))") if value else "!is.na(text(" ~ (name | r) ~ "))" }}] <- NA
 {%- endfor %}
+{%- if config.dataset.counts %}
+d <- d[rep(seq_len(nrow(d)), ifelse(is.na(d$.y), 0, numbers({{ config.dataset.counts | r }}))), , drop = FALSE]
+{%- endif %}
 d <- d[complete.cases(d{% if imputes %}[setdiff(names(d), {{ imputed | r }})]{% endif %}), ]
 n <- nrow(d)
 {%- if outcome.prevalence %}

@@ -1,6 +1,10 @@
 {% if not m.stored -%}
 stratum <- rep(1, n)
-given <- function(k) d[[{{ m.supplied | r }}[min(k, {{ m.supplied | length }})]]]
+{%- if m.supplied | length > targets | length %}
+given <- function(k) round(rowSums(d[{{ m.supplied | r }}[-seq_len(k)]]), 12)
+{%- else %}
+given <- function(k) as.numeric(d[[{{ m.supplied | r }}[min(k, {{ m.supplied | length }})]]])
+{%- endif %}
 {%- else -%}
 {%- if 1 in m.is_fractional %}
 # Every function that a fractional polynomial may take: eight powers, and the same times the log.

@@ -207,3 +207,31 @@ def test_a_stored_cause_specific_model(tmp_path):
     clinval.run(settings(MGUS, "~ age + mspike + strata(sex)"), data).write(tmp_path / "out", "none")
     (tmp_path / "out" / "model.json").rename(tmp_path / "given.json")
     assert "R and clinval agree." in study_in_r(tmp_path, data, MGUS, None, model={"file": "given.json"})
+
+
+SAID_OF_THE_DATA = {
+    "counts": ("failure", "~ sex + oedema", {"dataset": {"counts": "k"}}),
+    "blanks": (
+        "failure",
+        "~ age + copper",
+        {"variables": {"copper": {"blank_means": {"value": 0, "where": {"sex": "female"}}}}},
+    ),
+    "time unit": (LIVER | {"horizon": 0.5}, "~ age", {"dataset": {"time_divisor": 10}}),
+    "ordered score": (
+        "failure",
+        None,
+        {"model": {"score": "band"}, "variables": {"band": {"levels": ["young", "middle", "old"]}}},
+    ),
+    "chances of levels": (ORDINAL, None, {"model": {"predictions": {"2": "p", "0": "q", "1": "r"}}}),
+}
+
+
+@pytest.mark.parametrize("case", SAID_OF_THE_DATA)
+def test_what_the_config_says_of_the_data(case, tmp_path):
+    outcome, formula, options = SAID_OF_THE_DATA[case]
+    data = liver().assign(
+        third=lambda d: np.digitize(d.years, [3, 7]), k=lambda d: d.id % 3, p=lambda d: d.albumin / 10
+    )
+    data = data.assign(q=data.age / 200, r=1 - data.p - data.age / 200)
+    data["band"] = pd.cut(data.age, [0, 45, 60, 99], labels=["young", "middle", "old"])
+    assert "R and clinval agree." in study_in_r(tmp_path, data, outcome, formula, **options)

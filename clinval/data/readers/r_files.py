@@ -15,6 +15,8 @@ from clinval.data.table import RawColumn, Table, clean_name
 from clinval.errors import ClinvalError, quoted, suggestion
 
 NO_INTEGER64 = np.iinfo(np.int64).min
+SAVE_ALONE = 'In R, save the one table by itself: saveRDS(table, "table.rds").'
+NO_FRAME = f"it holds no data frame, or only some inside a list. {SAVE_ALONE}"
 TIME_UNITS = {"secs": "seconds", "mins": "minutes"}
 
 
@@ -22,7 +24,7 @@ def read_rds(content: bytes, options: DataFile, wanted: Sequence[str]) -> Table:
     with warnings.catch_warnings(action="ignore"):
         objects = _Objects(content, ".rds", options.encoding)
         if not objects.is_frame(objects.root):
-            raise ClinvalError("it holds no data frame.")
+            raise ClinvalError(NO_FRAME)
         return table_of(objects.columns(objects.root), "an R data frame")
 
 
@@ -31,7 +33,7 @@ def read_workspace(content: bytes, options: DataFile, wanted: Sequence[str]) -> 
         objects = _Objects(content, ".rda", options.encoding)
         frames = {name: value for name, value in objects.pairs(objects.root) if objects.is_frame(value)}
         if not frames:
-            raise ClinvalError("it holds no data frame.")
+            raise ClinvalError(NO_FRAME)
         if options.object is None and len(frames) > 1:
             raise ClinvalError(f"it holds several data frames: {quoted(frames)}. Name one as `object`.")
         name = options.object or next(iter(frames))
@@ -45,7 +47,12 @@ class _Objects:
     def __init__(self, content: bytes, extension: str, encoding: str | None) -> None:
         import rdata
 
-        parsed = rdata.parser.parse_data(content, extension=extension)
+        try:
+            parsed = rdata.parser.parse_data(content, extension=extension)
+        except (ValueError, NotImplementedError, AssertionError) as error:
+            raise ClinvalError(
+                f"it cannot be read: it is damaged, or holds more than tables, such as a fitted model. {SAVE_ALONE}"
+            ) from error
         self.root = parsed.object
         self.convert = rdata.conversion.SimpleConverter(
             constructor_dict={}, default_encoding=encoding or parsed.extra.encoding

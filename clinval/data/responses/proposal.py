@@ -93,11 +93,15 @@ def _of_levels(reader: ColumnReader, name: str, values: Column, levels: tuple[st
 def _follow_up_columns(outcome: str, columns: dict[str, Column]) -> dict[str, Floats]:
     """The likeliest first: named after the outcome, as `dtime` is after `death`, or else the shortest name."""
     stem = re.sub(r" ?(status|event|cnsr)", "", spaced(outcome)).strip()
+    short = f"({stem}|{stem[:3]})"
+    named_after = re.compile(
+        rf"(t ?t|t|time|{UNITS}|fu) ?(to )?{short}|{short} ?(time|{UNITS}|t|tt|fu|surv|dur(ation)?|free ?(time)?)"
+    )
     found = {
         name: column
         for name, column in columns.items()
         if isinstance(column, np.ndarray)
-        and (FOLLOW_UP.fullmatch(words := spaced(name).strip()) or re.fullmatch(rf"{stem} ?(time|{UNITS})", words))
+        and (FOLLOW_UP.fullmatch(words := spaced(name).strip()) or named_after.fullmatch(words))
         and not (column < 0).any()
         and len(np.unique(column[~np.isnan(column)])) > 5
     }

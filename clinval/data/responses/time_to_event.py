@@ -1,27 +1,38 @@
 """Follow-up that ends in the event, in censoring or in a competing event."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import ClassVar, Self
 
 import numpy as np
 
 from clinval.arrays import Flags, Floats, moments
-from clinval.config.schema import ALL_OTHERS, Outcome
+from clinval.config.schema import ALL_OTHERS, Outcome, StudyFile
 from clinval.config.yaml_io import config_line
 from clinval.data.coding import Coding, Status
 from clinval.data.columns import ColumnReader
 from clinval.data.dates import follow_up
+from clinval.data.follow_up import refuse_ages, refuse_lopsided_gaps
 from clinval.data.missing_codes import NOT_KNOWN
 from clinval.data.responses.binary import OF_RISKS, Event
 from clinval.data.responses.response import Rules
+from clinval.data.spellings import nearly_spells
 from clinval.errors import ClinvalError, Problems, counted, quoted
 
 # R's survival package treats times this close as tied, since they differ by rounding alone.
 TIME_TOLERANCE = float(np.sqrt(np.finfo(float).eps))
 FEW_AT_HORIZON = 20
-OF_FOLLOW_UP = ("time", "start_date", "end_date", "time_unit", "horizon", "censor_at_horizon", "censored")
+OF_FOLLOW_UP = (
+    "time",
+    "start_date",
+    "end_date",
+    "time_unit",
+    "horizon",
+    "censor_at_horizon",
+    "censored",
+    "followed_from_zero",
+)
 
 
 class TimeToEvent(Event):
@@ -30,6 +41,8 @@ class TimeToEvent(Event):
         *OF_RISKS,
         *(f"outcome.{key}" for key in OF_FOLLOW_UP),
         "external.censored",
+        "external.time_divisor",
+        "dataset.time_divisor",
         "sample_size",
         "sample_size.c",
         "model.score",
@@ -56,7 +69,12 @@ class TimeToEvent(Event):
         with problems.collect():
             time, layout = _read_time(reader, outcome)
         problems.refuse_any()
-        return replace(response, time=time, date_layout=layout)
+        assert response.status
+        refuse_lopsided_gaps(time, response.status, outcome, reader.table)
+        if not in_external:
+            refuse_ages(time, outcome)
+        divisor = reader.options.time_divisor if isinstance(reader.options, StudyFile) else None
+        return replace(response, time=time / (divisor or 1), date_layout=layout)
 
     def settled(self, outcome: Outcome) -> Self:
         """Tie the times that differ by rounding, and censor if asked."""
@@ -143,7 +161,9 @@ class Survival(TimeToEvent):
     @classmethod
     def code(cls, status: Status, outcome: Outcome, reader: ColumnReader) -> Coding:
         if outcome.event and outcome.censored == (ALL_OTHERS,):
-            return status.against_the_rest(status.named(outcome.event, ())[0])
+            coding = status.against_the_rest(status.named(outcome.event, ())[0])
+            _refuse_misspellings(status, coding.no_event, [coding.event or ""], "censored", reader)
+            return coding
         event, censored = status.named(outcome.event, outcome.censored)
         others = [level for level in status.levels if level not in censored]
         if len(others) > (1 if censored else 2):
@@ -173,15 +193,17 @@ class CompetingRisks(TimeToEvent):
         zero = status.level("0")
         nobody_censored = outcome.censored == ("0",) and not zero
         event, censored = status.named(outcome.event, () if nobody_censored else outcome.censored)
+        is_settled = nobody_censored or (status.in_external and not status.words)
         if not censored and zero and zero != event and status.sense(zero) is not True:
             censored = (zero,)
-        elif not censored and (event is None or zero or status.words or not (nobody_censored or status.in_external)):
+        elif not censored and (event is None or zero or not is_settled):
             raise _asking_for_censoring(status, event)
         if event is None:
             event = status.level("1")
             if event is None or event in censored or status.named_for_censoring or status.sense(event) is False:
                 raise status.asking()
         coding = Coding(event, censored, tuple(level for level in status.levels if level not in (event, *censored)))
+        _refuse_misspellings(status, coding.competing, [event, *censored], "a competing event", reader)
         _refuse_doubtful_events(status, coding, reader)
         return coding
 
@@ -199,15 +221,30 @@ def _asking_for_censoring(status: Status, event: str | None) -> ClinvalError:
     )
 
 
+def _refuse_misspellings(
+    status: Status, others: Sequence[str], named: Sequence[str], meaning: str, reader: ColumnReader
+) -> None:
+    """`others` are the values that the config does not name, and that therefore take on the `meaning`."""
+    for level in (level for level in others if level not in reader.options.real_values):
+        if word := next((word for word in named if nearly_spells(level, word)), None):
+            rows = reader.table.rows_text(np.flatnonzero(status.values.codes == status.levels.index(level)))
+            raise ClinvalError(
+                f"`{level}`, in {rows}, nearly spells `{word}`, but would count as {meaning}. Correct the file or, "
+                f"if it is {meaning}, set `{config_line(real_values=[*reader.options.real_values, level])}` beside "
+                "the file's `path`."
+            )
+
+
 def _refuse_doubtful_events(status: Status, coding: Coding, reader: ColumnReader) -> None:
     """A value that names no event would pass as a competing one, and nobody would see it."""
 
     def is_doubtful(level: str) -> bool:
         word = status.words.get(level, "")
         is_vouched_for = {level, status.code(level)} & set(reader.options.real_values)
-        return (
-            bool(NOT_KNOWN.fullmatch(word) or re.search(r"censor|alive|lost", word.casefold())) and not is_vouched_for
-        )
+        says_censored = re.search(r"censor|alive|lost", word.casefold())
+        # Where nobody is said to be censored, a word for "no event" is doubtful too.
+        says_no_event = not coding.no_event and re.fullmatch(r"no(ne| event)?|event.free|well", word.casefold())
+        return bool(NOT_KNOWN.fullmatch(word) or says_censored or says_no_event) and not is_vouched_for
 
     if doubtful := list(filter(is_doubtful, coding.competing)):
         rows = np.flatnonzero(np.isin(status.values.codes, [status.levels.index(level) for level in doubtful]))

@@ -14,9 +14,9 @@ DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}")
 IDENTIFIER = "looks like an identifier"
 
 
-def unsuitable(columns: dict[str, Column], outcome: Column | None) -> dict[str, str]:
+def unsuitable(columns: dict[str, Column], outcome: Column | None, is_ordinal: bool) -> dict[str, str]:
     """Why each column that should not be a predictor is left out. An outcome with categories is a Factor."""
-    reasons = {name: why for name, column in columns.items() if (why := _why_not(name, column, outcome))}
+    reasons = {name: why for name, column in columns.items() if (why := _why_not(name, column, outcome, is_ordinal))}
     for name in [name for name in columns if name not in reasons][MOST_PREDICTORS:]:
         reasons[name] = "not among the first columns"
     while True:  # a level can become rare, or a column constant, among the complete rows
@@ -29,14 +29,14 @@ def unsuitable(columns: dict[str, Column], outcome: Column | None) -> dict[str, 
             found = {max(gaps, key=lambda name: gaps[name].sum()): "with it, too few rows are complete"}
         else:
             kept, own = take(kept, complete), None if outcome is None else outcome[complete]
-            found = {name: why for name, column in kept.items() if (why := _why_not(name, column, own))}
+            found = {name: why for name, column in kept.items() if (why := _why_not(name, column, own, is_ordinal))}
             found = found or _determined(kept)
         if not found:
             return reasons
         reasons |= found
 
 
-def _why_not(name: str, column: Column, outcome: Column | None) -> str | None:
+def _why_not(name: str, column: Column, outcome: Column | None, is_ordinal: bool) -> str | None:
     """Why a column would not run as a predictor, or should not."""
     gaps = is_missing(column)
     if gaps.mean() > MOST_MISSING:
@@ -51,11 +51,12 @@ def _why_not(name: str, column: Column, outcome: Column | None) -> str | None:
         return "constant" if len(factor.levels) < 2 else "dates"
     if len(factor.levels) > MOST_LEVELS or factor.counts().min() < FEWEST_IN_A_LEVEL:
         return "many levels, or a rare one"
-    if isinstance(outcome, Factor) and any(
-        len(np.unique(outcome.codes[(factor.codes == k) & (outcome.codes >= 0)])) < len(outcome.levels)
-        for k in range(len(factor.levels))
-    ):
-        return "one of its levels lacks an outcome"
+    if isinstance(outcome, Factor):
+        seen = [set(outcome.codes[factor.codes == code].tolist()) - {-1} for code in range(len(factor.levels))]
+        # One odds ratio serves every level of an ordinal outcome, so it is finite unless a level stays at one end.
+        ends = ({0}, {len(outcome.levels) - 1})
+        if any(outcomes in ends if is_ordinal else len(outcomes) < len(outcome.levels) for outcomes in seen):
+            return "one of its levels lacks an outcome"
     return None
 
 

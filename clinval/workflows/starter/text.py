@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from clinval.arrays import Column, Factor, as_factor
 from clinval.config.yaml_io import config_line
 from clinval.data.columns import ColumnReader
+from clinval.data.repeats import find_repeated_id, is_named_as_id
 from clinval.data.responses.proposal import Proposal, propose_outcome
 from clinval.errors import ClinvalError, Problems, located, shortened
 from clinval.formula.syntax import name_text
@@ -25,13 +26,18 @@ def starter_config(reader: ColumnReader, path: str, outcome: str | None) -> str:
         values = as_factor(values).without_unused()
     left_out |= dict.fromkeys(proposal.follow_up[1:], "looks like follow-up, which is not known at the start")
     columns = {name: column for name, column in columns.items() if name not in proposal.follow_up}
-    left_out |= unsuitable(columns, values)
+    repeated = _repeated_id(reader, columns, {} if values is None else {outcome or "": values})
+    left_out |= {repeated: IDENTIFIER} if repeated else {}
+    candidates = {name: column for name, column in columns.items() if name != repeated}
+    left_out |= unsuitable(candidates, values, proposal.settings.get("type") == "ordinal")
     used = {name: column for name, column in columns.items() if name not in left_out}
     if not used:
         reasons = (f"`{name}`: {why}" for name, why in list(left_out.items())[:12])
         raise ClinvalError("No column can serve as a predictor as it stands.", *reasons)
     identifiers = (name for name, why in left_out.items() if why == IDENTIFIER)
-    identifier = next((name for name in identifiers if len(as_factor(columns[name]).levels) == len(reader.table)), None)
+    unique = (name for name in identifiers if len(as_factor(columns[name]).levels) == len(reader.table))
+    identifier = repeated or next(unique, None)
+    roles = {"cluster" if repeated else "id": identifier} if identifier else {}
     dataset = {"path": path, **reader.options.model_dump(mode="json", exclude_defaults=True)}
     # Until the outcome is named, only a dot can leave it out.
     removed = "".join(f" - {name_text(name)}" for name in left_out if "`" not in name)
@@ -39,7 +45,7 @@ def starter_config(reader: ColumnReader, path: str, outcome: str | None) -> str:
     lines = [
         "# A starter config. `clinval check` shows how it is understood; `clinval schema` lists every key.",
         "# title: Risk of ... within ...\n\ndataset:",
-        *_block(dataset | ({"id": identifier} if identifier else {}), {}),
+        *_block(dataset | roles, {"cluster": "it repeats; for different patients, use `independent_rows: true`"}),
         *([] if identifier else ["  # id: patient"]),
         "\noutcome:",
         *_block(proposal.settings, proposal.remarks),
@@ -58,6 +64,15 @@ def starter_config(reader: ColumnReader, path: str, outcome: str | None) -> str:
     return "\n".join(lines) + "\n"
 
 
+def _repeated_id(reader: ColumnReader, columns: dict[str, Column], outcome: dict[str, Column]) -> str | None:
+    """Any column may be the id, so each is tried against the others."""
+    for name in sorted(reader.table.names, key=is_named_as_id, reverse=True):
+        others = {other: column for other, column in columns.items() if other != name} | outcome
+        if name not in outcome and find_repeated_id(reader.table, others, set(reader.table.names) - {name}):
+            return name
+    return None
+
+
 def _readable_columns(reader: ColumnReader, outcome: str | None) -> tuple[dict[str, Column], dict[str, str]]:
     """Also why each of the others cannot be read."""
     columns, refused = dict[str, Column](), dict[str, str]()
@@ -66,7 +81,9 @@ def _readable_columns(reader: ColumnReader, outcome: str | None) -> tuple[dict[s
         with problems.collect():
             if "`" in name:
                 raise ClinvalError("a formula cannot spell its name")
-            columns[name] = reader.column(name)
+            if not isinstance(column := reader.column(name), Factor):
+                reader.refuse_far_values(name, column)
+            columns[name] = column
         if problems.found:
             refused[name] = problems.found[0].removeprefix(f"column `{name}`: ")
     return columns, refused
