@@ -6,11 +6,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from clinval.measures.registry import DISTANCES
 from clinval.storage.record import Record
 from clinval.workflows.changes import ABSENT, Steps, changes_since
 
 # Far wider than the rounding of another processor or BLAS, and far narrower than any printed digit.
 RELATIVE, ABSOLUTE = 1e-6, 1e-8
+# In a resample with no event at one end, the smooth calibration curve has no best fit, and rounding decides where its
+# search stops. The curve is stored to three decimals.
+DISTANCE_FROM_CURVE, POINT_OF_CURVE = 1e-4, 1.01e-3
 
 
 class Difference(NamedTuple):
@@ -55,6 +61,8 @@ def _content(record: Record) -> dict[str, Any]:
 
 def _pairs(old: Any, new: Any, steps: Steps) -> Iterator[tuple[Steps, Any, Any]]:
     if isinstance(old, dict) and isinstance(new, dict):
+        if steps[-1:] == ("roc",):
+            old, new = _distinct_points(old), _distinct_points(new)
         for key in dict.fromkeys([*old, *new]):
             yield from _pairs(old.get(key, ABSENT), new.get(key, ABSENT), (*steps, key))
     elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
@@ -65,11 +73,24 @@ def _pairs(old: Any, new: Any, steps: Steps) -> Iterator[tuple[Steps, Any, Any]]
         yield steps, old, new
 
 
+def _distinct_points(curve: dict[str, list[float]]) -> dict[str, list[float]]:
+    """Rounding can part equal predictions, and so repeat a point."""
+    points = np.array(list(curve.values()))
+    is_new = np.abs(np.diff(points, prepend=np.inf)).max(axis=0) > ABSOLUTE
+    return dict(zip(curve, points[:, is_new].tolist(), strict=True))
+
+
+def _absolute_tolerance(steps: Steps) -> float:
+    if {"calibration", "corrected_calibration"} & set(steps):
+        return POINT_OF_CURVE
+    return DISTANCE_FROM_CURVE if set(DISTANCES) & set(steps) else ABSOLUTE
+
+
 def _equal(steps: Steps, old: Any, new: Any) -> bool:
     if isinstance(old, int | float) and isinstance(new, int | float):
         if "uncertainty" in steps[:2]:  # another processor can round its last digit the other way
             return math.isclose(old, new, rel_tol=2e-4, abs_tol=ABSOLUTE)
-        return math.isclose(old, new, rel_tol=RELATIVE, abs_tol=ABSOLUTE)
+        return math.isclose(old, new, rel_tol=RELATIVE, abs_tol=_absolute_tolerance(steps))
     if isinstance(old, str) and isinstance(new, str):
         if steps == ("stability", "statement"):  # `render` may since have changed its style and its units
             return _figures(old) == _figures(new)

@@ -13,7 +13,7 @@ from clinval.workflows.stored_values import ABSOLUTE, RELATIVE
 
 @dataclass
 class Verification:
-    record: Record
+    record: Record = field(repr=False)
     versions: dict[str, str]
     causes: dict[str, list[str]] = field(default_factory=dict)
     """What is wrong, for each thing that was checked."""
