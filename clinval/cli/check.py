@@ -24,7 +24,6 @@ from clinval.workflows.run import Run
 def check(config_path: Path) -> int:
     run = Run.prepare(load_config(config_path), config_path.parent)
     study = run.study
-    refuse_unsound_fits(study)
     _describe(study, study.data)
     for model in study.models:
         _describe_model(model, study.data.cohort.response, study.config)
@@ -39,8 +38,10 @@ def check(config_path: Path) -> int:
     if run.lock and study.config.protocol:
         deviations = compare_with_lock(run.lock, run.plan, study.config.protocol.reasons)[0].deviations
         say(f"\nProtocol: {', '.join(f'{found.key} deviates' for found in deviations) or 'no deviations'}")
-    tell("warning", found := check_data(study))
-    say(f"\nReady to run{', with ' + counted(len(found), 'warning') if found else ''}.")
+    warnings = check_data(study)
+    tell("warning", warnings)
+    refuse_unsound_fits(study)  # last, since a warning may name the cause
+    say(f"\nReady to run{', with ' + counted(len(warnings), 'warning') if warnings else ''}.")
     return 0
 
 

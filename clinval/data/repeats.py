@@ -178,7 +178,8 @@ def refuse_counts_as_weights(name: str, weights: Floats, used: Mapping[str, Colu
     factors = [as_factor(column) for column in used.values()] if len(weights) <= SAMPLED_ROWS else []
     mixes = prod(len(factor.levels) for factor in factors)
     rows = len(np.unique([factor.codes for factor in factors], axis=1).T) if factors else 0
-    if is_named_so or (rows == len(weights) and rows >= mixes / 2):
+    are_crossed = all(len(factor.levels) < 0.8 * rows for factor in factors)  # a measurement alone parts all rows
+    if is_named_so or (rows == len(weights) and rows >= mixes / 2 and are_crossed):
         raise ClinvalError(
             f"`{name}` looks like a count of patients, so {known.sum():,.0f} would be taken as a sample of "
             f"{len(known):,}. If it is, remove `weights` and set `{config_line(counts=name)}` beside the file's "

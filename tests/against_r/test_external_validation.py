@@ -79,7 +79,7 @@ def test_wald_intervals_and_recalibration_equal_r(tmp_path, births):
 
 def test_overlap_and_extrapolation_are_named(tmp_path):
     wilms = example("nwtco")
-    other = wilms[1995:].assign(age=lambda data: data.age.clip(upper=100).mask(data.index < 1998, 400))
+    other = wilms[1995:].assign(age=lambda data: data.age.clip(upper=100).mask(data.index < 1998, 195))
     warnings = " ".join(
         run(wilms[:2000], "relapse", "~ age", dataset={"id": "id"}, external=external(tmp_path, other)).warnings
     )

@@ -93,7 +93,9 @@ def test_selection_equals_step(case, outcome, formula, selection, births):
     assert results.coefficients.p.isna().all()
 
 
-@pytest.mark.parametrize("outcome", ["low", "bwt", {"column": "low", "time": "age", "horizon": 25}])
+@pytest.mark.parametrize(
+    "outcome", ["low", "bwt", {"column": "low", "time": "age", "horizon": 25, "followed_from_zero": True}]
+)
 def test_a_model_may_end_with_no_predictor(outcome, births, tmp_path):
     births["noise"] = np.random.default_rng(2).normal(size=189)
     results = run(births, outcome, "~ noise", 40, model={"selection": {"rule": "aic"}})
@@ -189,7 +191,7 @@ def test_regression_imputation_is_the_regression_on_the_formulas_scale(term, sca
 def test_counts_equal_repeated_rows(outcome, options):
     """Under Efron's method a count is not a case weight, and an imputer must be learned within the resample."""
     formula = "~ age + sex + albumin" + (" + sqrt(chol)" if "missing" in options else "")
-    data = liver().dropna(subset="protime").reset_index(drop=True)
+    data = liver().drop(columns="id").dropna(subset="protime").reset_index(drop=True)
     counts = next(r_counts(4, len(data), 1))
     whole = procedure_of(data, outcome, formula, **options)
     repeated = procedure_of(data.loc[data.index.repeat(counts)], outcome, formula, **options)

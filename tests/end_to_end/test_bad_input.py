@@ -260,7 +260,7 @@ def test_check_describes_the_study_and_its_suspects(births, tmp_path):
         rare=births.index == 5,
     )
     found = command("check", write_study(tmp_path, data, settings("low", "~ rcs(age, 3) + ptl + race + seq + rare")))
-    assert found.exit_code == 0
+    assert (found.exit_code, "Separation" in found.stderr) == (2, True)  # the file is sorted by outcome
     for fact in (
         "188 of 189 rows used",
         "age  missing in 1 row",

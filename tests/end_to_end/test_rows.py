@@ -259,7 +259,9 @@ def test_rs_own_kinds_of_column(name, options, births):
     outcome, formula = {"column": "low", "time": "followed", "horizon": 25}, "~ lwt + race + smoke"
     found = run(None, outcome, formula, dataset={"path": FILES / name, **options})
     levels = {"race": {"levels": ["white", "black", "other"]}}
-    assert estimates(found) == close(estimates(run(births[4:], outcome | {"time": "age"}, formula, variables=levels)))
+    assert estimates(found) == close(
+        estimates(run(births[4:], outcome | {"time": "age", "followed_from_zero": True}, formula, variables=levels))
+    )
     assert found.coefficients.index.tolist() == ["lwt", "raceblack", "raceNA", "smokesmoker"]
     assert "at 25 weeks" in found.statement
     assert "`both` cannot be read" in refusal(None, "low", "~ both", dataset={"path": FILES / name, **options})
