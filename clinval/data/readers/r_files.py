@@ -51,7 +51,8 @@ class _Objects:
             parsed = rdata.parser.parse_data(content, extension=extension)
         except (ValueError, NotImplementedError, AssertionError) as error:
             raise ClinvalError(
-                f"it cannot be read as R data: it is damaged, or holds more than tables, such as a fitted model. {SAVE_ALONE}"
+                "it cannot be read as R data: it is damaged, or holds more than tables, such as a fitted model. "
+                + SAVE_ALONE
             ) from error
         self.root = parsed.object
         self.convert = rdata.conversion.SimpleConverter(
