@@ -138,6 +138,8 @@ class StudyFile(DataFile):
 
     cluster: Text | None = None
     """Resample whole clusters of this column. An external file's default is that of `dataset`, if it has it."""
+    strata: Text | None = None
+    """The column of sampling strata. `cluster` is read within them. An external file's default is as for `cluster`."""
     independent_rows: bool | None = None
     """Every row is another patient, although an id repeats or the weights look like counts."""
     counts: Text | None = None
@@ -178,7 +180,7 @@ class Outcome(Settings):
     event: Text | None = None
     """The value that means the event. 0/1, yes/no and TRUE/FALSE need none. Of several levels, the headline."""
     prevalence: Share | None = None
-    """Case-control data: the share with the event in the population. It sets the sampling weights."""
+    """Case-control data: the share with the event in the population. It sets the intercept and the weights."""
     censored: Texts = ()
     """One or several values that mean censored, or `all others`. With competing risks, any other is a competing
     event."""

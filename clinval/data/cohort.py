@@ -13,6 +13,7 @@ from clinval.config.schema import Dataset, Outcome
 from clinval.data.blanks import refuse_skip_patterns
 from clinval.data.coding import Status
 from clinval.data.columns import ColumnReader
+from clinval.data.designs import Sampling
 from clinval.data.identifiers import refuse_identifying
 from clinval.data.repeats import (
     notes_on_copies,
@@ -24,7 +25,7 @@ from clinval.data.repeats import (
 from clinval.data.responses import RESPONSES
 from clinval.data.responses.response import Response
 from clinval.data.rows import refuse_computed_summaries, refuse_repeated_records
-from clinval.data.sampling import read_weights, with_weights
+from clinval.data.sampling import read_weights, sampled
 from clinval.data.table import THREADS, flags
 from clinval.errors import ClinvalError, Problems, counted, located, quoted
 
@@ -36,7 +37,7 @@ class Needs:
     predictors: Sequence[str]
     outcome: Outcome
     roles: Dataset
-    """Names the id, cluster, centre and weight columns."""
+    """Names the id, cluster, strata, centre and weight columns."""
     subgroups: Sequence[str] = ()
     imputed: frozenset[str] = frozenset()
     in_external: bool = False
@@ -59,8 +60,6 @@ class Cohort:
     """They help to impute the predictors."""
     response: Response
     status: Status | None
-    clusters: Ints | None
-    """Numbered in order of first appearance."""
     centres: Factor | None
     subgroups: dict[str, Factor]
     ids: Any
@@ -75,9 +74,8 @@ class Cohort:
         return len(self.response)
 
     @property
-    def units(self) -> Ints:
-        """What is resampled: the patients, or their clusters."""
-        return np.arange(len(self)) if self.clusters is None else self.clusters
+    def sampling(self) -> Sampling:
+        return self.response.sampling
 
 
 def read_predictors(reader: ColumnReader, names: Sequence[str]) -> dict[str, Column]:
@@ -121,6 +119,8 @@ def select_cohort(reader: ColumnReader, needs: Needs) -> Cohort:
             centres = _grouping(reader.categories(roles.centre, limits.CENTRES), roles.centre, limits.CENTRES)
     with problems.collect(), located("`dataset.cluster`"):
         clusters = reader.judged_identifiers(roles.cluster) if roles.cluster else None
+    with problems.collect(), located("`strata`"):
+        strata = as_factor(reader.categories(roles.strata, limits.STRATA)) if roles.strata else None
     with problems.collect(), located("`dataset.id`"):
         ids = _identifiers(reader, roles) if roles.id else None
     problems.refuse_any()
@@ -141,6 +141,9 @@ def select_cohort(reader: ColumnReader, needs: Needs) -> Cohort:
         as_read.setdefault(roles.centre, centres)
     if roles.cluster:
         as_read.setdefault(roles.cluster, numbered(clusters).astype(float))
+    if roles.strata and strata is not None:
+        as_read.setdefault(roles.strata, strata)
+        _refuse_gaps("strata", is_missing(strata) & kept, reader)
     rows = slice(None) if kept.all() else np.flatnonzero(kept)
     analysed = response.take(rows)
     analysed.refuse_unreachable(needs.outcome, needs.in_external)
@@ -148,9 +151,14 @@ def select_cohort(reader: ColumnReader, needs: Needs) -> Cohort:
     return Cohort(
         predictors=take(predictors, rows),
         auxiliary=_with_values(take(auxiliary, rows)),
-        response=with_weights(analysed, None if weights is None else weights[rows], needs.outcome.prevalence),
+        response=sampled(
+            analysed,
+            None if weights is None else weights[rows],
+            None if clusters is None else _cluster_numbers(clusters, kept, reader),
+            None if strata is None else strata[rows].without_unused(),
+            needs.outcome.prevalence,
+        ),
         status=response.status,
-        clusters=None if clusters is None else _cluster_numbers(clusters, kept, reader),
         centres=None if centres is None else centres[rows].without_unused(),
         subgroups={name: group[rows].without_unused() for name, group in groups.items()},
         ids=None if ids is None else ids.filter(kept),
@@ -165,7 +173,7 @@ def _refuse_rows_that_are_no_patients(
     reader: ColumnReader, used: dict[str, Column], weights: Floats | None, needs: Needs
 ) -> None:
     roles, outcome = needs.roles, needs.outcome
-    with_roles = (roles.id, roles.centre, roles.weights, outcome.start_date, outcome.end_date)
+    with_roles = (roles.id, roles.centre, roles.weights, roles.strata, outcome.start_date, outcome.end_date)
     refuse_repeated_patients(reader.table, used, list(filter(None, with_roles)))
     if roles.weights and weights is not None:
         refuse_counts_as_weights(roles.weights, weights, used)
@@ -206,10 +214,14 @@ def _identifiers(reader: ColumnReader, roles: Dataset) -> Any:
     return ids
 
 
+def _refuse_gaps(key: str, gaps: Flags, reader: ColumnReader) -> None:
+    if gaps.any():
+        raise ClinvalError(f"`{key}` is missing in {reader.table.rows_text(np.flatnonzero(gaps))}. Each row needs one.")
+
+
 def _cluster_numbers(clusters: Any, kept: Flags, reader: ColumnReader) -> Ints | None:
     """None for a single cluster, within which the patients are the units."""
-    if len(unknown := np.flatnonzero(flags(clusters.is_null()) & kept)):
-        raise ClinvalError(f"`dataset.cluster` is missing in {reader.table.rows_text(unknown)}. Each row needs one.")
+    _refuse_gaps("dataset.cluster", flags(clusters.is_null()) & kept, reader)
     numbers = numbered(clusters.filter(kept))
     return numbers if numbers.any() else None
 

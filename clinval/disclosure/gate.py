@@ -40,7 +40,7 @@ class Gate:
         """Its rule was made fit to share when it was fitted, since that takes the patients' risk sets."""
         if not (self.min_cell and model.imputer):
             return model
-        weights = cohort.response.weighted(np.ones(len(cohort)))
+        weights = cohort.response.as_fitted.weighted(np.ones(len(cohort)))
         columns = model.own_columns(cohort.predictors)
         imputer = imputer_as_shown(model.imputer, model.predictors, columns, weights, shown.sample, self.min_cell)
         return replace(model, imputer=imputer)

@@ -8,12 +8,12 @@ from statistics import NormalDist
 import numpy as np
 
 from clinval.arrays import Floats, Ints
+from clinval.data.designs import Sampling
 from clinval.evaluation.classification import with_likelihood_ratios
 from clinval.evaluation.summaries import deviations, percentile_error, percentiles, t_quantile
 from clinval.measures.observed import Proportion
 from clinval.measures.ranking import Prediction, Ranked
 from clinval.measures.registry import DISCRIMINATION, DISTANCES, MEASURES
-from clinval.numerics.random_streams import r_counts
 from clinval.resampling.scoring import FEWEST_FOR_A_CURVE, Scorer, View
 from clinval.resampling.workers import Workers
 from clinval.storage.displays import Band
@@ -31,15 +31,18 @@ class Assessor:
     resamples: int
 
     def assess(
-        self, task: str, view: View, predictions: Sequence[Prediction], units: Ints | None = None
+        self, task: str, view: View, predictions: Sequence[Prediction], whole: Sampling | None = None
     ) -> list[Assessment]:
-        """One for each of the view's targets. With the `units` of the whole data set, the resamples are those of the
+        """One for each of the view's targets. With the sampling of the `whole` data set, the resamples are those of the
         whole, and so pair with its refits."""
-        ranked, drawn = view.rank(predictions), view.units if units is None else units.take(view.rows)
-        size = int((view.units if units is None else units).max()) + 1
-        values, total = view.score(ranked, view.everyone), self.resamples if size > 1 else 0
-        resamples = r_counts(self.seed, size, total)
-        draws = np.array(list(self.workers.map(task, _score, (view, ranked, drawn), resamples, total, len(drawn))))
+        ranked = view.rank(predictions)
+        sampling = view.sampling if whole is None else whole.take(view.rows)
+        values = view.score(ranked, view.everyone)
+        total = self.resamples if len(sampling.sizes) > 1 else 0
+        resamples = sampling.draws(self.seed, total)
+        draws = np.array(
+            list(self.workers.map(task, _score, (view, ranked, sampling), resamples, total, len(view.rows)))
+        )
         draws = draws.reshape(total, *values.shape)
         return [
             Assessment(view, scorer, ranked[k], values[k, : len(scorer.keys)], draws[:, k, : len(scorer.keys)])
@@ -47,22 +50,23 @@ class Assessor:
         ]
 
 
-def _score(shared: tuple[View, list[Ranked], Ints], drawn: Ints) -> Floats:
-    view, ranked, units = shared
-    return view.score(ranked, drawn.take(units).astype(float))
+def _score(shared: tuple[View, list[Ranked], Sampling], drawn: Ints) -> Floats:
+    view, ranked, sampling = shared
+    return view.score(ranked, sampling.scoring_counts(drawn))
 
 
 class Assessment:
     def __init__(self, view: View, scorer: Scorer, ranked: Ranked, values: Floats, draws: Floats) -> None:
         self.view, self.scorer, self.target, self.ranked = view, scorer, scorer.target, ranked
         self.values, self.draws = values, draws
+        self.degrees = view.sampling.degrees
         # Percentiles make no allowance for a spread that is itself estimated, so they are taken further out.
         tail = NormalDist().cdf(-self.quantile(self.target.curve_measure))
         self.lower, self.upper = percentiles(draws, (tail, 1 - tail))
         self.errors = deviations(draws)
 
     def quantile(self, key: str) -> float:
-        return t_quantile(min(self.target.informative(key), int(self.view.units.max()) + 1))
+        return t_quantile(min(self.target.informative(key), self.degrees + 1))
 
     @cached_property
     def _by_formula(self) -> dict[str, Interval]:
@@ -70,24 +74,24 @@ class Assessment:
         values = dict(zip(self.target.measures, self.values.tolist(), strict=False))
         if self.target.response.weights is not None:
             return {}
-        intervals = {} if self.view.is_clustered else self.target.intervals(self.ranked, values)
-        if self.view.units.any() and np.isfinite(values.get("c", np.nan)):
+        intervals = {} if self.view.sampling.is_clustered else self.target.intervals(self.ranked, values)
+        if self.degrees and np.isfinite(values.get("c", np.nan)):
             influence = self.target.influence(self.ranked)
             if influence is not None:
-                error = float(np.linalg.norm(np.bincount(self.view.units, influence)))
+                error = float(np.linalg.norm(np.bincount(self.view.sampling.units, influence)))
                 intervals["c"] = self._on_its_scale("c", values["c"], error, "infinitesimal jackknife")
         return intervals
 
     def _on_its_scale(self, key: str, value: float, error: float, method: str) -> Interval:
         """With many events the scale hardly matters, and the plain one gives the limits that other programs print."""
-        if self.target.informative(key) >= MANY_EVENTS and not self.view.is_clustered:
+        if self.target.informative(key) >= MANY_EVENTS and not self.view.sampling.is_clustered:
             return Interval.normal(value, error, method)
         return Interval(*MEASURES[key].scale.around(value, self.quantile(key) * error), error, method)
 
     def proportion(self, position: int) -> Proportion | None:
         key, threshold = self.scorer.keys[position], self.scorer.threshold_of(position)
         found = self.target.proportion(key, self.ranked.prediction.value, threshold)
-        if found and self.view.is_clustered:
+        if found and (self.view.sampling.is_clustered or self.target.response.weights is not None):
             return found.allowing_for(self.values[position], self.errors[position])
         return found
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from clinval.arrays import members
 from clinval.data.cohort import Cohort
+from clinval.data.designs import Sampling
 from clinval.evaluation.assessment import FEWEST_FOR_AN_INTERVAL, Assessment, Assessor
 from clinval.evaluation.meta_analysis import pool
 from clinval.formula.terms import label
@@ -14,7 +15,7 @@ from clinval.resampling.loop import Candidate
 from clinval.resampling.schemes.held_out import HeldOut, LeavingOutCentres
 from clinval.resampling.scoring import View
 from clinval.storage.findings import Centres, Estimate, Group, Pooled
-from clinval.targets.target import Grid
+from clinval.targets.target import Grid, Target
 
 
 def leave_out_centres(candidate: Candidate, cohort: Cohort, assessor: Assessor) -> Centres:
@@ -24,15 +25,13 @@ def leave_out_centres(candidate: Candidate, cohort: Cohort, assessor: Assessor) 
     held_out = [found for (found,) in scheme.loop("Centres", len(rows_of), assessor.workers)]
     target, each, assessed = predicted.targets[predicted.headline], dict[str, Group](), list[Assessment]()
     for (name, rows), found in zip(rows_of.items(), held_out, strict=True):
-        own = target.take(rows)
+        own = _as_its_own_sample(target.take(rows))
         if found is None or (reason := _why_unusable(found, candidate)):
             undefined = Estimate.undefined(reason if found else "the other centres cannot support the model")
             each[name] = Group(n=len(rows), events=own.events, performance=dict.fromkeys(own.measures, undefined))
             continue
-        # Where the centre is the cluster, its own patients are the units.
-        within = None if cohort.clusters is None or np.ptp(cohort.clusters[rows]) == 0 else cohort.clusters[rows]
         at_headline, prediction = {predicted.headline: (own, Grid())}, found.predictions[predicted.headline]
-        view = View.of(np.arange(len(rows)), within, at_headline, prediction)
+        view = View.of(np.arange(len(rows)), at_headline, prediction)
         # A percentile interval from fewer events would not cover.
         able = assessor if own.informative("c") >= FEWEST_FOR_AN_INTERVAL else replace(assessor, resamples=0)
         assessed += able.assess("Centres: intervals", view, found.predictions)
@@ -43,6 +42,15 @@ def leave_out_centres(candidate: Candidate, cohort: Cohort, assessor: Assessor) 
         return pool(key, [group.performance[key] for group in each.values()], pulls)
 
     return Centres(each=each, pooled={key: pooled(key) for key in target.measures if MEASURES[key].is_pooled})
+
+
+def _as_its_own_sample(centre: Target) -> Target:
+    """Where the centre is one cluster, its own patients are the units."""
+    sampling, size = centre.response.sampling, len(centre)
+    if np.ptp(sampling.units):
+        return centre
+    independent = Sampling(np.arange(size), np.ones(size, np.int64), is_weighted=sampling.is_weighted)
+    return replace(centre, response=replace(centre.response, sampling=independent))
 
 
 def _why_unusable(found: HeldOut, candidate: Candidate) -> str:

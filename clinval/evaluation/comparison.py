@@ -4,17 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from clinval.arrays import Floats
 from clinval.evaluation.validated import Validated
-from clinval.formula.design import Matrix
 from clinval.measures.registry import MEASURES
-from clinval.numerics.algebra import SINGULAR, cross_products, solve
-from clinval.procedures.procedure import Training
-from clinval.procedures.regression import RegressionProcedure
-from clinval.resampling.loop import Candidate
-from clinval.storage.findings import AtThreshold, Estimate, Measures, Test
-
-MAIN, OTHER = "main", "other"
+from clinval.storage.findings import AtThreshold, Estimate, Measures
 
 
 def difference(main: Validated, other: Validated) -> Measures:
@@ -41,31 +33,3 @@ def paired(main: Validated, other: Validated) -> dict[str, Any]:
         for t in np.intersect1d(ours.grid.decisions, theirs.grid.decisions).tolist()
     ]
     return {"difference": difference(main, other), "difference_at_thresholds": tuple(at_thresholds)}
-
-
-def likelihood_ratio(main: Candidate, other: Candidate, training: Training) -> Test | None:
-    """Where both are plain fits of one likelihood, and one is a special case of the other."""
-    ours, theirs = main.procedure, other.procedure
-    if not (isinstance(ours, RegressionProcedure) and isinstance(theirs, RegressionProcedure)):
-        return None
-    if not ours.shares_likelihood_with(theirs):
-        return None
-    sizes = [len(candidate.final.rule.parameters) for candidate in (main, other)]
-    (smaller, small), (larger, large) = sorted(
-        [(ours, main), (theirs, other)], key=lambda pair: len(pair[0].design.columns)
-    )
-    if sizes[0] == sizes[1] or not _spans(larger.patients.matrix, smaller.patients.matrix, larger.learner.has_baseline):
-        return None
-    rise = smaller.criterion(small.final, training) - larger.criterion(large.final, training)
-    df, likelihood = abs(sizes[0] - sizes[1]), larger.learner.likelihood(training.counts, 0)
-    name = MAIN if larger is ours else OTHER
-    return Test(term=name, statistic=max(rise, 0), df=df, p=likelihood.p_value(rise, df, max(sizes)))
-
-
-def _spans(larger: Matrix, smaller: Matrix, has_baseline: bool) -> bool:
-    """Whether the larger's columns determine the smaller's, and the difference between their offsets."""
-    constant = np.ones((int(has_baseline), len(larger)))
-    added: list[Floats] = [*smaller.x, smaller.offset - larger.offset]
-    rows = np.vstack([constant, larger.x, *added])
-    determined = solve(cross_products(rows, np.ones(len(larger))), np.zeros(len(rows)), SINGULAR)[1]
-    return bool(determined[-len(added) :].all())

@@ -26,7 +26,7 @@ def with_partial_effects(
 ) -> Diagnostics:
     """The change in the first linear predictor from the worked example's patient."""
     model, bands, behind, distributions = profiles.model, {}, {}, {}
-    estimates, own = model.rule.equations[0].coefficients, slopes_of(model, 0, len(model.design.columns))
+    estimates, own = model.rule.equations[0].coefficients, slopes_of(model.rule, 0, len(model.design.columns))
     draws = np.array([refit.rule.equations[0].coefficients for refit in refits])
     for name, column in profiles.columns.items():
         is_fractional = name in model.design.formula.columns_inside("fp")
@@ -63,13 +63,13 @@ def _distribution(values: Floats, least: int) -> Histogram:
 
 
 def non_linearity(
-    profiles: Profiles, procedure: Procedure, final: Fitted, training: Training, inference: Inference
+    profiles: Profiles, procedure: Procedure, final: Fitted, training: Training, inference: Inference, degrees: float
 ) -> Iterator[Test]:
     """After selection or a penalty, Wald tests are made in the whole formula's plain fit."""
     model, design = profiles.model, profiles.model.design
     for naming, estimation in zip(model.namings, final.estimations, strict=False):
         for (node,), (statistic, df) in zip(design.fractional, estimation.curvature, strict=False):
-            yield from [Test.of(subject_of(node), statistic, df, naming.cause)] if df else []
+            yield from [Test.of(subject_of(node), statistic, df, naming.cause, degrees)] if df else []
     names = [name for name in profiles.columns if name not in design.formula.columns_inside("fp")]
     bends = {name: found for name in names if (found := _bends(profiles, name)) is not None}
     columns, fit = shown_columns(model), (model.rule.parameters, inference)
@@ -78,7 +78,9 @@ def non_linearity(
             return
         fit = plain
     for cause in dict.fromkeys(naming.cause for naming in model.namings):
-        places = [slopes_of(model, k, int(columns.sum())) for k, own in enumerate(model.namings) if own.cause == cause]
+        places = [
+            slopes_of(model.rule, k, int(columns.sum())) for k, own in enumerate(model.namings) if own.cause == cause
+        ]
         for name, rows in bends.items():
             contrasts = np.zeros((len(places), len(rows), len(fit[0])))
             for block, place in zip(contrasts, places, strict=True):

@@ -44,7 +44,9 @@ def diagnose(
     with _attempt("partial_effects", failures):
         found = with_partial_effects(found, profiles, inference, refits, target.unit, grid.least)
     with _attempt("non_linearity", failures):
-        tests = tuple(non_linearity(profiles, procedure, final, training, inference))
+        tests = tuple(
+            non_linearity(profiles, procedure, final, training, inference, target.response.sampling.test_degrees)
+        )
         found = found.replace(non_linearity=tests or None)
     with _attempt("assumptions", failures):
         found = procedure.with_assumptions_checked(found, final, training)

@@ -14,7 +14,7 @@ from clinval.evaluation.summaries import CENTRAL_95, over_resamples
 from clinval.formula.design import bends
 from clinval.formula.evaluation import Evaluator
 from clinval.procedures.final_model import FinalModel
-from clinval.procedures.fitted import Fitted
+from clinval.procedures.fitted import Fitted, Rule
 from clinval.procedures.inference import Inference
 from clinval.procedures.procedure import Procedure, Training
 from clinval.storage.findings import Effect, Estimate
@@ -91,9 +91,9 @@ class Profiles:
         yield {"variable": name, **described}, change * described.get("per", np.ptp(ends)) / np.ptp(ends)
 
 
-def slopes_of(model: FinalModel, equation: int, columns: int) -> slice:
+def slopes_of(rule: Rule, equation: int, columns: int) -> slice:
     """Where an equation's coefficients are among the parameters of a model with so many columns."""
-    end = sum(len(own.ancillary) + columns for own in model.rule.equations[: equation + 1])
+    end = sum(len(own.ancillary) + columns for own in rule.equations[: equation + 1])
     return slice(end - columns, end)
 
 
@@ -135,7 +135,7 @@ class Effects:
         alone[: model.design.has_intercept] = True
         plain = self.fitted_by[0].plain_fit(alone, self.fitted_by[1]) if self.fitted_by and has_main_effect else None
         for k, naming in enumerate(model.namings):
-            own, own_alone = slopes_of(model, k, len(alone)), slopes_of(model, k, int(alone.sum()))
+            own, own_alone = slopes_of(model.rule, k, len(alone)), slopes_of(model.rule, k, int(alone.sum()))
             for described, change in contrasts:
                 unadjusted = _combination(change[alone], *plain, own_alone) if plain and change[alone].any() else None
                 yield Effect(

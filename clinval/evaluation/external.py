@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from clinval.arrays import Ints
 from clinval.data.cohort import Cohort
+from clinval.data.designs import Sampling
 from clinval.evaluation.assessment import Assessor
 from clinval.evaluation.comparison import paired
 from clinval.evaluation.curves import curves, outcome_counts
@@ -17,10 +17,10 @@ type ByView = list[list[Validated]]
 """Everyone at each target, and then each subgroup at the headline."""
 
 
-def assess_fixed(task: str, predicted: Predicted, assessor: Assessor, units: Ints | None = None) -> ByView:
+def assess_fixed(task: str, predicted: Predicted, assessor: Assessor, whole: Sampling | None = None) -> ByView:
     found, imputations = [], (predicted.predictions, *predicted.other_imputations)
     for number, view in enumerate(predicted.views):
-        each = [assessor.assess("Subgroups" if number else task, view, own, units) for own in imputations]
+        each = [assessor.assess("Subgroups" if number else task, view, own, whole) for own in imputations]
         pooled = each[0] if len(each) == 1 else map(ImputedAssessment, zip(*each, strict=True))
         found.append(list(map(Validated.fixed, pooled)))
     return found

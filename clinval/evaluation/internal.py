@@ -36,7 +36,8 @@ class InternalValidation:
         self.numbers, self.candidates, self.workers = list(by_model), list(by_model.values()), workers
         self.thresholds, self.method = np.array(config.thresholds, float), config.validation.method
         self.follows_rms = config.bootstrap.interval == "rms"
-        self.has_learner, self.units = config.has_learner, cohort.units
+        self.has_learner = config.has_learner
+        self.sampling = cohort.sampling
         self.repeats: Repeats | None = None
         if not by_model:
             return
@@ -44,7 +45,7 @@ class InternalValidation:
         bootstrap = Bootstrap(
             candidates,
             seed,
-            cohort.units,
+            self.sampling,
             replicates,
             self.thresholds,
             scores_out_of_bag=self.method == "632plus",
@@ -54,9 +55,13 @@ class InternalValidation:
         if (fewest := min(map(len, self.resamples.refits))) < 2:
             raise ClinvalError(f"The model could be fitted in {fewest} of {replicates} resamples: too few events.")
         if config.validation.folds and config.validation.repeats:
-            categories = cohort.response.categories if cohort.clusters is None else np.zeros(cohort.units.max() + 1)
+            categories = (
+                np.zeros(len(self.sampling.sizes)) if self.sampling.is_clustered else cohort.response.categories
+            )
             folds, repeats = config.validation.folds, config.validation.repeats
-            self.repeats = CrossValidation(candidates, seed, cohort.units, categories, folds, repeats).run(workers)
+            self.repeats = CrossValidation(candidates, seed, self.sampling.units, categories, folds, repeats).run(
+                workers
+            )
 
     def refits(self, number: int) -> list[Fitted]:
         return [refit.model for refit in self.resamples.refits[self.numbers.index(number)]]
@@ -69,7 +74,7 @@ class InternalValidation:
             apparent = assessor.assess("Apparent performance", view, predicted.predictions)
             found.append([self._validated((place, model, target), own) for target, own in enumerate(apparent)])
             if self.has_learner and self.repeats:
-                held_out = assessor.assess("Held-out performance", view, self.repeats.held_out[model], self.units)
+                held_out = assessor.assess("Held-out performance", view, self.repeats.held_out[model], self.sampling)
                 found[-1] = list(map(Validated.with_spread_of, found[-1], held_out, strict=False))
         return found
 

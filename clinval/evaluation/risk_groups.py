@@ -97,12 +97,14 @@ def _with_curves(found: RiskGroups, predicted: Predicted, number: Ints) -> RiskG
     )
 
 
-def by_total(predicted: Predicted, grouping: Grouping, clusters: Ints | None, assessor: Assessor) -> ByTotal | None:
+def by_total(predicted: Predicted, grouping: Grouping, assessor: Assessor) -> ByTotal | None:
     cuts, totals = grouping.of_totals.among(_grid(predicted).cuts), Prediction(grouping.values, grouping.values)
     if not len(cuts.shown):
         return None
     target = replace(predicted.targets[predicted.headline], output="score")
-    view = View.of(np.arange(len(target)), clusters, {0: (target, Grid(decisions=cuts.shown))}, totals)
+    view = View.of(np.arange(len(target)), {0: (target, Grid(decisions=cuts.shown))}, totals)
     # Independent patients have exact limits.
-    (found,) = replace(assessor, resamples=assessor.resamples * view.is_clustered).assess("Cut-offs", view, [totals])
+    (found,) = replace(assessor, resamples=assessor.resamples * view.sampling.is_clustered).assess(
+        "Cut-offs", view, [totals]
+    )
     return ByTotal(groups=_groups(predicted, cuts, grouping.number(cuts)), cut_offs=found.at_thresholds())

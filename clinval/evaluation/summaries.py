@@ -3,13 +3,13 @@
 import numpy as np
 
 from clinval.arrays import Z_95, Floats
+from clinval.limits import FEWEST_DEGREES
 from clinval.procedures.inference import Inference
 from clinval.resampling.loop import mean_of_defined
 from clinval.storage.displays import Spread
 from clinval.storage.findings import Cause, Estimate, Test
 
 CENTRAL_95 = (0.025, 0.975)
-FEWEST_DEGREES = 5
 
 
 def t_quantile(count: int) -> float:
@@ -21,15 +21,12 @@ def t_quantile(count: int) -> float:
 
 def wald_test(term: str, contrasts: Floats, parameters: Floats, inference: Inference, cause: Cause | None) -> Test:
     """That all these combinations of the parameters are zero: F where the degrees of freedom are finite."""
-    from scipy.special import chdtrc, fdtrc
-
     assert inference.covariance is not None
     covariance, size = contrasts @ inference.covariance @ contrasts.T, len(contrasts)
     errors, left = np.sqrt(np.diag(covariance)), float(inference.df[contrasts.any(axis=0)].min())
     z = contrasts @ parameters / errors
     statistic = float(z @ np.linalg.solve(covariance / errors / errors[:, None], z)) if left >= size else np.nan
-    p = chdtrc(size, statistic) if np.isinf(left) else fdtrc(size, left, statistic / size)
-    return Test(term=term, statistic=statistic, df=size, p=p, cause=cause)
+    return Test.of(term, statistic, size, cause, left)
 
 
 def deviations(draws: Floats) -> Floats:

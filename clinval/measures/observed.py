@@ -7,6 +7,7 @@ import numpy as np
 from clinval.arrays import Z_95, Floats, Ints, moments
 
 type Observation = tuple[float, float, float]
+NO_VARIANCE = 1e-15
 
 
 def effective_size(weights: Floats) -> float:
@@ -16,7 +17,7 @@ def effective_size(weights: Floats) -> float:
 
 def size_with(share: float, variance: float, weights: Floats) -> float:
     """The number of patients, equally weighted and fully followed, whose share would have this variance."""
-    return share * (1 - share) / variance if variance > 1e-15 else effective_size(weights)
+    return share * (1 - share) / variance if variance > NO_VARIANCE else effective_size(weights)
 
 
 class Proportion(NamedTuple):
@@ -56,10 +57,8 @@ def ratio_of_shares(above: Observation, below: Observation) -> Observation:
         return p / q, p_low / q_high, p_high / q_low
 
 
-def observed_mean(y: Floats, weights: Floats) -> Observation:
-    mean = float(np.average(y, weights=weights))
-    error = np.linalg.norm(weights * (y - mean)) / weights.sum()
-    margin = Z_95 * float(error) * np.sqrt(len(y) / (len(y) - 1)) if len(y) > 1 else np.nan
+def observed_mean(mean: float, variance: float, size: int) -> Observation:
+    margin = Z_95 * np.sqrt(variance * size / (size - 1)) if size > 1 else np.nan
     return mean, mean - margin, mean + margin
 
 
@@ -75,10 +74,10 @@ def observed_risk(risk: float, variance: float, weights: Floats) -> Observation:
     return observed_share(risk, size_with(risk, variance, weights))
 
 
-def share_of(cases: Floats, weights: Floats) -> tuple[float, float]:
-    """The share of cases, and its variance."""
-    share = float(np.average(cases, weights=weights))
-    return share, float(np.sum((weights * (cases - share)) ** 2) / weights.sum() ** 2)
+def mean_of(values: Floats, weights: Floats) -> tuple[float, Floats]:
+    """With each patient's influence on it."""
+    mean = float(np.average(values, weights=weights))
+    return mean, weights * (values - mean) / weights.sum()
 
 
 def _aalen_johansen(time: Floats, status: Floats, weights: Floats) -> tuple[Ints, Floats, Floats, Floats, Floats]:
@@ -93,10 +92,10 @@ def incidence_at(times: Floats, time: Floats, status: Floats, weights: Floats) -
     return np.asarray(np.r_[0, np.cumsum(surviving * case)][np.searchsorted(np.unique(time), times, side="right")])
 
 
-def incidence_of(time: Floats, status: Floats, weights: Floats) -> tuple[float, float]:
+def incidence_of(time: Floats, status: Floats, weights: Floats) -> tuple[float, Floats]:
     """The Aalen-Johansen risk by the last time, which is 1 - Kaplan-Meier without competing events.
 
-    Also its variance by the infinitesimal jackknife, which is Greenwood's where the weights are equal.
+    Also each patient's influence on it. Where the weights are equal, their squares add up to Greenwood's variance.
     """
     moment, at_risk, case, any_event, surviving = _aalen_johansen(time, status, weights)
     risks = np.cumsum(surviving * case)
@@ -106,4 +105,4 @@ def incidence_of(time: Floats, status: Floats, weights: Floats) -> tuple[float, 
     passing = (onward - expected) / at_risk
     last = np.select([status == 1, status == 0], [surviving[moment], onward[moment]]) - expected[moment]
     influence = (np.cumsum(passing) - passing)[moment] + last / at_risk[moment]
-    return float(risks[-1]), float(np.sum((weights * influence) ** 2))
+    return float(risks[-1]), weights * influence

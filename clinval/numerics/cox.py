@@ -274,8 +274,14 @@ class Cox(Likelihood):
             yield residuals
 
     def scores(self, x: Floats, offset: Floats, coefficients: Floats) -> Floats:
-        predictor = linear_predictor(x, coefficients, offset)
+        return self.scores_with(x, linear_predictor(x, coefficients, offset), np.ones(len(self.sets.deaths)))
+
+    def scores_with(self, x: Floats, predictor: Floats, multipliers: Floats) -> Floats:
+        """Each patient's score, with each step's part of it multiplied by a number."""
         relative, sums = self._hazards(predictor)
+        sums *= multipliers
+        at_own_event = np.zeros(len(predictor))
+        at_own_event[self.sets.events > 0] = np.repeat(multipliers, self.sets.end - self.sets.first)
         risk, exposure = relative * self.weights, _exposure(self.data, sums[0], sums[1], self._room())
         scores = np.empty(x.shape)
         for row, values, residuals in zip(scores, x, self.schoenfeld(x, predictor), strict=True):
@@ -283,7 +289,7 @@ class Cox(Likelihood):
             means = _exposure(
                 self.data, at_risk * sums[2] - dying * sums[3], at_risk * sums[3] - dying * sums[4], self._room()
             )
-            row[:] = residuals - risk * (values * exposure - means)
+            row[:] = residuals * at_own_event - risk * (values * exposure - means)
         return scores
 
     def information_with(self, x: Floats, predictor: Floats, multipliers: Floats) -> Floats:

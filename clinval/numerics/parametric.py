@@ -4,7 +4,7 @@ That function is a line in the Weibull, log-normal and log-logistic models, and 
 this form each likelihood is concave.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from clinval.arrays import Floats, Ints
 from clinval.numerics.algebra import cross_products
 from clinval.numerics.likelihood import Likelihood
 from clinval.numerics.links import expit
+from clinval.numerics.score_tests import DesignCovariance, score_statistics
 
 type Terms = tuple[Floats, Floats, Floats]
 """Each patient's log density or log survival, its derivative, and minus its second derivative."""
@@ -114,3 +115,23 @@ class Parametric(Likelihood):
 
     def effective_size(self) -> float:
         return float(self.weights @ self.event)
+
+    def gains_from(
+        self,
+        further: tuple[Floats, Floats],
+        groups: Sequence[Ints],
+        model: tuple[Floats, Floats, Floats],
+        covariance: DesignCovariance | None,
+    ) -> list[float]:
+        """Score statistics for groups of `further` functions of log time, given as values and derivatives for its rows.
+        The `model` is its columns, offset and fitted coefficients."""
+        x, offset, coefficients = model
+        count = len(further[0])
+        basis = np.vstack([self.basis, further[0]]), np.vstack([self.slopes, further[1]])
+        wider = Parametric(np.arange(len(self.rows)), self.event, self.weights, basis, self.distribution)
+        at = np.insert(coefficients, self.ancillary, np.zeros(count))
+        added = self.ancillary + np.arange(count)
+        order = np.r_[np.delete(np.arange(len(at)), added), added]
+        gradient, information = wider.derivatives(x, offset, at)
+        meat = covariance(wider.scores(x, offset, at)[order]) if covariance else None
+        return score_statistics(gradient[added], information[np.ix_(order, order)], groups, meat)

@@ -1,4 +1,4 @@
-"""Rubin's rules, for estimates from multiple imputations."""
+"""Wald tests, and Rubin's rules for estimates from multiple imputations."""
 
 import numpy as np
 
@@ -19,14 +19,25 @@ def rubin(estimates: Floats, covariances: Floats, complete_df: float) -> tuple[F
     return total, 1 / (lost**2 / (len(estimates) - 1) + 1 / observed)
 
 
-def pooled_wald(estimates: Floats, covariances: Floats) -> tuple[float, float]:
-    """That all coefficients are zero: the statistic on the scale of χ², and its p-value. This is D1 of Li,
-    Raghunathan and Rubin (1991)."""
-    from scipy.special import fdtrc
+def wald_p_value(statistic: float, df: int, degrees: float) -> float:
+    """From χ², or from F where the variance rests on finitely many `degrees` of freedom."""
+    from scipy.special import chdtrc, fdtrc
 
-    (count, size), mean = estimates.shape, estimates.mean(axis=0)
+    statistic = max(statistic, 0.0)
+    return float(chdtrc(df, statistic) if np.isinf(degrees) else fdtrc(df, degrees, statistic / df))
+
+
+def pooled_wald(estimates: Floats, covariances: Floats, degrees: float = np.inf) -> tuple[float, float]:
+    """That all coefficients are zero: the statistic on the scale of χ², and its p-value. Over several data sets this
+    is D1 of Li, Raghunathan and Rubin (1991). `degrees` are those of complete data."""
+    count, size = estimates.shape
+    mean = estimates.mean(axis=0)
     precision = np.linalg.pinv(covariances.mean(axis=0), hermitian=True)
+    statistic = float(mean @ precision @ mean)
+    if count == 1:
+        return statistic, wald_p_value(statistic, size, degrees)
     increase = max(float(np.trace(_between(estimates) @ precision)) / size, 1e-6)
-    statistic, t = float(mean @ precision @ mean) / (1 + increase), size * (count - 1)
+    statistic /= 1 + increase
+    t = size * (count - 1)
     df = 4 + (t - 4) * (1 + (1 - 2 / t) / increase) ** 2 if t > 4 else t * (1 + 1 / size) * (1 + 1 / increase) ** 2 / 2
-    return statistic, float(fdtrc(size, min(df, 1e9), statistic / size))
+    return statistic, wald_p_value(statistic, size, 1 / (1 / min(df, 1e9) + 1 / degrees))

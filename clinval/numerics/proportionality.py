@@ -1,21 +1,25 @@
 """Does an effect in a Cox model change with time? Score tests as in version 3 of R's survival, in linear time."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from clinval.arrays import Z_95, Floats, Ints, moments, sums_by
 from clinval.numerics.cox import Cox
+from clinval.numerics.score_tests import DesignCovariance, score_statistics
 from clinval.numerics.splines import place_knots, spline_basis
 
 KNOTS = 4
 
 
 class HazardTrends:
-    def __init__(self, likelihood: Cox, x: Floats, predictor: Floats, time: Floats) -> None:
+    def __init__(
+        self, likelihood: Cox, x: Floats, predictor: Floats, time: Floats, covariance: DesignCovariance | None = None
+    ) -> None:
         """`x`, `predictor` and `time` are in the order of the likelihood's rows."""
         self.likelihood, self.x, self.predictor = likelihood, x, predictor
-        sets, (moment, at_risk) = likelihood.sets, moments(time)
+        self.covariance = covariance
+        sets, (moment, at_risk) = likelihood.sets, moments(time, likelihood.weights)
         # Time runs as 1 - Kaplan-Meier, just before each event.
         self.times = np.unique(time)
         self.clocks = 1 - np.r_[1, np.cumprod(1 - np.bincount(moment, sets.events) / at_risk)[:-1]]
@@ -28,8 +32,14 @@ class HazardTrends:
         """For each set of columns, the chi-squared for adding their products with time."""
         centred = self.clock - np.average(self.clock, weights=self.likelihood.sets.deaths)
         own, mixed, added = (self.likelihood.information_with(self.x, self.predictor, centred**k) for k in range(3))
-        score, variance = self.residuals @ centred, added - mixed @ np.linalg.solve(own, mixed)
-        return [float(score[j] @ np.linalg.solve(variance[np.ix_(j, j)], score[j])) for j in terms]
+        information = np.block([[own, mixed], [mixed, added]])
+        return score_statistics(self.residuals @ centred, information, terms, self._meat(self.x, [centred**0, centred]))
+
+    def _meat(self, x: Floats, functions_of_time: Iterable[Floats]) -> Floats | None:
+        if self.covariance is None:
+            return None
+        scores = [self.likelihood.scores_with(x, self.predictor, by_step) for by_step in functions_of_time]
+        return self.covariance(np.vstack(scores))
 
     def effect_at(self, times: Floats, coefficients: Floats) -> Floats:
         """How many times its average the effect of these coefficients is: a smooth curve, and its 95% limits."""
@@ -45,5 +55,7 @@ class HazardTrends:
         )
         covariance = np.linalg.inv(basis * variances @ basis.T)
         middle = 1 + (covariance @ basis @ (coefficients @ self.residuals)) @ drawn
+        if (meat := self._meat(values[None], basis)) is not None:
+            covariance = covariance @ meat @ covariance
         margin = Z_95 * np.sqrt(np.einsum("ji,jk,ki->i", drawn, covariance, drawn))
         return np.array([middle, middle - margin, middle + margin])

@@ -57,6 +57,41 @@ def _deal(words: Ints, pool: Ints, left: int, dealt: Ints) -> tuple[int, int]:
     return left, used
 
 
+@kernel
+def _draw_below(words: Ints, bounds: Ints, done: int, drawn: Ints) -> tuple[int, int]:
+    """Draw a number below each bound, while the words last. Returns how many are drawn, and the words used."""
+    used = 0
+    while done < len(bounds) and used + 3 <= len(words):
+        bits, value = 0, 0
+        while 1 << bits < bounds[done]:
+            bits += 1
+        for _ in range(bits // 16 + 1):
+            value = value << 16 | words[used] >> 16
+            used += 1
+        drawn[done] = value & (1 << bits) - 1
+        done += drawn[done] < bounds[done]
+    return done, used
+
+
+def r_counts_within(seed: int, strata: Ints, draws: Ints, resamples: int) -> Iterator[Ints]:
+    """How often each unit is drawn, when R's sample takes so many `draws` from each stratum in turn."""
+    members = np.argsort(strata, kind="stable")
+    sizes = np.bincount(strata)
+    bounds = np.repeat(sizes, draws)
+    starts = np.repeat(np.cumsum(sizes) - sizes, draws)
+    generator = _seeded(seed)
+    words = np.empty(0, np.int64)
+    for _ in range(resamples):
+        drawn = np.empty(len(bounds), np.int64)
+        done = 0
+        while done < len(bounds):
+            if len(words) < 3:
+                words = np.concatenate([words, generator.random_raw(WORDS_AT_A_TIME).view(np.int64)])
+            done, used = _draw_below(words, bounds, done, drawn)
+            words = words[used:]
+        yield np.bincount(members[starts + drawn], minlength=len(strata)).astype(np.uint8)
+
+
 def r_permutations(seed: int, size: int) -> Iterator[Ints]:
     """What sample(size) gives, call after call, once R has run set.seed(seed); counted from 0."""
     generator, words = _seeded(seed), np.empty(0, np.int64)

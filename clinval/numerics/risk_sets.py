@@ -28,7 +28,7 @@ class RiskSets(NamedTuple):
     deaths: Floats
     """The weight of a step's events."""
     ties: Floats
-    """Their number, which is whole."""
+    """Their number, rounded where counts are not whole."""
 
 
 @kernel
@@ -59,7 +59,7 @@ def _risk_sets(
         tied = time == open_time
         begun, dead = begun if tied else position, dead * tied + events[position]
         copies, slot = copies * tied + count * happened, np.uint64(steps - tied)
-        first[slot], end[slot], deaths[slot], ties[slot] = begun, position + 1, dead, copies
+        first[slot], end[slot], deaths[slot], ties[slot] = begun, position + 1, dead, max(np.floor(copies + 0.5), 1.0)
         follows[slot] = begun > starts[np.uint64(started - 1)]
         steps += happened & ~tied
         open_time = time if happened else -1.0

@@ -47,5 +47,5 @@ def build_procedure(
     assert isinstance(learner, Regression)
     learner = replace(learner, settings=learner.settings.without_points)
     estimator = build_estimator(learner.settings, patients.design)
-    regression = RegressionProcedure(learner, estimator, imputation, cohort.clusters is not None)
+    regression = RegressionProcedure(learner, estimator, imputation)
     return PointsScore(regression, card, points.per_point) if card and points else regression

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from clinval.arrays import EMPTY, NO_ROWS, Floats, Ints
+from clinval.arrays import EMPTY, NO_ROWS, Z_95, Floats, Ints
+from clinval.data.designs import CaseControl
 from clinval.errors import ClinvalError
 from clinval.numerics.likelihood import Fit
 from clinval.numerics.pooling import rubin
@@ -32,42 +33,48 @@ class Inference:
     """Where the intervals are not Wald's."""
     parts: Ints = field(default_factory=lambda: NO_ROWS)
     """The likelihood to which each belongs."""
+    each: tuple[Floats, Floats] | None = None
+    """The estimates and their covariance in each completed data set, for a joint test."""
 
     @classmethod
     def joined(cls, parts: Sequence[Inference]) -> Inference:
         first = parts[0]
         if first.covariance is None:
             return first
+        from scipy.linalg import block_diag
+
         numbers = np.repeat(np.arange(len(parts)), [len(part.df) for part in parts])
-        covariance = np.zeros((len(numbers), len(numbers)))
-        for number, part in enumerate(parts):
-            covariance[np.ix_(numbers == number, numbers == number)] = part.covariance
+        covariance = block_diag(*(part.covariance for part in parts))
         df = np.concatenate([part.df for part in parts])
-        return cls(first.library, first.method, covariance, df, first.limits, numbers)
+        estimates, covariances = zip(*(part.each for part in parts if part.each), strict=True)
+        each = np.hstack(estimates), np.array([block_diag(*blocks) for blocks in zip(*covariances, strict=True)])
+        return cls(first.library, first.method, covariance, df, first.limits, numbers, each)
 
 
-def infer(
-    estimator: Estimator, data: DataSets, estimation: Estimation, is_clustered: bool, confirms: bool = True
-) -> Inference:
+def infer(estimator: Estimator, data: DataSets, estimation: Estimation, confirms: bool = True) -> Inference:
     if not estimator.has_errors:
         is_checked = estimator.maximises_likelihood
         return Inference(_confirmed(data.first, data.refitted(estimation.fit)).library if is_checked else None)
     learner, estimates, covariances = data.learner, [], []
-    is_robust = is_clustered or learner.is_robust
+    sampling = learner.response.sampling
+    is_robust = sampling.needs_sandwich or learner.is_robust
     for problem in data:
         fit = estimation.fit if len(data) == 1 else estimator.estimate(problem, estimation.start, RandomStreams(0)).fit
         found = _confirmed(problem, fit) if estimator.maximises_likelihood and confirms else _own(problem, fit)
-        covariance = sandwich(problem, found, is_clustered) if is_robust else found.covariance
+        covariance = sandwich(problem, found) if is_robust else learner.covariance(problem, found.covariance)
         transform = _jacobian(problem, fit.coefficients)
         estimates.append(learner.reported(problem, fit.coefficients))
         covariances.append(transform @ covariance @ transform.T)
-    df = float(problem.units.max()) if is_clustered else learner.residual_df(len(transform))
-    method = "cluster-robust" if is_clustered else "robust" if is_robust else "Wald"
+    df = sampling.test_degrees if np.isfinite(sampling.test_degrees) else learner.residual_df(len(transform))
+    method = "cluster-robust" if sampling.is_clustered else "robust" if is_robust else "Wald"
+    each = np.array(estimates), np.array(covariances)
     if len(data) > 1:
-        return Inference(found.library, f"{method}, Rubin", *rubin(np.array(estimates), np.array(covariances), df))
+        return Inference(found.library, f"{method}, Rubin", *rubin(*each, df), each=each)
     limits = None if is_robust else estimator.profile_limits(problem, fit, transform)
+    if limits is not None and isinstance(sampling, CaseControl):  # no profile holds the shift of the intercept
+        limits[0] = estimates[0][0] + np.array([-Z_95, Z_95]) * np.sqrt(covariances[0][0, 0])
     method = method if limits is None else "profile"
-    return Inference(found.library, method, covariances[0], np.full(len(transform), df), limits)
+    return Inference(found.library, method, covariances[0], np.full(len(transform), float(df)), limits, each=each)
 
 
 def _jacobian(problem: Problem, coefficients: Floats) -> Floats:
@@ -100,10 +107,8 @@ def _confirmed(problem: Problem, fit: Fit) -> LibraryFit:
     return found if found.covariance.size else _own(problem, fit)._replace(library=found.library)
 
 
-def sandwich(problem: Problem, found: LibraryFit, is_clustered: bool) -> Floats:
-    scores, units = problem.learner.scores(problem, found.coefficients), problem.units[problem.likelihood.rows]
-    count = int(problem.units.max()) + 1
-    totals = np.array([np.bincount(units, row, count) for row in scores]).reshape(len(scores), count)
-    influence = found.covariance / found.dispersion @ totals
-    is_sampled = is_clustered or problem.learner.response.weights is not None
-    return np.asarray(influence @ influence.T * (count / (count - 1) if is_sampled else 1))
+def sandwich(problem: Problem, found: LibraryFit) -> Floats:
+    influence = found.covariance / found.dispersion @ problem.learner.scores(problem, found.coefficients)
+    if problem.sampling.needs_sandwich:
+        return problem.sampling.take(problem.likelihood.rows).covariance(influence)
+    return np.asarray(influence @ influence.T)

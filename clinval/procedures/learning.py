@@ -38,13 +38,13 @@ class LearningProcedure(Procedure):
             shares = np.where(np.isin(np.arange(len(response)), completed.gaps), 1 / len(completed), 1.0)
             response = replace(response, weights=response.weighted(shares))
         task = self.task(response.take(rows), completed.counts[rows])
-        return Examples(x, self.patients.design.names, task, completed.units[rows])
+        return Examples(x, self.patients.design.names, task, response.sampling.units[rows])
 
     def _to_prediction(
         self, machine: Machine, imputer: Imputer | None, training: Training, least: int | None = None
     ) -> Rule:
         rows = np.flatnonzero(training.counts)
-        task = self.task(self.learner.response.take(rows), training.counts[rows])
+        task = self.task(training.weighing(self.learner.response).take(rows), training.counts[rows])
         return task.rule(lambda: machine.predictor(self.patients.completed(imputer).x[:, rows]), self.at, least)
 
     def shareable(self, final: Fitted, training: Training, least: int) -> tuple[Rule, float]:

@@ -1,8 +1,8 @@
 """One regression to solve: a likelihood with its patients' standardised design."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -48,11 +48,22 @@ class Scaling:
 
 class Problem:
     def __init__(
-        self, learner: Regression, matrix: Matrix, scaling: Scaling, counts: Floats, units: Ints, part: int
+        self,
+        learner: Regression,
+        matrix: Matrix,
+        scaling: Scaling,
+        counts: Floats,
+        part: int,
+        whole: Callable[[], Problem] | None = None,
     ) -> None:
-        """`units` numbers what is resampled: the patients, or their clusters."""
-        self.learner, self.matrix, self.scaling = learner, matrix, scaling
-        self.counts, self.units, self.part = counts, units, part
+        """`whole` gives the same problem among all analysed patients."""
+        self.learner = learner
+        self.matrix = matrix
+        self.scaling = scaling
+        self.counts = counts
+        self.part = part
+        self.whole = whole
+        self.sampling = learner.response.sampling
         self.likelihood = learner.likelihood(counts, part)
         self.x = gather(matrix.x, self.likelihood.rows, scaling.centre, scaling.scale)
         self.offset = matrix.offset.take(self.likelihood.rows) - scaling.offset_centre
@@ -60,6 +71,14 @@ class Problem:
     @cached_property
     def column_of(self) -> Ints:
         return self.likelihood.column_of(len(self.x))
+
+    @cached_property
+    def size(self) -> float:
+        """The n of the BIC, to which sampling weights add nothing."""
+        if not self.sampling.is_weighted:
+            return self.likelihood.effective_size()
+        unweighted = self.learner.on(replace(self.learner.response, weights=None), self.learner.strata)
+        return unweighted.likelihood(self.counts, self.part).effective_size()
 
     @property
     def slopes(self) -> Flags:
@@ -84,7 +103,7 @@ class Problem:
         return self.x if columns.all() else self.x[columns]
 
     def recounted(self, counts: Floats) -> Problem:
-        return Problem(self.learner, self.matrix, self.scaling, counts, self.units, self.part)
+        return Problem(self.learner, self.matrix, self.scaling, counts, self.part, self.whole)
 
     def fit(self, start: Floats, columns: Flags | None = None) -> Fit:
         if columns is None:
@@ -113,6 +132,12 @@ class Problem:
         return self.with_new_intercept(self.origin)
 
 
+def _among_everyone(learner: Regression, completed: Completed, scaling: Scaling, part: int) -> Problem:
+    patients, response = completed.analysed
+    matrix = patients.completed(completed.imputer)
+    return Problem(learner.on(response, matrix.strata), matrix, scaling, np.ones(len(patients)), part)
+
+
 class DataSets:
     """The same problem in each completed data set."""
 
@@ -121,6 +146,7 @@ class DataSets:
     ) -> None:
         """`columns` are those of the design that the problem has, if not all."""
         self.learner, self.completed, self.scaling, self.part, self.columns = learner, completed, scaling, part, columns
+        self.whole = cache(partial(_among_everyone, learner, completed, scaling, part))
         self.strata = len(completed.patients.design.strata) or 1
 
     def __len__(self) -> int:
@@ -131,7 +157,7 @@ class DataSets:
         if self.columns is not None:
             matrix = replace(matrix, x=matrix.x[self.columns])
             scaling = replace(scaling, centre=scaling.centre[self.columns], scale=scaling.scale[self.columns])
-        return Problem(self.learner, matrix, scaling, self.completed.counts, self.completed.units, self.part)
+        return Problem(self.learner, matrix, scaling, self.completed.counts, self.part, self.whole)
 
     def stacked(self) -> Problem:
         """All data sets as one, each row weighted by one over their number. A risk set stays within its data set."""
@@ -142,8 +168,10 @@ class DataSets:
         strata = np.concatenate([own.strata * count + number for number, own in enumerate(each)])
         matrix = Matrix(np.hstack([own.x for own in each]), np.concatenate([own.offset for own in each]), strata)
         response = completed.response.take(rows)
-        learner = self.learner.on(replace(response, weights=response.weighted(np.ones(len(rows))) / count), strata)
-        return Problem(learner, matrix, self.scaling, completed.counts[rows], completed.units[rows], self.part)
+        shares = response.weighted(np.ones(len(rows))) / count
+        sampling = replace(response.sampling, sizes=response.sampling.sizes * count)
+        learner = self.learner.on(replace(response, weights=shares, sampling=sampling), strata)
+        return Problem(learner, matrix, self.scaling, completed.counts[rows], self.part, self.whole)
 
     @cached_property
     def first(self) -> Problem:

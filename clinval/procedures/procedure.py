@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from clinval.arrays import Flags, Floats
+from clinval.arrays import Flags, Floats, Ints
+from clinval.data.responses.response import Response
 from clinval.measures.ranking import Prediction
 from clinval.numerics.random_streams import RandomStreams
 from clinval.procedures.fitted import Fitted, Rule
@@ -20,8 +21,13 @@ class Training:
 
     counts: Floats
     streams: RandomStreams
+    drawn: Ints | None = None
+    """Of a resample: how often each patient or cluster was drawn."""
     done: dict[object, Any] = field(default_factory=dict)
     """What each part of a procedure made of them, so that nothing is made twice."""
+
+    def weighing(self, response: Response) -> Response:
+        return response if self.drawn is None else response.as_resampled
 
 
 class Procedure(ABC):

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from clinval.arrays import Flags, Floats
+from clinval.data.designs import CaseControl
 from clinval.errors import ClinvalError, quoted
 from clinval.formula.design import INTERCEPT
 from clinval.procedures.fitted import Estimation, Fitted, Rule
@@ -23,14 +24,15 @@ THE_OUTCOME = "the outcome"
 
 
 class RegressionProcedure(Procedure):
-    def __init__(self, learner: Regression, estimator: Estimator, imputation: Imputation, is_clustered: bool) -> None:
-        self.learner, self.estimator, self.imputation, self.is_clustered = learner, estimator, imputation, is_clustered
+    def __init__(self, learner: Regression, estimator: Estimator, imputation: Imputation) -> None:
+        self.learner, self.estimator, self.imputation = learner, estimator, imputation
         self.patients, self.at, self.design = imputation.patients, learner.at, imputation.patients.design
         self.recipe = learner.settings.model_dump_json()  # a points score and its comparator share their regression
         matrix, has_intercept = self.patients.matrix, self.design.has_intercept
         self.scaling = Scaling.of(matrix, has_intercept, learner.has_baseline)
         # Only a plain fit, scored on the very rows that it was fitted to, is calibrated exactly.
         is_plain = estimator.is_calibrated and not (imputation.times or matrix.offset.any())
+        is_plain = is_plain and not isinstance(learner.response.sampling, CaseControl)
         self.exact_measures = learner.exact_measures if is_plain and (has_intercept or learner.has_baseline) else ()
 
     @cached_property
@@ -43,7 +45,7 @@ class RegressionProcedure(Procedure):
     def data_sets(self, training: Training, columns: Flags | None = None) -> Iterator[DataSets]:
         """For each of the learner's likelihoods. Those of only some `columns` are for a plain fit."""
         completed, learner = self.imputation.complete(training), self.learner if columns is None else self.unpenalised
-        if completed.fillings:
+        if completed.response is not self.imputation.response:
             learner = learner.on(completed.response, completed.patients.matrix.strata)
         return (DataSets(learner, completed, self.scaling, part, columns) for part in range(learner.parts))
 
@@ -98,7 +100,7 @@ class RegressionProcedure(Procedure):
 
     def inference(self, final: Fitted, training: Training) -> Inference:
         parts = zip(self.data_sets(training), final.estimations, strict=True)
-        return Inference.joined([infer(self.estimator, data, found, self.is_clustered) for data, found in parts])
+        return Inference.joined([infer(self.estimator, data, found) for data, found in parts])
 
     def plain_fit(self, columns: Flags, training: Training) -> tuple[Floats, Inference] | None:
         parameters, inferences, estimator = [], [], Estimator()
@@ -107,7 +109,7 @@ class RegressionProcedure(Procedure):
             if found.fit.diverged.any() or found.fit.aliased.any():
                 return None
             parameters.append(data.learner.reported(data.first, found.fit.coefficients))
-            inferences.append(infer(estimator, data, found, self.is_clustered, confirms=False))
+            inferences.append(infer(estimator, data, found, confirms=False))
         return np.concatenate(parameters), Inference.joined(inferences)
 
     def with_assumptions_checked(self, found: Diagnostics, final: Fitted, training: Training) -> Diagnostics:
@@ -116,14 +118,15 @@ class RegressionProcedure(Procedure):
             found = data.learner.with_assumption_checked(found, data.first, fit, self.design)
         return found
 
-    def shares_likelihood_with(self, other: RegressionProcedure) -> bool:
-        """Both maximise one true likelihood, on data without gaps."""
-        both = (self, other)
-        if any(own.learner.settings.steps or own.learner.is_robust or own.is_clustered for own in both):
-            return False
-        ours, theirs = (copy.replace(own.learner.settings, formula=None) for own in both)
-        is_complete = not any(len(own.patients.incomplete) for own in both)
-        return ours == theirs and is_complete and np.array_equal(self.learner.strata, other.learner.strata)
+    def differs_only_in_formula_from(self, other: RegressionProcedure) -> bool:
+        ours, theirs = (copy.replace(procedure.learner.settings, formula=None) for procedure in (self, other))
+        return ours == theirs and np.array_equal(self.learner.strata, other.learner.strata)
+
+    @property
+    def has_true_likelihood(self) -> bool:
+        """Of independent patients of equal weight, without gaps."""
+        needs_sandwich = self.learner.is_robust or self.learner.response.sampling.needs_sandwich
+        return not (needs_sandwich or len(self.patients.incomplete))
 
     def criterion(self, final: Fitted, training: Training) -> float:
         parts = zip(self.data_sets(training), final.estimations, strict=True)

@@ -28,6 +28,8 @@ class Split(NamedTuple):
     counts: Ints
     """How often each patient is among those that a model is built on."""
     stream: tuple[int, ...]
+    drawn: Ints | None = None
+    """Of a resample: how often each patient or cluster was drawn."""
 
 
 class Combined(NamedTuple):
@@ -51,10 +53,8 @@ class Scheme[Seen](ABC):
         """What is kept of a refit."""
 
     def refit(self, split: Split) -> list[Seen | None]:
-        training, seen = (
-            Training(split.counts.astype(float), RandomStreams(self.seed, split.stream)),
-            list[Seen | None](),
-        )
+        training = Training(split.counts.astype(float), RandomStreams(self.seed, split.stream), split.drawn)
+        seen: list[Seen | None] = []
         for candidate in self.candidates:
             try:
                 refit = candidate.procedure.fit(training, like=candidate.final)

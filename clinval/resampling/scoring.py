@@ -8,6 +8,7 @@ import numpy as np
 
 from clinval.arrays import Floats, Ints, members
 from clinval.data.cohort import Cohort
+from clinval.data.designs import Sampling
 from clinval.measures.benefit import ACCURACY, accuracy
 from clinval.measures.calibration import distances
 from clinval.measures.ranking import TIE, Prediction, Ranked
@@ -65,21 +66,17 @@ class View:
     """The patients among whom a model is scored, in scoring order: all of them, a subgroup or a centre."""
 
     rows: Ints
-    units: Ints
-    """Each one's patient or cluster in a resample of these patients alone."""
-    is_clustered: bool
+    sampling: Sampling
+    """By which they are resampled for intervals of their own."""
     scorers: dict[int, Scorer]
     """By the target's number."""
 
     @classmethod
-    def of(
-        cls, rows: Ints, clusters: Ints | None, targets: dict[int, tuple[Target, Grid]], prediction: Prediction
-    ) -> View:
+    def of(cls, rows: Ints, targets: dict[int, tuple[Target, Grid]], prediction: Prediction) -> View:
         first = next(iter(targets.values()))[0]
         order = first.take(rows).scoring_order(prediction.take(rows))
-        units = order if clusters is None else np.unique(clusters[rows], return_inverse=True)[1][order]
         scorers = {number: Scorer(target.take(rows[order]), grid) for number, (target, grid) in targets.items()}
-        return cls(rows[order], units, clusters is not None, scorers)
+        return cls(rows[order], first.response.sampling.take(rows[order]).alone(order), scorers)
 
     @cached_property
     def width(self) -> int:
@@ -134,15 +131,13 @@ class Predicted:
         cls, cohort: Cohort, targets: list[Target], headline: int, predictions: list[Prediction], grids: list[Grid]
     ) -> Predicted:
         main, alone = predictions[headline], {headline: (targets[headline], Grid())}
-        everyone = View.of(
-            np.arange(len(cohort)), cohort.clusters, dict(enumerate(zip(targets, grids, strict=True))), main
-        )
+        everyone = View.of(np.arange(len(cohort)), dict(enumerate(zip(targets, grids, strict=True))), main)
         groups = (rows for column in cohort.subgroups.values() for rows in members(column).values())
         return cls(
             targets,
             headline,
             predictions,
-            [everyone, *(View.of(rows, cohort.clusters, alone, main) for rows in groups)],
+            [everyone, *(View.of(rows, alone, main) for rows in groups)],
         )
 
     @cached_property

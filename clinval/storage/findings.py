@@ -2,8 +2,10 @@
 
 from typing import Annotated, Any, Literal
 
+import numpy as np
 from pydantic import Field
 
+from clinval.numerics.pooling import wald_p_value
 from clinval.storage.displays import Band, Curves, Density, Histogram, Spread
 from clinval.storage.release_rules import (
     Axis,
@@ -84,6 +86,8 @@ class Sample(Stored):
     """With sampling weights: the number of equally weighted patients that are worth as much."""
     imputed: Counted[Count] = None
     clusters: Tally[int | None] = None
+    strata: Tally[int | None] = None
+    """Of the sampling."""
     median_follow_up: Measured[Number] = None
 
     @property
@@ -130,12 +134,14 @@ class Test(Stored):
     df: Tally[int]
     p: Measured[Number]
     cause: Wording[Cause | None] = None
+    method: Wording[str | None] = None
+    """Of a nested model's Wald test: how its covariance was made."""
+    reason: Wording[str | None] = None
+    """Why there is no statistic."""
 
     @classmethod
-    def of(cls, term: str, chi_squared: float, df: int, cause: Cause | None = None) -> Test:
-        from scipy.special import chdtrc
-
-        return cls(term=term, statistic=chi_squared, df=df, p=chdtrc(df, max(chi_squared, 0)), cause=cause)
+    def of(cls, term: str, chi_squared: float, df: int, cause: Cause | None = None, degrees: float = np.inf) -> Test:
+        return cls(term=term, statistic=chi_squared, df=df, p=wald_p_value(chi_squared, df, degrees), cause=cause)
 
 
 class Example(Stored):
@@ -486,6 +492,10 @@ class Diagnostics(Stored):
     partial_effects: Learned[dict[str, Band]]
     not_computed: Wording[dict[str, str]]
     proportional_odds: Measured[tuple[Test, ...] | None] = None
+    constant_time_ratios: Measured[tuple[Test, ...] | None] = None
+    """Of a log-normal or log-logistic model."""
+    baseline_shape: Measured[Test | None] = None
+    """Of a parametric baseline, against one with two more knots."""
     baseline_fit: Part[BaselineFit | None] = None
     non_linearity: Measured[tuple[Test, ...] | None] = None
     refit_effects: Learned[dict[str, Rows] | None] = None

@@ -48,7 +48,7 @@ def _of_data(study: Study, data: DataSet) -> Iterator[str]:
         variable = study.config.variables.get(name)
         if variable is None or (variable.missing_values is None and variable.levels is None):
             yield from map(Advice, _possible_codes(name, column, study.config.dataset.real_values, min_cell))
-    if cohort.clusters is not None and (clusters := cohort.clusters.max() + 1) < FEW_CLUSTERS:
+    if cohort.sampling.is_clustered and (clusters := len(cohort.sampling.sizes)) < FEW_CLUSTERS:
         yield f"There are only {clusters} clusters. With fewer than {FEW_CLUSTERS}, intervals tend to be too narrow."
     yield from cohort.response.doubts(outcome, bool(min_cell))
     if cohort.centres is not None and (unknown := int(is_missing(cohort.centres).sum())):

@@ -160,9 +160,11 @@ def read_external(
         censored=file.censored or config.outcome.censored,
         prevalence=file.prevalence,
     )
-    inherited = ("id", "cluster") if file.prevalence else ("id", "cluster", "weights")
+    inherited = {"id", "cluster", "weights", "strata"}
+    inherited -= {"weights", "strata"} if file.prevalence else set()
+    inherited -= {"cluster"} if file.independent_rows else set()
     roles = {key: name for key in inherited if (name := getattr(config.dataset, key)) and table.matches(name)}
-    roles |= file.model_dump(include={"weights", "cluster", "counts", "independent_rows"}, exclude_none=True)
+    roles |= file.model_dump(include={"weights", "cluster", "strata", "counts", "independent_rows"}, exclude_none=True)
     subgroups = [name for name in config.subgroups if table.matches(name)]
     options = copy.replace(file, real_values=(*file.real_values, *config.dataset.real_values))
     reader = reader_of_other_data(table, options, known, codes)

@@ -7,6 +7,7 @@ import numpy as np
 
 from clinval.arrays import Column, Columns, Factor, Flags, as_factor, is_missing
 from clinval.config.schema import Outcome
+from clinval.data.designs import Stratified
 from clinval.formula.evaluation import Evaluator
 from clinval.measures.observed import effective_size
 from clinval.procedures.final_model import FinalModel
@@ -38,7 +39,8 @@ def describe_sample(data: DataSet, target: Target, models: Sequence[FinalModel],
         levels=cohort.response.coding.levels or None,
         effective_n=None if cohort.response.weights is None else round(effective_size(cohort.response.weights)),
         imputed=incomplete or None,
-        clusters=None if cohort.clusters is None else int(cohort.clusters.max()) + 1,
+        clusters=len(cohort.sampling.sizes) if cohort.sampling.is_clustered else None,
+        strata=int(cohort.sampling.strata.max()) + 1 if isinstance(cohort.sampling, Stratified) else None,
         median_follow_up=target.median_follow_up(),
     )
 

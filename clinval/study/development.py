@@ -54,7 +54,9 @@ def develop(specification: Specification, config: Config, cohort: Cohort, traini
     assert matrix is not None
     patients = Patients(design, predictors, {p.name: cohort.predictors[p.name] for p in predictors}, matrix)
     at = tuple(cohort.response.targets(config.outcome).values())
-    learner = specification.learner(cohort.response, matrix.strata, specification.settings, at, specification.estimator)
+    learner = specification.learner(
+        cohort.response.as_fitted, matrix.strata, specification.settings, at, specification.estimator
+    )
     procedure = build_procedure(learner, patients, cohort, config.missing, specification.card)
     try:
         final = procedure.fit(training)

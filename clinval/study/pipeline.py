@@ -15,7 +15,6 @@ from clinval.disclosure.totals import refuse_small_totals
 from clinval.errors import Advice, about_model
 from clinval.evaluation.assessment import Assessor
 from clinval.evaluation.centres import leave_out_centres
-from clinval.evaluation.comparison import likelihood_ratio
 from clinval.evaluation.diagnostics import diagnose
 from clinval.evaluation.effects import Effects, Profiles
 from clinval.evaluation.external import ByView, assess_fixed, external_findings
@@ -24,6 +23,7 @@ from clinval.evaluation.inputs import describe_inputs
 from clinval.evaluation.internal import InternalValidation, internal_findings
 from clinval.evaluation.learner_summary import summarise_learner
 from clinval.evaluation.model_summary import summarise_model
+from clinval.evaluation.nested import nested_test
 from clinval.evaluation.predicted import AtWork, predict_cohort
 from clinval.evaluation.refits import count_troubles, summarise_points, summarise_selection
 from clinval.evaluation.risk_groups import by_total, risk_groups
@@ -170,7 +170,7 @@ class _Analyst:
         validated = [
             internal.validate(number, self._assessor(len(cohort)))
             if number in self.candidates
-            else assess_fixed(self.study.data.name, predicted, fixed, cohort.units if self.candidates else None)
+            else assess_fixed(self.study.data.name, predicted, fixed, cohort.sampling if self.candidates else None)
             for number, predicted in enumerate(self.predicted)
         ]
         each = [
@@ -215,7 +215,7 @@ class _Analyst:
             **summaries | {"model": summaries["model"].replace(learner=learner)},
             bootstrap=count_troubles(candidate.final, refits, self.config.bootstrap),
             selection=summarise_selection(self.models[number].specification.design, candidate.final, refits),
-            likelihood_ratio=likelihood_ratio(self.candidates[0], candidate, self.training) if can_test else None,
+            likelihood_ratio=nested_test(self.candidates[0], candidate, self.training) if can_test else None,
         )
 
     def _summaries(self, number: int, inference: Inference | None, refits: Sequence[Fitted]) -> dict[str, Any]:
@@ -242,7 +242,7 @@ class _Analyst:
     ) -> dict[str, Any]:
         return {
             "risk_groups": risk_groups(predicted, grouping, flips) if self.config.risk_groups else None,
-            "by_total": by_total(predicted, grouping, cohort.clusters, assessor),
+            "by_total": by_total(predicted, grouping, assessor),
         }
 
     def _validate_externally(self, data: DataSet) -> External:

@@ -184,9 +184,9 @@ def _refuse_unsuitable(cohort: Cohort, config: Config, requests: Sequence[Reques
     problems.refuse_any()
     if not fitted:
         return
-    if config.dataset.cluster and cohort.clusters is None:
+    if config.dataset.cluster and not cohort.sampling.is_clustered:
         raise ClinvalError("`dataset.cluster` has one value only, so there is nothing to resample.")
-    if (config.validation.folds or 0) > (units := cohort.units.max() + 1):
+    if (config.validation.folds or 0) > (units := len(cohort.sampling.sizes)):
         raise ClinvalError(f"`validation.folds` is {config.validation.folds}, but there are only {units} to deal out.")
     cohort.response.refuse_unfittable()
 

@@ -80,6 +80,8 @@ def _outcome_rules(config: Config) -> Rules:
         *response.rules(outcome),
         ((outcome.prevalence and config.dataset.weights) or any(f.prevalence and f.weights for f in config.external),
          "A `prevalence` sets the sampling weights, so it cannot be combined with `weights`."),
+        ((outcome.prevalence and config.dataset.strata) or any(f.prevalence and f.strata for f in config.external),
+         "One `prevalence` cannot describe several `strata`. Give each row's sampling `weights` in its place."),
     ]  # fmt: skip
 
 

@@ -268,7 +268,7 @@ def _dot_columns(config: Config, table: Table) -> list[str]:
     dataset, spelling = config.dataset, {name.casefold(): name for name in named_columns(config)}
     supplied = [name for model in config.models.values() for name in model.supplied_columns]
     roles = [*outcome_columns(config.outcome), dataset.id, dataset.cluster, dataset.centre, *supplied]
-    roles += [*config.missing.auxiliary, dataset.weights, dataset.counts]
+    roles += [*config.missing.auxiliary, dataset.weights, dataset.strata, dataset.counts]
     excluded = {name.casefold() for name in roles if name} | set(ROW_NAMES)
     return [spelling.get(name.casefold(), name) for name in table.names if name.casefold() not in excluded]
 

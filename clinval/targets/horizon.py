@@ -120,7 +120,7 @@ class RiskByHorizon(Risk):
         return super().observed(rows) if (self.case + self.control)[last].all() else (np.nan, np.nan, np.nan)
 
     def risk_among(self, rows: Ints) -> tuple[float, float]:
-        return incidence_of(self.ended[rows], self.status[rows], self.weights[rows])
+        return self.with_variance(rows, *incidence_of(self.ended[rows], self.status[rows], self.weights[rows]))
 
     def why_undefined(self, measure: str, ranked: Ranked) -> str:
         if self.response.time.max() < self.at:

@@ -11,7 +11,7 @@ from clinval.measures import sample_size
 from clinval.measures.binning import Limits, around, patient_density, patient_histogram, round_limits
 from clinval.measures.calibration import Recalibration, recalibrate
 from clinval.measures.error import continuous_errors, percentage_errors, uninformed_errors
-from clinval.measures.observed import Observation, observed_mean
+from clinval.measures.observed import Observation, mean_of, observed_mean
 from clinval.measures.ranking import Groups, Ranked, pool_ties
 from clinval.numerics.linear import Linear
 from clinval.storage.displays import Band, Curves
@@ -68,7 +68,8 @@ class Mean(Target):
         return {"slope": line.slope, "intercept": line.at(np.zeros(1))[0]}
 
     def observed(self, rows: Ints) -> Observation:
-        return observed_mean(self.response.y[rows], self.weights[rows])
+        mean, variance = self.with_variance(rows, *mean_of(self.response.y[rows], self.weights[rows]))
+        return observed_mean(mean, variance, len(rows))
 
     def why_too_small(self, measure: str) -> str | None:
         return f"too small: it needs {FEWEST} patients" if len(self) < FEWEST else None

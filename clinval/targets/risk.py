@@ -15,12 +15,13 @@ from clinval.measures.calibration import fit_intercept, recalibrate
 from clinval.measures.concordance import area_under_roc, binary_influence
 from clinval.measures.error import NO_RISK, nagelkerke, risk_errors
 from clinval.measures.observed import (
+    NO_VARIANCE,
     Observation,
     Proportion,
     effective_size,
+    mean_of,
     observed_risk,
     ratio_of_shares,
-    share_of,
     size_with,
 )
 from clinval.measures.ranking import TIE, Groups, Ranked, pool_ties
@@ -60,7 +61,7 @@ class Risk(Target):
 
     def risk_among(self, rows: Ints) -> tuple[float, float]:
         """With its variance."""
-        return share_of(self.case[rows], self.weights[rows])
+        return self.with_variance(rows, *mean_of(self.case[rows], self.weights[rows]))
 
     def informative(self, measure: str) -> int:
         return min(self.events, int(self.control.sum()))
@@ -68,13 +69,16 @@ class Risk(Target):
     def proportion(self, measure: str, values: Floats, threshold: float) -> Proportion | None:
         if measure == "oe_ratio":
             expected = float(np.average(values, weights=self.weights))
-            return Proportion(size_with(*self.risk_among(np.arange(len(self))), self.known), expected)
+            risk, variance = self.risk_among(np.arange(len(self)))
+            is_fixed = 0 < risk < 1 and variance < NO_VARIANCE  # by a case-control design
+            return None if is_fixed else Proportion(size_with(risk, variance, self.known), expected)
         if measure not in ACCURACY:
             return None
         positive, case = values >= threshold - TIE, self.case == 1
         among = dict(zip(ACCURACY, (case, ~case, positive, ~positive), strict=True))[measure] & (self.known > 0)
         weights = self.known[among]
-        return Proportion(size_with(*share_of(1.0 * (positive == case)[among], weights), weights))
+        share, influence = mean_of(1.0 * (positive == case)[among], weights)
+        return Proportion(size_with(share, float(influence @ influence), weights))
 
     def two_by_two(self, values: Floats, threshold: float) -> dict[str, dict[str, int]]:
         """With censoring or sampling weights, some patients stand for others, and there are no true counts."""
@@ -205,7 +209,7 @@ class EventRisk(Risk):
     def likelihood_ratio(self, rows: Ints) -> Observation:
         inside, shares = np.isin(np.arange(len(self)), rows) * 1.0, []
         for among in (self.case == 1, self.case == 0):
-            share, variance = share_of(inside[among], self.weights[among])
+            share, variance = self.with_variance(np.flatnonzero(among), *mean_of(inside[among], self.weights[among]))
             shares.append((share, *Proportion(size_with(share, variance, self.weights[among])).limits(share)))
         return ratio_of_shares(*shares)
 

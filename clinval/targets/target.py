@@ -154,6 +154,10 @@ class Target(ABC):
     def recalibrated(self, ranked: Ranked) -> dict[str, float]:
         """The update that would fit these patients: `slope` and `intercept` on the scale of the link."""
 
+    def with_variance(self, rows: Ints, estimate: float, influence: Floats) -> tuple[float, float]:
+        """Of an estimate among these rows, under the sampling design."""
+        return estimate, self.response.sampling.take(rows).variance(influence)
+
     @abstractmethod
     def observed(self, rows: Ints) -> Observation: ...
 

@@ -31,7 +31,15 @@ ABOUT_A_FILE = (
     "quotes",
     "independent_rows",
 )
-COLUMN_NAMES = ("outcome.column", "outcome.time", "dataset.id", "dataset.cluster", "dataset.centre", "dataset.weights")
+COLUMN_NAMES = (
+    "outcome.column",
+    "outcome.time",
+    "dataset.id",
+    "dataset.cluster",
+    "dataset.centre",
+    "dataset.weights",
+    "dataset.strata",
+)
 UNORDERED = ("thresholds", "subgroups", "keep", "missing_values", "real_values", "censored", "skip_rows", "auxiliary")
 
 

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from clinval.arrays import EMPTY, Column, Flags, Floats, Rows
 from clinval.config.schema import Outcome, OutcomeType
 from clinval.data.coding import Coding, Status
 from clinval.data.columns import ColumnReader
+from clinval.data.designs import Sampling
 
 type Rules = list[tuple[object, str]]
 """Whether each is broken, and what to tell the user then."""
@@ -23,6 +25,8 @@ class Response(ABC):
     time: Floats = field(default_factory=lambda: EMPTY)
     weights: Floats | None = None
     """Sampling weights, with a mean of 1 in the whole data set."""
+    sampling: Sampling = field(default_factory=Sampling)
+    """Known once the analysed patients are."""
     coding: Coding = field(default_factory=Coding)
     status: Status | None = None
     """The column as it was read, if it holds categories."""
@@ -50,10 +54,21 @@ class Response(ABC):
     def take(self, rows: Rows) -> Self:
         weights = None if self.weights is None else self.weights[rows]
         time = self.time[rows] if len(self.time) else EMPTY
-        return replace(self, y=self.y[rows], time=time, weights=weights, status=None)
+        return replace(self, y=self.y[rows], time=time, weights=weights, sampling=self.sampling.take(rows), status=None)
 
     def weighted(self, counts: Floats) -> Floats:
         return counts if self.weights is None else counts * self.weights
+
+    @property
+    def as_fitted(self) -> Self:
+        """A case-control sample's weights serve only its measures."""
+        return self if self.sampling.is_weighted else replace(self, weights=None)
+
+    @cached_property
+    def as_resampled(self) -> Self:
+        """With the weights that its patients have in a resample."""
+        rescaling = self.sampling.rescaling
+        return self if rescaling is None else replace(self, weights=self.weighted(rescaling))
 
     @abstractmethod
     def settled(self, outcome: Outcome) -> Self:

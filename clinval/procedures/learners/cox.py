@@ -16,12 +16,13 @@ from clinval.numerics.likelihood import Fit, Unfittable
 from clinval.numerics.proportionality import HazardTrends
 from clinval.numerics.risk_sets import Timeline
 from clinval.procedures.fitted import Equation, Rule
+from clinval.procedures.learners.assumptions import assumption_test, design_covariance, not_tested, tested_terms
 from clinval.procedures.learners.baseline_hazard import HazardRule, Steps, restored_pieces
 from clinval.procedures.learners.learner import OF_REGRESSIONS, LibraryFit, Regression, require
 from clinval.procedures.problem import DataSets, Problem
 from clinval.procedures.published import published_centre, published_coefficients
 from clinval.storage.displays import Band
-from clinval.storage.findings import GLOBAL, Cause, Diagnostics, Test
+from clinval.storage.findings import GLOBAL, Cause, Diagnostics
 from clinval.storage.model_file import ModelFile
 
 OF_HAZARDS = (*OF_REGRESSIONS, "baseline_survival", "centring")
@@ -88,18 +89,22 @@ class CoxRegression(Regression):
     def with_assumption_checked(
         self, found: Diagnostics, problem: Problem, fit: Fit | None, design: Design
     ) -> Diagnostics:
-        if fit is None or self.is_robust:
-            reason = "the test is for a Cox model without a penalty or weights"
-            return found.replace(not_computed=found.not_computed | {"proportional_hazards": reason})
+        if fit is None:
+            return not_tested(found, "proportional_hazards")
         likelihood = cast(Cox, problem.likelihood)
         columns, cause = problem.columns_in(fit), self.causes[problem.part]
         if not columns.any():
             return found
         time = self.response.time[likelihood.rows]
-        trends = HazardTrends(likelihood, problem.only(columns), problem.predictor(fit.coefficients), time)
-        terms = design.places_among(columns) | {GLOBAL: np.arange(columns.sum())}
+        trends = HazardTrends(
+            likelihood, problem.only(columns), problem.predictor(fit.coefficients), time, design_covariance(problem)
+        )
+        terms = tested_terms(design, columns)
         statistics = trends.statistics(list(terms.values()))
-        tests = [Test.of(term, x2, len(terms[term]), cause=cause) for term, x2 in zip(terms, statistics, strict=True)]
+        tests = [
+            assumption_test(problem, term, x2, len(terms[term]), cause)
+            for term, x2 in zip(terms, statistics, strict=True)
+        ]
         times = np.linspace(
             *rounded_inwards(*np.quantile(time[likelihood.sets.events > 0], [0.025, 0.975])), TREND_POINTS
         )

@@ -139,6 +139,10 @@ class Regression(Learner):
     def scores(self, problem: Problem, coefficients: Floats) -> Floats:
         return problem.likelihood.scores(problem.x, problem.offset, coefficients)
 
+    def covariance(self, problem: Problem, usual: Floats) -> Floats:
+        """Of the standardised coefficients, from that of the likelihood."""
+        return usual
+
     def residual_df(self, parameters: int) -> float:
         return np.inf if self.response.weights is None else len(self.response) - parameters
 

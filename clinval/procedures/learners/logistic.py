@@ -2,8 +2,13 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from clinval.arrays import Floats
 from clinval.config.schema import ModelSettings
+from clinval.data.designs import CaseControl
+from clinval.data.responses.response import Response
+from clinval.errors import ClinvalError
 from clinval.formula.design import Design, Matrix
 from clinval.measures.ranking import Prediction
 from clinval.numerics.likelihood import Unfittable
@@ -33,6 +38,35 @@ class LogisticRegression(Regression):
         if not 0 < y.sum() < len(y):
             raise Unfittable
         return Logistic(rows, y, weights)
+
+    @classmethod
+    def refuse_unsuitable(cls, settings: ModelSettings, response: Response, design: Design) -> None:
+        if isinstance(response.sampling, CaseControl) and not design.has_intercept:
+            raise ClinvalError("`outcome.prevalence` sets the intercept, so `model.formula` needs one.")
+
+    def equations(self, problem: Problem, coefficients: Floats) -> tuple[Equation, ...]:
+        (equation,) = super().equations(problem, coefficients)
+        if isinstance(problem.sampling, CaseControl):
+            equation.coefficients[0] += problem.sampling.shift(problem.counts)
+        return (equation,)
+
+    def covariance(self, problem: Problem, usual: Floats) -> Floats:
+        """A case-control design fixes the share of cases, so the intercept does not vary with it."""
+        if not isinstance(problem.sampling, CaseControl):
+            return usual
+        cases = self.response.y.sum()
+        covariance = usual.copy()
+        covariance[0, 0] -= 1 / cases + 1 / (len(self.response) - cases)
+        return covariance
+
+    def scores(self, problem: Problem, coefficients: Floats) -> Floats:
+        """Likewise, less what a patient does to the intercept's shift."""
+        scores = super().scores(problem, coefficients)
+        if not isinstance(problem.sampling, CaseControl):
+            return scores
+        y = self.response.y[problem.likelihood.rows]
+        information = problem.likelihood.derivatives(problem.x, problem.offset, coefficients)[1]
+        return np.asarray(scores - np.outer(information[0], (y - y.mean()) / (len(y) * y.var())))
 
     def rule(self, parts: Sequence[DataSets], coefficients: Sequence[Floats]) -> Rule:
         return LogisticRule(self.equations(parts[0].first, coefficients[0]))

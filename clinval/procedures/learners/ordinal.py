@@ -15,6 +15,7 @@ from clinval.numerics.likelihood import Fit, Unfittable
 from clinval.numerics.links import expit
 from clinval.numerics.ordinal import ProportionalOdds
 from clinval.procedures.fitted import Equation, Rule
+from clinval.procedures.learners.assumptions import assumption_test, design_covariance, not_tested, tested_terms
 from clinval.procedures.learners.learner import (
     NUDGE,
     OF_REGRESSIONS,
@@ -26,7 +27,7 @@ from clinval.procedures.learners.learner import (
 )
 from clinval.procedures.problem import DataSets, Problem
 from clinval.procedures.published import published_equation
-from clinval.storage.findings import GLOBAL, Diagnostics, Test
+from clinval.storage.findings import Diagnostics
 from clinval.storage.model_file import ModelFile
 
 
@@ -76,18 +77,20 @@ class OrdinalRegression(Regression):
     def with_assumption_checked(
         self, found: Diagnostics, problem: Problem, fit: Fit | None, design: Design
     ) -> Diagnostics:
-        if fit is None or self.is_robust:
-            reason = "the test is for a model without a penalty or weights"
-            return found.replace(not_computed=found.not_computed | {"proportional_odds": reason})
+        if fit is None:
+            return not_tested(found, "proportional_odds")
         columns, others = problem.columns_in(fit), problem.likelihood.ancillary - 1
         if not (columns.any() and others):
             return found
-        terms = design.places_among(columns) | {GLOBAL: np.arange(columns.sum())}
-        y = self.response.y[problem.likelihood.rows]
-        if (statistics := brant_statistics(problem.only(columns), problem.offset, y, list(terms.values()))) is None:
-            reason = "a level is too rare for a logistic model of its own"
-            return found.replace(not_computed=found.not_computed | {"proportional_odds": reason})
-        tests = (Test.of(term, own, len(terms[term]) * others) for term, own in zip(terms, statistics, strict=True))
+        terms = tested_terms(design, columns)
+        y, weights = self.response.y[problem.likelihood.rows], problem.likelihood.weights
+        statistics = brant_statistics(
+            problem.only(columns), problem.offset, y, weights, list(terms.values()), design_covariance(problem)
+        )
+        if statistics is None:
+            return not_tested(found, "proportional_odds", "a level is too rare for a logistic model of its own")
+        pairs = zip(terms, statistics, strict=True)
+        tests = (assumption_test(problem, term, statistic, len(terms[term]) * others) for term, statistic in pairs)
         return found.replace(proportional_odds=tuple(tests))
 
     @classmethod

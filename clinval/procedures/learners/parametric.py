@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self, cast
 
 import numpy as np
 
@@ -14,13 +14,15 @@ from clinval.data.responses.response import Response, Rules
 from clinval.errors import ClinvalError, counted
 from clinval.formula.design import INTERCEPT, Design, Matrix
 from clinval.measures.ranking import Prediction
-from clinval.numerics.likelihood import Unfittable
+from clinval.numerics.likelihood import Fit, Unfittable
 from clinval.numerics.links import inverse_cloglog
 from clinval.numerics.parametric import EXTREME_VALUE, LOGISTIC, NORMAL, Distribution, Parametric, time_basis
 from clinval.procedures.fitted import Equation, Rule
+from clinval.procedures.learners.assumptions import assumption_test, design_covariance, not_tested, tested_terms
 from clinval.procedures.learners.learner import OF_REGRESSIONS, LibraryFit, Naming, Regression, require
 from clinval.procedures.problem import DataSets, Problem
 from clinval.procedures.published import published_equation
+from clinval.storage.findings import GLOBAL, Diagnostics
 from clinval.storage.model_file import ModelFile
 
 SAME_LIKELIHOOD, STOPS_SHORT = 1e-3, 1e-5  # in all, and for each patient
@@ -44,6 +46,8 @@ class ParametricRegression(Regression):
     keys: ClassVar[tuple[str, ...]] = (*OF_REGRESSIONS, "baseline")
     has_baseline = has_smooth_baseline = True
     distribution: ClassVar[Distribution] = EXTREME_VALUE
+    assumption: ClassVar[str] = "proportional_hazards"
+    """What it means that no effect changes with time, by its name among the diagnostics."""
 
     @classmethod
     def refuse_unsuitable(cls, settings: ModelSettings, response: Response, design: Design) -> None:
@@ -86,6 +90,38 @@ class ParametricRegression(Regression):
         gammas = coefficients[:size] / spread ** np.array([0, 1, *[3] * (size - 2)])
         gammas[0] -= gammas[1] * centre + shift
         return Equation(slopes, ancillary=gammas)
+
+    def with_assumption_checked(
+        self, found: Diagnostics, problem: Problem, fit: Fit | None, design: Design
+    ) -> Diagnostics:
+        """Does any effect change with log time, and does the baseline need two more knots?"""
+        if fit is None:
+            return not_tested(found, self.assumption)
+        likelihood, columns = cast(Parametric, problem.likelihood), problem.columns_in(fit)
+        x = problem.only(columns)
+        model = (x, problem.offset, fit.coefficients[likelihood.of_columns(columns)])
+        log_time, covariance = likelihood.basis[1], design_covariance(problem)
+        if columns.any():
+            terms = tested_terms(design, columns)
+            statistics = likelihood.gains_from((x * log_time, x), list(terms.values()), model, covariance)
+            pairs = zip(terms, statistics, strict=True)
+            tests = tuple(assumption_test(problem, term, statistic, len(terms[term])) for term, statistic in pairs)
+            found = found.replace(**{self.assumption: tests})
+        bends = self._further_bends(log_time, likelihood.event)
+        if df := len(bends[0]):
+            (statistic,) = likelihood.gains_from(bends, [np.arange(df)], model, covariance)
+            found = found.replace(baseline_shape=assumption_test(problem, GLOBAL, statistic, df))
+        return found
+
+    def _further_bends(self, log_time: Floats, event: Floats) -> tuple[Floats, Floats]:
+        """The spline terms of a knot in the first interval between the model's own knots, and one in the last."""
+        centre, spread, knots = self.time_scale
+        knots = (knots - centre) / spread
+        share = 1 / (2 * len(knots) - 1)
+        further = np.unique(np.quantile(log_time[event > 0], [share, 1 - share]))
+        further = further[~np.isclose(further[:, None], knots).any(axis=1)]
+        values, slopes = time_basis(log_time, np.r_[knots[0], further, knots[-1]])
+        return values[2:], slopes[2:]
 
     @abstractmethod
     def by_lifelines(self, frame: Any, **columns: str | None) -> Any: ...
@@ -165,10 +201,12 @@ class Weibull(ParametricRegression):
 
 class LogNormal(Weibull):
     name, noun, distribution, fitter = "lognormal", "log-normal regression", NORMAL, "LogNormalAFTFitter"
+    assumption = "constant_time_ratios"
 
 
 class LogLogistic(Weibull):
     name, noun, distribution, fitter = "loglogistic", "log-logistic regression", LOGISTIC, "LogLogisticAFTFitter"
+    assumption = "constant_time_ratios"
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,7 @@
-"""Backward selection as R's `step` does it: whole terms, exact refits, and no term before its interactions."""
+"""Backward selection as R's `step` does it: whole terms, exact refits, and no term before its interactions.
+
+Wald tests take the place of likelihood ratios under weights, clusters or multiple imputation.
+"""
 
 from collections.abc import Sequence
 
@@ -12,6 +15,7 @@ from clinval.numerics.algebra import solve
 from clinval.numerics.likelihood import ROUNDING, Fit
 from clinval.numerics.pooling import pooled_wald
 from clinval.numerics.random_streams import RandomStreams
+from clinval.procedures import design_based
 from clinval.procedures.fitted import Estimation
 from clinval.procedures.problem import DataSets, Problem
 from clinval.procedures.steps.estimator import Estimator
@@ -28,6 +32,8 @@ class Backward(Estimator):
         self.inside = design.inside
 
     def estimate(self, problem: Problem, start: Floats, streams: RandomStreams) -> Estimation:
+        if problem.sampling.needs_sandwich:
+            return self._by_wald_tests([problem], start, [streams])[0]
         whole = super().estimate(problem, start, streams)
         fit, kept = self.select(problem, whole.fit)
         return whole._replace(fit=fit, kept=kept)
@@ -36,7 +42,11 @@ class Backward(Estimator):
         """Imputed data sets share one model, chosen by pooled Wald tests (Wood, White and Royston 2008)."""
         if len(data) == 1:
             return super().estimate_each(data, start, streams)
-        problems = list(data)
+        return self._by_wald_tests(list(data), start, streams)
+
+    def _by_wald_tests(
+        self, problems: Sequence[Problem], start: Floats, streams: Sequence[RandomStreams]
+    ) -> list[Estimation]:
         wholes = [Estimator.estimate(self, problem, start, own) for problem, own in zip(problems, streams, strict=True)]
         kept, columns = np.ones(len(self.positions), bool), np.ones(len(problems[0].x), bool)
         fits, lost = [whole.fit for whole in wholes], np.any([whole.fit.aliased for whole in wholes], axis=0)
@@ -52,12 +62,14 @@ class Backward(Estimator):
     def _weakest(self, problems: Sequence[Problem], fits: Sequence[Fit], kept: Flags) -> int | None:
         """The term that should leave, if any."""
         estimates, aliased = np.array([fit.coefficients for fit in fits]), np.any([f.aliased for f in fits], axis=0)
-        covariances = np.array([fit.covariance * p.dispersion(fit) for p, fit in zip(problems, fits, strict=True)])
+        covariances = np.array(list(map(design_based.covariance, problems, fits, strict=True)))
         gains = np.zeros(len(kept))
         for term in self._free(kept):
             if not len(own := np.flatnonzero(problems[0].of_columns(self.positions[term]) & ~aliased)):
                 return int(term)
-            statistic, p = pooled_wald(estimates[:, own], covariances[:, own[:, None], own])
+            statistic, p = pooled_wald(
+                estimates[:, own], covariances[:, own[:, None], own], problems[0].sampling.test_degrees
+            )
             level = self.settings.p_remove
             gains[term] = p - level if level else self._gain(problems[0], statistic, len(own), 0)
         return int(gains.argmax()) if (gains > 0).any() else None
@@ -100,7 +112,7 @@ class Backward(Estimator):
             return np.inf
         if self.settings.p_remove:
             return problem.likelihood.p_value(rise, df, parameters) - self.settings.p_remove
-        return df * (2 if self.settings.rule == "aic" else float(np.log(problem.likelihood.effective_size()))) - rise
+        return df * (2 if self.settings.rule == "aic" else float(np.log(problem.size))) - rise
 
 
 def start_without(fit: Fit, columns: Flags) -> Floats:

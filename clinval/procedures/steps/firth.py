@@ -5,6 +5,7 @@ import numpy as np
 from clinval.arrays import Floats
 from clinval.config.schema import ModelSettings
 from clinval.formula.design import Design
+from clinval.numerics.algebra import cross_products
 from clinval.numerics.firth import fit_firth, profile_interval
 from clinval.numerics.likelihood import Fit
 from clinval.numerics.logistic import Logistic
@@ -22,11 +23,25 @@ class Firth(Estimator):
 
     def estimate(self, problem: Problem, start: Floats, streams: RandomStreams) -> Estimation:
         assert isinstance(problem.likelihood, Logistic)
-        fit = fit_firth(problem.likelihood, problem.x, problem.offset, start)
-        return Estimation(fit, fit.coefficients)
+        likelihood = problem.likelihood
+        effect = _effect_of_weights(problem, likelihood) if problem.sampling.is_weighted else 1.0
+        fit = fit_firth(
+            Logistic(likelihood.rows, likelihood.y, likelihood.weights / effect), problem.x, problem.offset, start
+        )
+        return Estimation(fit._replace(information=fit.information * effect), fit.coefficients)
 
     def profile_limits(self, problem: Problem, fit: Fit, contrasts: Floats) -> Floats:
         assert isinstance(problem.likelihood, Logistic)
         return np.array(
             [profile_interval(problem.likelihood, problem.x, problem.offset, fit, row) for row in contrasts]
         )
+
+
+def _effect_of_weights(problem: Problem, likelihood: Logistic) -> float:
+    """The penalty is worth so many patients, so weights are scaled until the information is what the sample holds.
+    That is judged at the mean risk, since a fit with predictors may not exist."""
+    risk = np.average(likelihood.y, weights=likelihood.weights)
+    squares = (likelihood.weights * (likelihood.y - risk)) ** 2 / problem.counts[likelihood.rows]
+    information = cross_products(problem.x, likelihood.weights * risk * (1 - risk))
+    inverse = np.linalg.pinv(information, hermitian=True)
+    return float(np.trace(inverse @ cross_products(problem.x, squares)) / np.trace(inverse @ information))

@@ -26,10 +26,11 @@ class Completed:
     patients: Patients
     response: Response
     counts: Floats
-    units: Ints
     gaps: Ints
     fillings: list[dict[str, Column]]
     """The columns of the patients with gaps, in each multiple imputation."""
+    analysed: tuple[Patients, Response]
+    """Everyone, whether or not they count here."""
     rows: Ints | None = None
     """Of the analysed patients, where each copy has a row of its own."""
 
@@ -49,7 +50,8 @@ class Completed:
 
 class Imputation:
     def __init__(self, patients: Patients, cohort: Cohort, settings: Missing) -> None:
-        self.patients, self.response, self.units = patients, cohort.response, cohort.units
+        self.patients = patients
+        self.response = cohort.response.as_fitted
         self.auxiliary = {name: own for name, own in cohort.auxiliary.items() if name not in patients.columns}
         self.with_auxiliary = (*patients.predictors, *describe_predictors(self.auxiliary, set(), {}, {}))
         self.times = settings.imputations if len(patients.incomplete) else None
@@ -63,17 +65,20 @@ class Imputation:
         return completed
 
     def _complete(self, training: Training) -> Completed:
-        counts, weights = training.counts, self.response.weighted(training.counts)
+        counts = training.counts
+        response = training.weighing(self.response)
+        analysed = (self.patients, self.response)
+        weights = response.weighted(counts)
         imputer = None if self.encoded is None else learn_imputer(self.patients.predictors, self.encoded, weights)
         if not self.times:
-            return Completed(imputer, self.patients, self.response, counts, self.units, NO_ROWS, [])
+            return Completed(imputer, self.patients, response, counts, NO_ROWS, [], analysed)
         # Each copy of a patient is imputed by itself, as it would be in a resampled data frame.
         rows = np.repeat(np.arange(len(counts)), counts.astype(np.int64))
-        patients, response = self.patients[rows], self.response.take(rows)
+        patients, response = self.patients[rows], response.take(rows)
         context, random = response.imputation_context(), training.streams.random(IMPUTING)
         columns, gaps = {**patients.columns, **take(self.auxiliary, rows)}, patients.incomplete
         fillings = [take(own, gaps) for own in impute(self.with_auxiliary, columns, context, self.times, random)]
-        return Completed(imputer, patients, response, np.ones(len(rows)), self.units[rows], gaps, fillings, rows)
+        return Completed(imputer, patients, response, np.ones(len(rows)), gaps, fillings, analysed, rows)
 
 
 def completed_copies(

@@ -12,7 +12,9 @@ from clinval.formula.design import Design
 from clinval.formula.fractional import LINE, ONE_TERM, OUT, TWO_TERMS, Form
 from clinval.numerics.algebra import solve
 from clinval.numerics.likelihood import ROUNDING
+from clinval.numerics.pooling import wald_p_value
 from clinval.numerics.random_streams import RandomStreams
+from clinval.procedures import design_based
 from clinval.procedures.fitted import Estimation
 from clinval.procedures.problem import DataSets, Problem
 from clinval.procedures.steps.estimator import Estimator
@@ -36,6 +38,7 @@ class _Visit:
     def __init__(self, problem: Problem, others: Flags, own: Ints, coefficients: Floats) -> None:
         columns, self.problem = others.copy(), problem
         columns[own] = True
+        self.in_design = np.flatnonzero(columns)
         self.x, self.others, self.own = problem.x[columns], others[columns], np.cumsum(columns)[own] - 1
         self.places = np.flatnonzero(problem.likelihood.of_columns(columns))
         # The quadratic approximation at the present model gives every trial a good start.
@@ -55,15 +58,25 @@ class _Visit:
     def best(self, forms: Sequence[Form]) -> _Trial:
         return min((self.trial(form, len(form)) for form in forms), key=lambda trial: trial.criterion)
 
+    def against(self, simpler: _Trial, fuller: _Trial) -> tuple[float, int]:
+        """χ² and its degrees of freedom. Under weights or clusters, the ratio is scaled as Rao and Scott do."""
+        statistic = max(simpler.criterion - fuller.criterion, 0.0)
+        if statistic and self.problem.sampling.needs_sandwich:
+            statistic /= self._design_effect(simpler, fuller)
+        return statistic, fuller.df - simpler.df
 
-def _against(simpler: _Trial, fuller: _Trial) -> tuple[float, int]:
-    return max(simpler.criterion - fuller.criterion, 0.0), fuller.df - simpler.df
+    def _design_effect(self, simpler: _Trial, fuller: _Trial) -> float:
+        """Of the columns that the fuller form adds, in the model that has both forms."""
+        of_term = self.in_design[self.own]
+        both = np.zeros(len(self.problem.x), bool)
+        both[self.in_design[self.others]] = True
+        both[of_term[[*simpler.form, *fuller.form]]] = True
+        added = of_term[[column for column in fuller.form if column not in simpler.form]]
+        fit = self.problem.fit(fuller.coefficients, both)
+        return design_based.design_effect(self.problem, fit, self.problem.of_columns(added))
 
-
-def _p_value(statistic: float, df: int) -> float:
-    from scipy.special import chdtrc
-
-    return float(chdtrc(df, statistic)) if df > 0 else 1.0
+    def p_value(self, statistic: float, df: int) -> float:
+        return wald_p_value(statistic, df, self.problem.sampling.test_degrees) if df > 0 else 1.0
 
 
 class FractionalPolynomials(Estimator):
@@ -134,8 +147,8 @@ class FractionalPolynomials(Estimator):
         def weakness(term: int) -> tuple[float, float]:
             own = self.positions[term][list(forms[term])]
             visit = _Visit(problem, self._columns(forms, without=term), own, coefficients)
-            statistic, df = _against(visit.trial(OUT), visit.trial(forms[term]))
-            return _p_value(statistic, df), -statistic  # in a large sample, several p-values are zero
+            statistic, df = visit.against(visit.trial(OUT), visit.trial(forms[term]))
+            return visit.p_value(statistic, df), -statistic  # in a large sample, several p-values are zero
 
         return sorted(range(len(forms)), key=weakness)
 
@@ -144,11 +157,11 @@ class FractionalPolynomials(Estimator):
         size, plain = len(self.positions[term]) * (term in self.fractional), visit.trial(self._plain(term))
         has_two_terms = size > len(ONE_TERM)
         fullest = visit.best(TWO_TERMS if has_two_terms else ONE_TERM) if size > 1 else plain
-        curvature = _against(plain, fullest)
-        if may_leave and _p_value(*_against(out := visit.trial(OUT), fullest)) > self.p_remove:
+        curvature = visit.against(plain, fullest)
+        if may_leave and visit.p_value(*visit.against(out := visit.trial(OUT), fullest)) > self.p_remove:
             return out, curvature
-        if _p_value(*curvature) > self.p_function:
+        if visit.p_value(*curvature) > self.p_function:
             return plain, curvature
-        if has_two_terms and _p_value(*_against(single := visit.best(ONE_TERM), fullest)) > self.p_function:
+        if has_two_terms and visit.p_value(*visit.against(single := visit.best(ONE_TERM), fullest)) > self.p_function:
             return single, curvature
         return fullest, curvature

@@ -90,7 +90,7 @@ class ElasticNet(Estimator):
         penalised, strength, failed = _Penalised(problem, self.l1_ratio, self.shares), self.strength, 0
         if not isinstance(strength, float):
             events = problem.learner.response.categories == problem.part + 1
-            folds = balanced_folds(problem.units, problem.counts, events, FOLDS, streams.random(FOLDING))
+            folds = balanced_folds(problem.sampling.units, problem.counts, events, FOLDS, streams.random(FOLDING))
             strength, failed = self.tuned(problem, penalised.path(), folds)
         fit = Fit.regular(penalised.solve(strength, FINAL_TOLERANCE), penalised.solver.information)
         fit = fit._replace(diverged=penalised.diverged)

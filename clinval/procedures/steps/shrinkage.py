@@ -7,11 +7,15 @@ import numpy as np
 from clinval.arrays import Floats
 from clinval.config.schema import ModelSettings
 from clinval.formula.design import Design
-from clinval.numerics.likelihood import Unfittable
+from clinval.numerics.likelihood import Fit, Unfittable
+from clinval.numerics.pooling import pooled_wald
 from clinval.numerics.random_streams import SHRINKING, RandomStreams
+from clinval.procedures import design_based
 from clinval.procedures.fitted import Estimation
 from clinval.procedures.problem import DataSets, Problem
 from clinval.procedures.steps.estimator import Estimator
+
+DEGREES_FOR_EACH_SLOPE = 3
 
 
 class Shrinkage(Estimator):
@@ -28,7 +32,7 @@ class Shrinkage(Estimator):
 
     def _heuristic(self, problem: Problem, estimation: Estimation) -> Estimation:
         """Van Houwelingen and le Cessie's (chi-squared - df) / chi-squared, where df counts every candidate."""
-        statistic = problem.criterion(problem.null_coefficients()) - problem.criterion(estimation.fit.coefficients)
+        statistic = _chi_squared(problem, estimation.fit)
         df = self.candidates * problem.likelihood.predictors - int((problem.slopes & estimation.fit.aliased).sum())
         return estimation._replace(shrinkage=1 - df / statistic if statistic > df else 0.0)
 
@@ -36,7 +40,7 @@ class Shrinkage(Estimator):
         """The mean calibration slope, on these patients, of models built on resamples of them. One that kept no
         predictor has no slope."""
         slopes, failed, constant = [], 0, problem.x[: problem.scaling.has_intercept]
-        for counts in streams.resamples(problem.counts, problem.units, SHRINKING):
+        for counts in streams.resamples(problem.counts, problem.sampling.units, SHRINKING):
             try:
                 coefficients = self.inner.estimate(
                     problem.recounted(counts), estimation.start, streams
@@ -52,3 +56,15 @@ class Shrinkage(Estimator):
         if not slopes and estimation.fit.coefficients[problem.slopes].any():
             raise Unfittable("no inner resample gave a calibration slope by which to shrink it")
         return estimation._replace(shrinkage=max(float(np.mean(slopes)), 0.0) if slopes else 1.0, failed_inner=failed)
+
+
+def _chi_squared(problem: Problem, fit: Fit) -> float:
+    """Of all slopes. Wald's needs far more clusters than slopes, and Rao and Scott's scaled ratio does not."""
+    ratio = problem.criterion(problem.null_coefficients()) - problem.criterion(fit.coefficients)
+    slopes = problem.slopes & (np.diag(fit.information) > 0)
+    if not (problem.sampling.needs_sandwich and slopes.any()):
+        return ratio
+    if problem.sampling.test_degrees < DEGREES_FOR_EACH_SLOPE * slopes.sum():
+        return ratio / design_based.design_effect(problem, fit, slopes)
+    covariance = design_based.covariance(problem, fit)[np.ix_(slopes, slopes)]
+    return pooled_wald(fit.coefficients[None, slopes], covariance[None])[0]

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from clinval.arrays import EMPTY, Flags, Floats, Ints
+from clinval.arrays import EMPTY, Flags, Floats
+from clinval.data.designs import Sampling
 from clinval.measures.instability import FLIPS, disagreement
 from clinval.measures.registry import MEASURES
-from clinval.numerics.random_streams import r_counts
 from clinval.procedures.fitted import Fitted
 from clinval.procedures.procedure import Training
 from clinval.resampling import importance
@@ -58,7 +58,7 @@ class Resamples:
 
 @dataclass(frozen=True)
 class Bootstrap(Scheme[tuple[Refit, list[Scores]]]):
-    units: Ints
+    sampling: Sampling
     replicates: int
     thresholds: Floats
     scores_out_of_bag: bool
@@ -66,14 +66,16 @@ class Bootstrap(Scheme[tuple[Refit, list[Scores]]]):
     """The ICI and its relatives are corrected only to match rms."""
 
     def splits(self) -> Iterator[Split]:
-        size = int(self.units.max()) + 1
-        for number, drawn in enumerate(r_counts(self.seed, size, self.replicates)):
-            yield Split(drawn if size == len(self.units) else drawn.take(self.units), (number + 1,))
+        for number, drawn in enumerate(self.sampling.draws(self.seed, self.replicates)):
+            counts = drawn.take(self.sampling.units) if self.sampling.is_clustered else drawn
+            yield Split(counts, (number + 1,), drawn)
 
     def observe(self, candidate: Candidate, refit: Fitted, training: Training) -> tuple[Refit, list[Scores]]:
         predictions, scores = candidate.procedure.predict(refit), []
+        assert training.drawn is not None
+        in_resample = self.sampling.scoring_counts(training.drawn)
         for view, finals in zip(candidate.predicted.views, candidate.predicted.values, strict=True):
-            ranked, counts = view.rank(predictions), training.counts.take(view.rows)
+            ranked, counts = view.rank(predictions), in_resample.take(view.rows)
             apart = [
                 disagreement(final, own.prediction.value, counts, view.weights, self.thresholds)
                 for final, own in zip(finals, ranked, strict=True)

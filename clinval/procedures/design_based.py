@@ -1,0 +1,44 @@
+"""Tests inside a procedure where weights or clusters make the likelihood no true one."""
+
+import numpy as np
+
+from clinval.arrays import Flags, Floats
+from clinval.numerics.likelihood import Fit
+from clinval.procedures.problem import Problem
+
+
+def covariance(problem: Problem, fit: Fit) -> Floats:
+    """Of the coefficients, under the sampling design."""
+    if not problem.sampling.needs_sandwich:
+        return fit.covariance * problem.dispersion(fit)
+    return _sandwich(*_with_variance(problem, fit))
+
+
+def design_effect(problem: Problem, fit: Fit, tested: Flags) -> float:
+    """The mean factor by which the design inflates a likelihood ratio for these coefficients (Rao and Scott 1984)."""
+    problem, fit = _with_variance(problem, fit)
+    tested = tested & (np.diag(fit.information) > 0)
+    if not tested.any():
+        return 1.0
+    block = np.ix_(tested, tested)
+    naive = fit.covariance[block] * problem.dispersion(fit)
+    effect = np.trace(np.linalg.pinv(naive, hermitian=True) @ _sandwich(problem, fit)[block]) / tested.sum()
+    return float(effect) or 1.0
+
+
+def _with_variance(problem: Problem, fit: Fit) -> tuple[Problem, Fit]:
+    """A resample that leaves a stratum one cluster shows no variance there, so it borrows the whole sample's."""
+    if problem.whole is None or problem.sampling.has_variance(problem.counts):
+        return problem, fit
+    whole = problem.whole()
+    return whole, whole.fit(whole.origin if fit.diverged.any() else fit.coefficients, problem.columns_in(fit))
+
+
+def _sandwich(problem: Problem, fit: Fit) -> Floats:
+    columns = problem.columns_in(fit)
+    fitted = problem.likelihood.of_columns(columns)
+    scores = problem.likelihood.scores(problem.only(columns), problem.offset, fit.coefficients[fitted])
+    copies = problem.sampling.copies(problem.counts)
+    meat = problem.sampling.take(problem.likelihood.rows).covariance(scores, copies)
+    bread = fit.covariance[:, fitted]
+    return np.asarray(bread @ meat @ bread.T)
