@@ -236,8 +236,9 @@ class Penalty(Settings):
 class Points(Settings):
     bands: dict[Text, CutPoints] = {}
     """The cut-points of each continuous predictor. A band includes its lower one."""
-    per_point: Annotated[float, Field(gt=0)] | None = None
-    """The rise in the linear predictor that one point stands for. The default is the smallest effect."""
+    per_point: Annotated[float, Field(gt=0)] | Literal["smallest"] | None = None
+    """The rise in the linear predictor that one point stands for. The default is the smallest effect, unless the score
+    would then run past 20."""
 
 
 class TreeSettings(Settings):
@@ -253,6 +254,8 @@ class TreeSettings(Settings):
     """The share of the patients that each tree sees. The default is 0.632."""
     learning_rate: Annotated[float, Field(gt=0, le=1)] | None = None
     """Boosting: the default is 0.03."""
+    recalibrate: bool | None = None
+    """Fit a line through the output, on predictions from five inner folds. The default is true."""
 
 
 class ModelSettings(Settings):
@@ -356,6 +359,8 @@ class Validation(Settings):
     """Cross-validation: the default is 10."""
     repeats: Annotated[int, Field(ge=1, le=limits.REPEATS)] | None = None
     """Cross-validation: the default is 10."""
+    censoring: Annotated[Literal["auto", "marginal", "conditional"] | None, Keyword] = None
+    """Whether censoring weights depend on the predicted risk. The default is auto: only where that clearly matters."""
 
 
 class BlankMeans(Settings):

@@ -1,18 +1,33 @@
 """Each predictor's effect as a clinician reads it: one value against another, adjusted and unadjusted."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from clinval.arrays import EMPTY, Column, Columns, Factor, Flags, Floats, as_factor, is_missing, number_text, take
+from clinval.arrays import (
+    EMPTY,
+    Column,
+    Columns,
+    Factor,
+    Flags,
+    Floats,
+    Ints,
+    as_factor,
+    is_missing,
+    members,
+    number_text,
+    take,
+)
 from clinval.config.schema import Variable
 from clinval.errors import ClinvalError
 from clinval.evaluation.model_summary import shown_columns, typical_patient
 from clinval.evaluation.summaries import CENTRAL_95, over_resamples
+from clinval.formula.bases import Basis
 from clinval.formula.design import bends
 from clinval.formula.evaluation import Evaluator
+from clinval.formula.syntax import Node
 from clinval.procedures.final_model import FinalModel
 from clinval.procedures.fitted import Fitted, Rule
 from clinval.procedures.inference import Inference
@@ -45,6 +60,44 @@ class Profiles:
         """The design's columns that involve this one, outside interactions."""
         own = [len(c.term) == 1 and name in c.term[0].columns() for c in self.model.design.columns]
         return np.logical_and(own, shown_columns(self.model))
+
+    def joint_variables(self) -> Flags:
+        """The design's columns with a variable that is made of several columns, such as a ratio."""
+        return np.array([any(_is_joint(node) for node in column.term) for column in self.model.design.columns], bool)
+
+    def by_stratum(self, name: str) -> Iterator[tuple[str | None, Profiles]]:
+        """The same patient in each stratum, if this column's effect differs between them."""
+        design = self.model.design
+        terms = (term for term in design.terms if any(name in node.columns() for node in term))
+        if not any(node.calls("strata") for term in terms for node in term):
+            yield None, self
+            return
+        stratifying = {column: self.columns[column] for column in design.formula.columns_inside("strata")}
+        strata = Evaluator(stratifying, design.memory, learning=False).variable(design.formula.strata[0])
+        assert isinstance(strata, Factor)
+        for stratum, rows in members(strata.with_levels(design.strata)).items():
+            if len(rows):
+                yield stratum, replace(self, patient=self.patient | take(stratifying, rows[:1]))
+
+    def of_joint_variable(self, node: Node, positions: Ints) -> Iterator[Contrast]:
+        """A variable of several columns has one effect. `positions` are those of its own design columns."""
+        design = self.model.design
+        in_design = np.eye(len(design.columns))[:, positions]
+        if levels := design.levels.get(node.text):
+            for level, change in zip(levels[1:], in_design.T[1 - len(levels) :], strict=True):
+                yield {"variable": node.text, "value": level, "reference": levels[0]}, change
+            return
+        evaluator = Evaluator(self.columns, design.memory, learning=False)
+        variable = evaluator.variable(node)
+        measured = node.children[0] if isinstance(variable, Basis) else node
+        values = np.asarray(evaluator.variable(measured), float)
+        order = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]
+        ends = np.quantile(values[order], [0.25, 0.75] if np.ptp(np.nanquantile(values, [0.25, 0.75])) else [0, 1])
+        if isinstance(variable, Basis):
+            change = [np.diff(np.interp(ends, values[order], row[order]))[0] for row in variable.values]
+            yield {"variable": measured.text, "value": ends[1], "reference": ends[0]}, in_design @ change
+        else:
+            yield {"variable": node.text, "per": _round_unit(ends)}, in_design[:, 0] * _round_unit(ends)
 
     def is_curved(self, name: str) -> bool:
         """Whether its effect in the final model is anything but a line or steps."""
@@ -86,9 +139,17 @@ class Profiles:
         if np.isin(known, extremes := np.quantile(known, [0, 1])).all():
             ends, described = extremes, {"value": number_text(extremes[1]), "reference": number_text(extremes[0])}
         elif not self.is_curved(name):
-            described = {"per": per or 10.0 ** np.floor(np.log10(float(ends[1] - ends[0])) + 1e-9)}
+            described = {"per": per or _round_unit(ends)}
         change = np.diff(self.at(name, ends))[:, 0]
         yield {"variable": name, **described}, change * described.get("per", np.ptp(ends)) / np.ptp(ends)
+
+
+def _is_joint(node: Node) -> bool:
+    return len(node.columns()) > 1 and not node.calls("strata")
+
+
+def _round_unit(ends: Floats) -> float:
+    return float(10.0 ** np.floor(np.log10(ends[1] - ends[0]) + 1e-9))
 
 
 def slopes_of(rule: Rule, equation: int, columns: int) -> slice:
@@ -120,17 +181,38 @@ class Effects:
     def table(self, variables: Mapping[str, Variable]) -> tuple[Effect, ...] | None:
         model, found = self.profiles.model, list[Effect]()
         draws = np.array([refit.rule.parameters for refit in self.refits])
-        for name in self.profiles.columns if model.rule.equations else ():
-            try:
-                contrasts = list(self.profiles.contrasts(name, variables[name].per if name in variables else None))
-            except ClinvalError:  # a term is not defined for the worked example's patient at these values
-                continue
-            found += self._of_column(name, [own for own in contrasts if own[1].any()], draws)
+        if not model.rule.equations:
+            return None
+        joint, design = self.profiles.joint_variables(), model.design
+        for name in self.profiles.columns:
+            # The baseline holds a stratum's own effect.
+            if name not in design.formula.columns_inside("strata"):
+                contrasts = self._of_column(name, variables[name].per if name in variables else None, joint)
+                is_by_stratum = any(described["stratum"] for described, _ in contrasts)
+                alone = self.profiles.main_effects(name) & ~joint & (not is_by_stratum)
+                found += self._rows(alone, contrasts, draws)
+        for (term, positions), interactions in zip(design.terms.items(), design.inside, strict=True):
+            if len(term) == 1 and _is_joint(term[0]) and not (interactions.any() or term in design.fractional):
+                contrasts = list(self.profiles.of_joint_variable(term[0], positions))
+                found += self._rows(np.isin(np.arange(len(joint)), positions), contrasts, draws)
         order = {(naming.cause, naming.level): k for k, naming in enumerate(model.namings)}
         return tuple(sorted(found, key=lambda effect: order[effect.cause, effect.level])) or None
 
-    def _of_column(self, name: str, contrasts: Sequence[Contrast], draws: Floats) -> Iterator[Effect]:
-        model, alone = self.profiles.model, self.profiles.main_effects(name)
+    def _of_column(self, name: str, per: float | None, joint: Flags) -> list[Contrast]:
+        """With any variable of several columns held fixed."""
+        try:
+            return [
+                (described | {"stratum": stratum}, change * ~joint)
+                for stratum, profiles in self.profiles.by_stratum(name)
+                for described, change in profiles.contrasts(name, per)
+                if change[~joint].any()
+            ]
+        except ClinvalError:  # a term is not defined for the worked example's patient at these values
+            return []
+
+    def _rows(self, alone: Flags, contrasts: Sequence[Contrast], draws: Floats) -> Iterator[Effect]:
+        """`alone` are the columns of the unadjusted model."""
+        model = self.profiles.model
         has_main_effect = alone.any()
         alone[: model.design.has_intercept] = True
         plain = self.fitted_by[0].plain_fit(alone, self.fitted_by[1]) if self.fitted_by and has_main_effect else None

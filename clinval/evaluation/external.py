@@ -1,13 +1,14 @@
 """Frozen models, or columns of predictions, against a set of patients."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from clinval.data.cohort import Cohort
 from clinval.data.designs import Sampling
 from clinval.evaluation.assessment import Assessor
 from clinval.evaluation.comparison import paired
 from clinval.evaluation.curves import curves, outcome_counts
-from clinval.evaluation.imputed import ImputedAssessment
+from clinval.evaluation.imputed import assess_if_complete
 from clinval.evaluation.subgroups import by_column, subgroup
 from clinval.evaluation.validated import Validated
 from clinval.resampling.scoring import Predicted
@@ -18,12 +19,14 @@ type ByView = list[list[Validated]]
 
 
 def assess_fixed(task: str, predicted: Predicted, assessor: Assessor, whole: Sampling | None = None) -> ByView:
-    found, imputations = [], (predicted.predictions, *predicted.other_imputations)
-    for number, view in enumerate(predicted.views):
-        each = [assessor.assess("Subgroups" if number else task, view, own, whole) for own in imputations]
-        pooled = each[0] if len(each) == 1 else map(ImputedAssessment, zip(*each, strict=True))
-        found.append(list(map(Validated.fixed, pooled)))
-    return found
+    by_view = [
+        list(map(Validated.fixed, assessor.assess("Subgroups" if number else task, view, predicted.predictions, whole)))
+        for number, view in enumerate(predicted.views)
+    ]
+    if complete := assess_if_complete(predicted, assessor):
+        headline = by_view[0][predicted.headline]
+        by_view[0][predicted.headline] = replace(headline, if_complete=Validated.fixed(complete))
+    return by_view
 
 
 def external_findings(cohort: Cohort, headline: int, own: ByView, main: ByView | None) -> ExternalOfModel:
@@ -45,6 +48,7 @@ def _at_target(found: Validated, main: Validated | None) -> ExternalAtTarget:
     can_update = has_slope and target.informative(target.curve_measure) > 0
     return ExternalAtTarget(
         performance=measures,
+        if_complete=found.measures_if_complete(),
         curves=curves(assessment),
         thresholds=assessment.at_thresholds(),
         recalibration=assessment.recalibrated() if can_update else {},

@@ -1,21 +1,22 @@
-"""Performance of a given model over multiple imputations, pooled by Rubin's rules."""
+"""Performance if every predictor were measured: that over multiple imputations, pooled by Rubin's rules."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from clinval.evaluation.assessment import CLOPPER_PEARSON, Assessment
+from clinval.evaluation.assessment import CLOPPER_PEARSON, Assessment, Assessor
 from clinval.evaluation.summaries import CENTRAL_95
 from clinval.measures.registry import DISTANCES, MEASURES
 from clinval.numerics.pooling import rubin
+from clinval.resampling.scoring import Predicted
 from clinval.targets.target import Interval
 
 RUBIN = "Rubin’s rules"
+FEWEST_RESAMPLES = 50
 
 
 class ImputedAssessment(Assessment):
-    """What is counted or drawn patient by patient comes from the first imputation."""
-
     def __init__(self, each: Sequence[Assessment]) -> None:
         first, self.each = each[0], each
         # The resamples take the imputations in turn, so their spread holds both kinds of variance.
@@ -37,6 +38,13 @@ class ImputedAssessment(Assessment):
         quantile = max(float(stdtrit(df.item(), CENTRAL_95[1])), self.quantile(key))
         return Interval(*MEASURES[key].scale.around(value, quantile * error), error, RUBIN)
 
-    def recalibrated(self) -> dict[str, float]:
-        each = [own.recalibrated() for own in self.each]
-        return {key: float(np.mean([own[key] for own in each])) for key in each[0]}
+
+def assess_if_complete(predicted: Predicted, assessor: Assessor) -> ImputedAssessment | None:
+    """At the headline. The imputations share out the resamples, since their variances are averaged."""
+    if not predicted.if_complete:
+        return None
+    assessor = replace(
+        assessor, resamples=min(assessor.resamples, FEWEST_RESAMPLES + assessor.resamples // len(predicted.if_complete))
+    )
+    view = predicted.headline_view
+    return ImputedAssessment([assessor.assess("If complete", view, imputed)[0] for imputed in predicted.if_complete])

@@ -1,11 +1,12 @@
 """Internal validation: what the refits say of each model's stability and of its performance in new patients."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from clinval.arrays import Floats
+from clinval.arrays import EMPTY, Floats
 from clinval.config.schema import Config
 from clinval.data.cohort import Cohort
 from clinval.errors import ClinvalError
@@ -13,6 +14,7 @@ from clinval.evaluation.assessment import Assessment, Assessor
 from clinval.evaluation.comparison import paired
 from clinval.evaluation.curves import curves, outcome_counts
 from clinval.evaluation.external import ByView
+from clinval.evaluation.imputed import assess_if_complete
 from clinval.evaluation.patient_spread import PatientSpread, spread_by_patient
 from clinval.evaluation.stability import stability
 from clinval.evaluation.subgroups import by_column, subgroup
@@ -50,18 +52,14 @@ class InternalValidation:
             self.thresholds,
             scores_out_of_bag=self.method == "632plus",
             scores_distances=self.follows_rms,
+            has_learner=self.has_learner,
         )
         self.resamples = bootstrap.run(workers)
         if (fewest := min(map(len, self.resamples.refits))) < 2:
             raise ClinvalError(f"The model could be fitted in {fewest} of {replicates} resamples: too few events.")
         if config.validation.folds and config.validation.repeats:
-            categories = (
-                np.zeros(len(self.sampling.sizes)) if self.sampling.is_clustered else cohort.response.categories
-            )
             folds, repeats = config.validation.folds, config.validation.repeats
-            self.repeats = CrossValidation(candidates, seed, self.sampling.units, categories, folds, repeats).run(
-                workers
-            )
+            self.repeats = CrossValidation.of(candidates, seed, cohort.response, folds, repeats).run(workers)
 
     def refits(self, number: int) -> list[Fitted]:
         return [refit.model for refit in self.resamples.refits[self.numbers.index(number)]]
@@ -76,7 +74,23 @@ class InternalValidation:
             if self.has_learner and self.repeats:
                 held_out = assessor.assess("Held-out performance", view, self.repeats.held_out[model], self.sampling)
                 found[-1] = list(map(Validated.with_spread_of, found[-1], held_out, strict=False))
+        if predicted.if_complete:
+            headline = found[0][predicted.headline]
+            found[0][predicted.headline] = replace(headline, if_complete=self._if_complete(model, headline, assessor))
         return found
+
+    def _if_complete(self, model: int, as_used: Validated, assessor: Assessor) -> Validated:
+        scores = np.array([refit.if_complete for refit in self.resamples.refits[model]])
+        if self.has_learner:
+            estimates = as_used.combined.estimate.copy()
+            estimates[as_used.apparent.scorer.measures] += mean_of_defined(scores).estimate
+            return replace(as_used, combined=as_used.combined._replace(estimate=estimates))
+        apparent = assess_if_complete(self.candidates[model].predicted, assessor)
+        assert apparent
+        train, test = scores[:, 0], scores[:, 1]
+        return Validated(
+            apparent, corrected_for_optimism(apparent.values, Scores(train, test, EMPTY, EMPTY)), train, test
+        )
 
     def importances(self, number: int) -> Floats:
         """By refit and predictor."""
@@ -157,6 +171,7 @@ def _performance(found: Validated, exact: tuple[str, ...]) -> Performance:
         apparent=apparent,
         optimism=found.optimism(corrected),
         corrected=corrected,
+        if_complete=found.measures_if_complete(),
         curves=drawn,
         corrected_calibration=found.band(drawn.calibration, scorer.curve),
         corrected_net_benefit=found.band(drawn.net_benefit, scorer.benefit),

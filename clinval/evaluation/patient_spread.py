@@ -52,7 +52,7 @@ class _Pass:
     def block(self, rows: slice) -> PatientSpread:
         patients, final, weights = self.procedure.patients[rows], self.final[rows], self.weights[rows]
         predictions, at = np.empty((len(self.refits), len(final))), [self.procedure.at[self.target]]
-        for row, (model, values, _) in zip(predictions, self.refits, strict=True):
+        for row, (model, values, *_) in zip(predictions, self.refits, strict=True):
             if values is None:
                 row[:] = model.rule.predict(patients.completed(model.imputer), at)[0].value
             else:

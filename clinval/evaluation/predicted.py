@@ -1,6 +1,6 @@
 """Sets final models to work on a set of patients."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from clinval.formula.design import Matrix
 from clinval.measures.binning import round_edges, rounded_inwards
 from clinval.measures.ranking import Prediction
 from clinval.measures.shared_cuts import CutScale, shared_cuts
+from clinval.numerics.dropout import Dropout
 from clinval.procedures.final_model import FinalModel
 from clinval.resampling.scoring import FEWEST_FOR_A_CURVE, Predicted
 from clinval.targets import targets_of
@@ -29,19 +30,27 @@ class AtWork(NamedTuple):
     matrix: Matrix
     targets: list[Target]
     predictions: list[Prediction]
-    other_imputations: list[list[Prediction]]
+    if_complete: list[list[Prediction]]
+    """In each multiple imputation."""
 
     @classmethod
     def of(
-        cls, model: FinalModel, settings: ModelSettings, matrices: Sequence[Matrix], cohort: Cohort, config: Config
+        cls,
+        model: FinalModel,
+        settings: ModelSettings,
+        matrix: Matrix,
+        imputed: Iterable[Matrix],
+        cohort: Cohort,
+        config: Config,
     ) -> AtWork:
-        """There is a matrix for each imputation."""
-        matrix = matrices[0]
-        predictions, *others = map(model.predict, matrices)
         strata = matrix.strata if matrix.strata.any() else None
         efron = settings.ties != "breslow"
         targets = targets_of(cohort.response, config.outcome, output=model.rule.output, strata=strata, efron=efron)
-        return cls(model, matrix, targets, predictions, others)
+        return cls(model, matrix, targets, model.predict(matrix), list(map(model.predict, imputed)))
+
+    def with_dropouts(self, dropouts: Sequence[Dropout]) -> AtWork:
+        pairs = zip(self.targets, dropouts, strict=True)
+        return self._replace(targets=[replace(target, dropout=dropout) for target, dropout in pairs])
 
 
 def predict_cohort(
@@ -68,8 +77,8 @@ def predict_cohort(
     predicted = []
     for number, model in enumerate(models):
         of_targets = [grids[number, place] for place in range(len(model.targets))]
-        first_imputation = Predicted.of(cohort, model.targets, headline, model.predictions, of_targets)
-        predicted.append(replace(first_imputation, other_imputations=tuple(model.other_imputations)))
+        as_used = Predicted.of(cohort, model.targets, headline, model.predictions, of_targets)
+        predicted.append(replace(as_used, if_complete=tuple(model.if_complete)))
     return predicted, grouping
 
 

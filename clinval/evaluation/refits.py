@@ -97,4 +97,5 @@ def summarise_points(model: FinalModel, summary: ModelSummary, refits: Sequence[
         totals=totals,
         risks={name: own.value for name, own in zip(model.targets, predictions, strict=True)},
         model=summary,
+        is_of_range=card.is_of_range,
     )

@@ -10,10 +10,10 @@ from clinval.evaluation.classification import as_ratio
 from clinval.evaluation.grouping import Cuts, Grouping
 from clinval.limits import FEWEST_PATIENTS
 from clinval.measures.binning import round_edges, safe_cuts, safe_times
-from clinval.measures.observed import incidence_at
 from clinval.measures.ranking import Prediction
 from clinval.resampling.scoring import Predicted, View
 from clinval.storage.findings import ByTotal, Estimate, RiskGroup, RiskGroups
+from clinval.targets.horizon import RiskByHorizon
 from clinval.targets.risk import Risk
 from clinval.targets.target import Grid
 
@@ -37,6 +37,7 @@ def _groups(predicted: Predicted, cuts: Cuts, number: Ints, moved: Floats | None
             mean = round(float(np.average(risks[rows], weights=weights)), 4)  # an exact sum could be searched
             own = own.replace(
                 events=int(target.case[rows].sum()),
+                population_share=None if target.response.weights is None else round(weights.sum() / len(target), 3),
                 predicted=mean if target.output == "absolute" else None,
                 observed=Estimate(estimate=risk, lower=lower, upper=upper, reason=reason),
                 likelihood_ratio=(ratio := target.likelihood_ratio(rows)) and as_ratio(ratio),
@@ -72,6 +73,7 @@ def risk_groups(predicted: Predicted, grouping: Grouping, flips: Floats | None) 
 def _with_curves(found: RiskGroups, predicted: Predicted, number: Ints) -> RiskGroups:
     """On a grid of round times, so that no step is one patient's time."""
     target, least = predicted.targets[predicted.headline], _grid(predicted).least
+    assert isinstance(target, RiskByHorizon)
     time, status = target.response.time, target.response.y
     times, marks = (round_edges(0, target.at, steps) for steps in (CURVE_STEPS, AT_RISK_STEPS))
     times, marks = np.r_[times[times < target.at], target.at], marks[marks <= target.at]
@@ -86,7 +88,7 @@ def _with_curves(found: RiskGroups, predicted: Predicted, number: Ints) -> RiskG
         followed = times[
             : np.searchsorted(times, time[rows].max()) + (group.observed.estimate is not None) * len(times)
         ]
-        curve = incidence_at(followed, time[rows], status[rows], target.weights[rows]).round(3)
+        curve = target.incidence_at(followed, rows).round(3)
         at_risk = None if least > 1 else tuple(int((time[rows] >= mark).sum()) for mark in marks)
         return group.replace(incidence=tuple(curve.tolist()), at_risk=at_risk)
 

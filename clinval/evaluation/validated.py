@@ -10,7 +10,7 @@ from clinval.evaluation.assessment import Assessment
 from clinval.evaluation.classification import with_likelihood_ratios
 from clinval.evaluation.intervals import Draws, covering_limits, held_out_limits, rms_limits
 from clinval.measures.benefit import ACCURACY
-from clinval.measures.registry import DISTANCES, MEASURES, PLAIN, Measure
+from clinval.measures.registry import DISCRIMINATION, DISTANCES, MEASURES, PLAIN, Measure
 from clinval.resampling.loop import Combined, mean_of_defined
 from clinval.storage.displays import Band
 from clinval.storage.findings import AS_A_RATIO, AtThreshold, Estimate, Measures
@@ -21,6 +21,7 @@ FEW_EVENTS, ENOUGH_TO_JUDGE = 20, 100
 UNSTEADY, ARBITRARY = 0.05, 0.2
 MEANINGLESS = 1.0  # the Monte Carlo error of a ratio whose ideal value is 1
 BY_EXTREME_REFITS = "a few extreme refits decide it, so that it changes with the seed"
+EQUAL = "all predictions are equal, so this is its value in any patients"
 UNINFORMATIVE = "no corrected value is given, since in simulations it does not track the model’s true value"
 
 
@@ -35,6 +36,8 @@ class Validated:
     follows_rms: bool = False
     held_out: Assessment | None = None
     """Of out-of-fold predictions, where `train` and `test` come from these."""
+    if_complete: Validated | None = None
+    """The same, had every predictor been measured."""
 
     @classmethod
     def fixed(cls, assessment: Assessment) -> Validated:
@@ -49,6 +52,15 @@ class Validated:
         fixed = Validated.fixed(held_out)
         return replace(self, train=fixed.train, test=fixed.test, held_out=held_out)
 
+    @property
+    def cannot_rank(self) -> bool:
+        """A model that predicts one value for all ranks no better or worse in new patients, whatever its refits do."""
+        return self.apparent.ranked.distinct == 1 and not self.follows_rms
+
+    def _value(self, position: int) -> float:
+        is_exact = self.cannot_rank and MEASURES[self.apparent.scorer.keys[position]].family == DISCRIMINATION
+        return float((self.apparent.values if is_exact else self.combined.estimate)[position])
+
     def _centre(self, position: int) -> float:
         """From which the mean of `train` less `test` leads to the validated value."""
         return float((self.combined.estimate if self.held_out else self.apparent.values)[position])
@@ -58,6 +70,10 @@ class Validated:
         key, error, used = self.apparent.scorer.keys[position], *(own[position] for own in self.combined[1:])
         if apparent and apparent.estimate is None:
             return apparent.replace(used=int(used))
+        if self.cannot_rank and MEASURES[key].family == DISCRIMINATION:
+            return Estimate(
+                estimate=self.apparent.values[position], lower=None, upper=None, reason=EQUAL, used=int(used)
+            )
         if key in DISTANCES and not self.follows_rms:
             return Estimate.undefined(UNINFORMATIVE)
         if not np.isfinite(self.combined.estimate[position]):
@@ -123,10 +139,14 @@ class Validated:
             return apparent
         return {key: self.estimate(position, own) for position, (key, own) in enumerate(apparent.items())}
 
+    def measures_if_complete(self) -> Measures | None:
+        complete = self.if_complete
+        return complete.measures(complete.apparent.measures()) if complete else None
+
     def optimism(self, validated: Measures) -> Measures:
         # A steadied slope has an estimate of its own. Any other may have been cut off at the end of its range.
         estimates = [
-            own.estimate if MEASURES[key].is_relative else self.combined.estimate[position]
+            own.estimate if MEASURES[key].is_relative else self._value(position)
             for position, (key, own) in enumerate(validated.items())
         ]
         gaps = self.apparent.values[: len(estimates)] - np.array(estimates, float)
@@ -154,7 +174,7 @@ class Validated:
 
     def minus(self, other: Validated, ours: int, theirs: int) -> Estimate:
         """Taken within each resample. One that failed for either model leaves the pair."""
-        estimate = self.combined.estimate[ours] - other.combined.estimate[theirs]
+        estimate = self._value(ours) - other._value(theirs)
         if not np.isfinite(estimate):
             return Estimate.undefined("it is not defined for both models")
         key = self.apparent.scorer.keys[ours]

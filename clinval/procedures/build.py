@@ -41,7 +41,7 @@ def build_procedure(
     learner: Learner, patients: Patients, cohort: Cohort, missing: Missing, card: Design | None
 ) -> Procedure:
     """`card` is the design of a points score."""
-    imputation, points = Imputation(patients, cohort, missing), learner.settings.points
+    imputation, points = Imputation(patients, learner.response, cohort.auxiliary, missing), learner.settings.points
     if isinstance(learner, FlexibleLearner):
         return LearningProcedure(learner, imputation)
     assert isinstance(learner, Regression)

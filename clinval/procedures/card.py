@@ -21,6 +21,8 @@ class Card(NamedTuple):
     points: tuple[Floats, ...]
     """For each variable of the card's design, by level."""
     per_point: float
+    is_of_range: bool = False
+    """A point is a share of the range of the linear predictor, and not the smallest effect."""
 
     @property
     def of_references(self) -> float:

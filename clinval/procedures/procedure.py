@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from clinval.arrays import Flags, Floats, Ints
 from clinval.data.responses.response import Response
@@ -13,6 +13,9 @@ from clinval.procedures.fitted import Fitted, Rule
 from clinval.procedures.inference import Inference
 from clinval.procedures.patients import Patients
 from clinval.storage.findings import Diagnostics
+
+if TYPE_CHECKING:
+    from clinval.procedures.steps.imputation import Completed
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,11 @@ class Procedure(ABC):
 
     @abstractmethod
     def fit(self, training: Training, like: Fitted | None = None) -> Fitted:
-        """`like` only speeds the solvers up. May raise Unfittable."""
+        """`like` is the final model, from which a refit starts. May raise Unfittable."""
+
+    @abstractmethod
+    def completed(self, training: Training) -> Completed:
+        """The data sets from which it learns, in the design of its own rule."""
 
     @property
     def source(self) -> Procedure:

@@ -17,7 +17,7 @@ from clinval.procedures.learners.learner import Regression
 from clinval.procedures.problem import DataSets, Scaling
 from clinval.procedures.procedure import Procedure, Training
 from clinval.procedures.steps.estimator import Estimator, pooled
-from clinval.procedures.steps.imputation import Imputation
+from clinval.procedures.steps.imputation import Completed, Imputation
 from clinval.storage.findings import Diagnostics
 
 THE_OUTCOME = "the outcome"
@@ -48,6 +48,9 @@ class RegressionProcedure(Procedure):
         if completed.response is not self.imputation.response:
             learner = learner.on(completed.response, completed.patients.matrix.strata)
         return (DataSets(learner, completed, self.scaling, part, columns) for part in range(learner.parts))
+
+    def completed(self, training: Training) -> Completed:
+        return self.imputation.complete(training)
 
     def fit(self, training: Training, like: Fitted | None = None) -> Fitted:
         if self.recipe not in training.done:

@@ -12,6 +12,7 @@ from clinval.numerics.likelihood import Unfittable
 from clinval.numerics.random_streams import RandomStreams
 from clinval.procedures.fitted import Fitted
 from clinval.procedures.procedure import Procedure, Training
+from clinval.procedures.steps.imputation import Completed
 from clinval.resampling.scoring import Predicted
 from clinval.resampling.workers import Workers
 
@@ -22,6 +23,8 @@ class Candidate(NamedTuple):
     procedure: Procedure
     final: Fitted
     predicted: Predicted
+    imputed: Completed | None = None
+    """The multiple imputations of the analysed patients."""
 
 
 class Split(NamedTuple):

@@ -12,6 +12,7 @@ from clinval.data.designs import Sampling
 from clinval.measures.benefit import ACCURACY, accuracy
 from clinval.measures.calibration import distances
 from clinval.measures.ranking import TIE, Prediction, Ranked
+from clinval.storage.findings import Censoring
 from clinval.targets.target import Grid, Scores, Shared, Target
 
 FEWEST_FOR_A_CURVE = 11
@@ -123,8 +124,9 @@ class Predicted:
     predictions: list[Prediction]
     views: list[View]
     """Everyone at every target, and then each subgroup at the headline."""
-    other_imputations: tuple[list[Prediction], ...] = ()
-    """Of a given model that is validated by multiple imputation."""
+    if_complete: tuple[list[Prediction], ...] = ()
+    """In each multiple imputation of the predictors."""
+    censoring: Censoring | None = None
 
     @classmethod
     def of(
@@ -144,3 +146,9 @@ class Predicted:
     def values(self) -> list[list[Floats]]:
         """By view and target, in scoring order."""
         return [[self.predictions[number].value.take(view.rows) for number in view.scorers] for view in self.views]
+
+    @cached_property
+    def headline_view(self) -> View:
+        """Everyone, without curves."""
+        target = self.targets[self.headline]
+        return View.of(np.arange(len(target)), {self.headline: (target, Grid())}, self.predictions[self.headline])

@@ -3,7 +3,7 @@
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, model_validator
 
 from clinval.numerics.pooling import wald_p_value
 from clinval.storage.displays import Band, Curves, Density, Histogram, Spread
@@ -65,6 +65,16 @@ class Summary(Stored):
     counts: Counted[dict[str, Count] | None] = None
 
 
+class Censoring(Stored):
+    """Which weights make up for those lost before the horizon, where they were not simply asked to be marginal."""
+
+    method: Wording[Literal["marginal", "conditional"]]
+    p: Measured[Number] = None
+    """Of the test that censoring ignores the predicted risks."""
+    shift: Measured[Number] = None
+    """The most by which conditional weights move the O/E ratio, AUC or Brier score, in standard errors."""
+
+
 class Sample(Stored):
     name: Wording[str]
     n: Tally[int]
@@ -89,6 +99,7 @@ class Sample(Stored):
     strata: Tally[int | None] = None
     """Of the sampling."""
     median_follow_up: Measured[Number] = None
+    censoring: Part[Censoring | None] = None
 
     @property
     def sizes(self) -> dict[str, int]:
@@ -175,6 +186,8 @@ class Effect(Stored):
     reference: Axis[float | str | None] = None
     per: Axis[float | None] = None
     """In place of these two, where the effect is linear."""
+    stratum: Wording[str | None] = None
+    """Where the effect differs between the strata of the baseline."""
     adjusted: Learned[Estimate]
     unadjusted: Measured[Estimate | None] = None
     bootstrap: Precision[Estimate | None] = None
@@ -271,6 +284,8 @@ class Points(Stored):
     """Of each of those totals, by target."""
     model: Part[ModelSummary]
     """The score as an equation in the card's levels."""
+    is_of_range: Wording[bool] = False
+    """A point is a fixed share of the range of the linear predictor."""
 
 
 class Bootstrap(Stored):
@@ -335,6 +350,8 @@ class RiskGroup(Stored):
     """It includes the lower cut-point. Null at an open end."""
     n: Binned[int]
     events: Binned[Count] = None
+    population_share: Predicted[Number] = None
+    """With sampling weights."""
     predicted: Predicted[Number] = None
     observed: Measured[Estimate | None] = None
     likelihood_ratio: Measured[Estimate | None] = None
@@ -371,6 +388,8 @@ class Performance(Stored):
     corrected_net_benefit: Measured[Band | None]
     thresholds: Part[tuple[AtThreshold, ...]]
     """Corrected, like the two curves, by the run's method of validation."""
+    if_complete: Measured[Measures | None] = None
+    """Under multiple imputation: the corrected performance, had every predictor been measured."""
 
 
 class CommonModel(Stored):
@@ -448,6 +467,22 @@ class ExternalAtTarget(Paired):
     thresholds: Part[tuple[AtThreshold, ...]]
     recalibration: Hazard[dict[str, Number]]
     groups: Counted[dict[str, Count] | None] = None
+    if_complete: Measured[Measures | None] = None
+    """The file holds it inside `performance`, where a fitted model has it."""
+
+    @model_serializer(mode="wrap")
+    def _into_performance(self, serialise: SerializerFunctionWrapHandler) -> Any:
+        content = serialise(self)
+        if complete := content.pop("if_complete", None):
+            content["performance"]["if_complete"] = complete
+        return content
+
+    @model_validator(mode="before")
+    @classmethod
+    def _out_of_performance(cls, content: Any) -> Any:
+        performance = dict(content["performance"])
+        complete = performance.pop("if_complete", None)
+        return content | {"performance": performance, "if_complete": complete} if complete else content
 
 
 class ExternalOfModel(ExternalAtTarget):
@@ -462,10 +497,10 @@ class External(ExternalOfModel):
     risk_groups: Part[RiskGroups | None] = None
     by_total: Part[ByTotal | None] = None
     imputations: Tally[int | None] = None
-    """Over which the measures are pooled."""
+    """Over which `if_complete` is pooled. Before version 3, `performance` itself was."""
 
 
-class CrossValidation(Stored):
+class Folds(Stored):
     refits: Tally[int]
     failed: Tally[int]
 
@@ -544,7 +579,7 @@ class Findings(StoredFile):
     performance: Measured[Performance | None] = None
     targets: Measured[dict[str, InternalAtTarget] | None] = None
     comparison: Part[dict[str, Compared] | None] = None
-    cross_validation: Part[CrossValidation | None] = None
+    cross_validation: Part[Folds | None] = None
     selection: Part[Selection | None] = None
     points: Part[Points | None] = None
     by_total: Measured[ByTotal | None] = None

@@ -3,7 +3,7 @@
 import json
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field
 
@@ -91,6 +91,15 @@ class ScoreCard(Stored):
     """That it came from."""
 
 
+class Retransformation(Stored):
+    """From the linear predictor of function(outcome + shift) to the outcome's mean."""
+
+    function: Wording[Literal["log", "log2", "log10", "sqrt"]]
+    shift: Wording[float]
+    smearing: Learned[float]
+    """The mean of the residuals' antilogs or, for a root, of their squares."""
+
+
 class ModelFile(StoredFile):
     description = "a model.json of clinval"
 
@@ -106,6 +115,9 @@ class ModelFile(StoredFile):
     hazard: Hazard[Rows | None] = None
     """Of a learner, which has no equation to hold it."""
     curves: Part[tuple[BaselineCurve, ...] | None] = None
+    retransformation: Part[Retransformation | None] = None
+    line: Learned[tuple[float, float] | None] = None
+    """The intercept and slope that turn a learner's output into its linear predictor."""
     event: Wording[str | None] = None
     horizon: Axis[float | None] = None
     targets: Axis[dict[str, float] | None] = None

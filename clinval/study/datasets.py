@@ -168,9 +168,7 @@ def read_external(
     subgroups = [name for name in config.subgroups if table.matches(name)]
     options = copy.replace(file, real_values=(*file.real_values, *config.dataset.real_values))
     reader = reader_of_other_data(table, options, known, codes)
-    # A model that was fitted here fills the gaps of other patients by itself.
-    is_imputed_here = all(model.is_given for model in config.models.values())
-    auxiliary = [name for name in config.missing.auxiliary if is_imputed_here and table.matches(name)]
+    auxiliary = [name for name in config.missing.auxiliary if table.matches(name)]
     needs = Needs(names, outcome, Dataset(**roles), subgroups, imputed, in_external=True, auxiliary=auxiliary)
     data = read_dataset(file, reader, needs)
     if outcome.time and not (file.time_divisor or first.source.units.get(outcome.time)):

@@ -11,12 +11,13 @@ from clinval.data.designs import Stratified
 from clinval.formula.evaluation import Evaluator
 from clinval.measures.observed import effective_size
 from clinval.procedures.final_model import FinalModel
+from clinval.resampling.scoring import Predicted
 from clinval.storage.findings import Sample, Summary
 from clinval.study.datasets import DataSet
-from clinval.targets.target import Target
 
 
-def describe_sample(data: DataSet, target: Target, models: Sequence[FinalModel], outcome: Outcome) -> Sample:
+def describe_sample(data: DataSet, main: Predicted, models: Sequence[FinalModel], outcome: Outcome) -> Sample:
+    target = main.targets[main.headline]
     cohort, groups, own = data.cohort, target.outcome_groups(), target.response.characteristic()
     columns: dict[str, Column] = {} if own is None else {outcome.column: own}
     for model in models:
@@ -42,6 +43,7 @@ def describe_sample(data: DataSet, target: Target, models: Sequence[FinalModel],
         clusters=len(cohort.sampling.sizes) if cohort.sampling.is_clustered else None,
         strata=int(cohort.sampling.strata.max()) + 1 if isinstance(cohort.sampling, Stratified) else None,
         median_follow_up=target.median_follow_up(),
+        censoring=main.censoring,
     )
 
 

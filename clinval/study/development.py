@@ -54,9 +54,8 @@ def develop(specification: Specification, config: Config, cohort: Cohort, traini
     assert matrix is not None
     patients = Patients(design, predictors, {p.name: cohort.predictors[p.name] for p in predictors}, matrix)
     at = tuple(cohort.response.targets(config.outcome).values())
-    learner = specification.learner(
-        cohort.response.as_fitted, matrix.strata, specification.settings, at, specification.estimator
-    )
+    response = specification.learner.modelled(specification.settings, cohort.response).as_fitted
+    learner = specification.learner(response, matrix.strata, specification.settings, at, specification.estimator)
     procedure = build_procedure(learner, patients, cohort, config.missing, specification.card)
     try:
         final = procedure.fit(training)

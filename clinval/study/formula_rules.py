@@ -7,6 +7,7 @@ from clinval.config.schema import Config, ModelSettings, Outcome
 from clinval.errors import ClinvalError, Problems, listing, quoted
 from clinval.formula.design import Design, Matrix
 from clinval.formula.evaluation import check_calls
+from clinval.formula.left_side import transformed
 from clinval.formula.operators import labels
 from clinval.formula.syntax import Node, name_text
 from clinval.formula.terms import Formula
@@ -26,7 +27,7 @@ def check_formula(formula: Formula, settings: ModelSettings, learner: type[Learn
         check_calls(formula)
     if formula.response is not None:
         with problems.collect():
-            _check_response(formula.response, outcome)
+            _check_response(formula.response, outcome, settings)
     for power in formula.idle_powers:
         problems.add(
             f"`{power.text}` would mean just `{power.children[0].text}`. For the power, write `I({power.text})`."
@@ -36,7 +37,7 @@ def check_formula(formula: Formula, settings: ModelSettings, learner: type[Learn
         problems.add(f"{quoted(leaked)} is part of the outcome, so it cannot be a predictor.")
     for function in dict.fromkeys(name for kind in LEARNERS.values() for name in kind.functions):
         if formula.columns_inside(function) and function not in learner.functions:
-            suited = listing((kind.noun for kind in LEARNERS.values() if function in kind.functions), "or")
+            suited = listing(dict.fromkeys(kind.noun for kind in LEARNERS.values() if function in kind.functions), "or")
             problems.add(f"`{function}()` applies only to {suited}.")
     if formula.columns_inside("fp") and "mfp" not in settings.steps and not settings.is_given:
         problems.add(
@@ -67,7 +68,7 @@ def event_named_by(response: Node | None) -> str | None:
     return None
 
 
-def _check_response(response: Node, outcome: Outcome) -> None:
+def _check_response(response: Node, outcome: Outcome, settings: ModelSettings) -> None:
     def names(node: Node, column: str | None) -> bool:
         return node.kind == "name" and column is not None and node.value.casefold() == column.casefold()
 
@@ -77,7 +78,11 @@ def _check_response(response: Node, outcome: Outcome) -> None:
         return names(node, outcome.column)
 
     expected = name_text(outcome.column)
-    if not outcome.horizons:
+    if outcome.type == "continuous" and (applied := transformed(response)):
+        if settings.learner:
+            raise ClinvalError("a learner estimates the mean of any outcome as it is. Start the formula with `~`.")
+        agrees = names(applied[1], outcome.column)
+    elif not outcome.horizons:
         agrees = is_status(response) and not response.calls("Surv")
     elif response.calls("Surv") and len(response.children) > 2:
         raise ClinvalError(
@@ -90,7 +95,7 @@ def _check_response(response: Node, outcome: Outcome) -> None:
     if not agrees:
         raise ClinvalError(
             f"its left side is `{response.text}`, but `outcome` describes `{expected}`. Make them agree, or start the "
-            "formula with `~`. To model a transformed outcome, add it to the data as a column."
+            "formula with `~`. A continuous outcome may stand in `log`, `log2`, `log10`, `log1p` or `sqrt`."
         )
 
 

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from clinval.disclosure.gate import Gate, warning_of_gap
 from clinval.disclosure.totals import refuse_small_totals
 from clinval.errors import Advice, about_model
 from clinval.evaluation.assessment import Assessor
+from clinval.evaluation.censoring import choose_censoring
 from clinval.evaluation.centres import leave_out_centres
 from clinval.evaluation.diagnostics import diagnose
 from clinval.evaluation.effects import Effects, Profiles
@@ -28,15 +30,17 @@ from clinval.evaluation.predicted import AtWork, predict_cohort
 from clinval.evaluation.refits import count_troubles, summarise_points, summarise_selection
 from clinval.evaluation.risk_groups import by_total, risk_groups
 from clinval.evaluation.uncertainty import uncertainty
+from clinval.measures.ranking import Prediction
 from clinval.numerics.random_streams import RandomStreams
 from clinval.procedures.final_model import FinalModel, prediction_columns
 from clinval.procedures.fitted import Fitted
 from clinval.procedures.inference import Inference
 from clinval.procedures.procedure import Training
 from clinval.resampling.loop import Candidate
+from clinval.resampling.schemes.held_out import CrossValidation
 from clinval.resampling.scoring import Predicted
 from clinval.resampling.workers import Workers
-from clinval.storage.findings import Compared, CrossValidation, External, Findings
+from clinval.storage.findings import Compared, External, Findings, Folds
 from clinval.study.completion import Completion
 from clinval.study.data_checks import check_data
 from clinval.study.datasets import DataSet
@@ -47,6 +51,7 @@ from clinval.study.warnings import warnings_from
 
 # Resamples of fixed predictions, for the intervals that have no formula. In a large sample these are narrow anyway.
 FEWEST_RESAMPLES, MOST_RESAMPLES, LARGE_SAMPLE = 200, 500, 20_000
+CENSORING_FOLDS = 5
 OF_A_MODEL = ("model", "bootstrap", "stability", "performance", "targets", "selection", "points", "subgroups")
 
 
@@ -94,7 +99,12 @@ class _Analyst:
         self.predicted, self.grouping = self._predict(self.cohort)
         self.group_flips: Floats | None = None
         self.candidates = {
-            number: Candidate(own.procedure, own.final, predicted)
+            number: Candidate(
+                own.procedure,
+                own.final,
+                predicted,
+                own.procedure.completed(self.training) if predicted.if_complete else None,
+            )
             for number, (own, predicted) in enumerate(zip(self.models, self.predicted, strict=True))
             if own.procedure and own.final
         }
@@ -130,12 +140,33 @@ class _Analyst:
         completion = Completion(cohort, self.models, self.config)
         at_work = []
         for developed in self.models:
-            if developed.procedure and cohort is self.cohort:
-                matrices = [developed.procedure.patients.completed(developed.model.imputer)]
+            model, procedure = developed.model, developed.procedure
+            if procedure and cohort is self.cohort:
+                matrix, completed = procedure.patients.completed(model.imputer), procedure.completed(self.training)
+                imputed = completed.matrices() if completed.fillings else iter(())
             else:
-                matrices = completion.matrices(developed)
-            at_work.append(AtWork.of(developed.model, developed.specification.settings, matrices, cohort, self.config))
-        return predict_cohort(at_work, cohort, self.config, fixed)
+                matrix, imputed = model.matrix(completion.as_used(model), len(cohort)), completion.if_complete(model)
+            at_work.append(AtWork.of(model, developed.specification.settings, matrix, imputed, cohort, self.config))
+        predicted, grouping = predict_cohort(at_work, cohort, self.config, fixed)
+        if (setting := self.config.validation.censoring or "marginal") == "marginal":
+            return predicted, grouping
+        unflattered = list(map(partial(self._unflattered, cohort), self.models, predicted, strict=True))
+        censoring, dropouts = choose_censoring(setting, predicted[0], unflattered, self.workers.local())
+        if dropouts:
+            predicted, _ = predict_cohort(
+                [model.with_dropouts(dropouts) for model in at_work], cohort, self.config, fixed
+            )
+        return [replace(model, censoring=censoring) for model in predicted], grouping
+
+    def _unflattered(self, cohort: Cohort, developed: Developed, predicted: Predicted) -> list[Prediction]:
+        """A learner knows how long its own patients were followed, which would pass for censoring that depends on
+        risk. So it predicts for them out of fold."""
+        if not (developed.specification.settings.learner and cohort is self.cohort):
+            return predicted.predictions
+        assert developed.procedure and developed.final
+        candidate = Candidate(developed.procedure, developed.final, predicted)
+        scheme = CrossValidation.of([candidate], self.config.bootstrap.seed, cohort.response, CENSORING_FOLDS, 1)
+        return scheme.run(self.workers.local()).held_out[0]
 
     def _assessor(self, size: int) -> Assessor:
         settings = self.config.bootstrap
@@ -149,9 +180,7 @@ class _Analyst:
         config, cohort, main = self.config, self.cohort, self.predicted[0]
         findings = Findings(
             format_version=Findings.current_version,
-            sample=describe_sample(
-                self.study.data, main.targets[main.headline], [own.model for own in self.models], config.outcome
-            ),
+            sample=describe_sample(self.study.data, main, [own.model for own in self.models], config.outcome),
             model=None,
             external={},
             warnings=(),
@@ -178,7 +207,7 @@ class _Analyst:
         ]
         findings = findings.replace(comparison=dict(zip(config.compare, each[1:], strict=True)) or None)
         if repeats := internal.repeats:
-            findings = findings.replace(cross_validation=CrossValidation(refits=repeats.refits, failed=repeats.failed))
+            findings = findings.replace(cross_validation=Folds(refits=repeats.refits, failed=repeats.failed))
         if 0 not in self.candidates:
             own = self._external(self.study.data, self.predicted[:1], self.grouping, validated[:1], fixed)
             return findings.replace(model=each[0].model, points=each[0].points, external={self.study.data.name: own})
@@ -220,7 +249,7 @@ class _Analyst:
 
     def _summaries(self, number: int, inference: Inference | None, refits: Sequence[Fitted]) -> dict[str, Any]:
         own, response, sources = self.models[number], self.cohort.response, _sources(refits)
-        columns = Completion(self.cohort, self.models, self.config).columns(own)[0]
+        columns = Completion(self.cohort, self.models, self.config).as_used(own.model)
         summary = summarise_model(own.described, columns, response, inference, own.final, sources)
         if summary and number == 0:
             fitted_by = (own.procedure.source, self.training) if own.procedure else None
@@ -259,18 +288,16 @@ class _Analyst:
         found: Sequence[ByView],
         assessor: Assessor,
     ) -> External:
-        headline, imputations = predicted[0].headline, len(predicted[0].other_imputations) + 1
+        headline, imputations = predicted[0].headline, len(predicted[0].if_complete)
         main, *others = (
             external_findings(data.cohort, headline, own, found[0] if k else None) for k, own in enumerate(found)
         )
         return External(
             **main.fields(),
             **self._grouped(data.cohort, predicted[0], grouping, assessor),
-            sample=describe_sample(
-                data, predicted[0].targets[headline], [own.model for own in self.models], self.config.outcome
-            ),
+            sample=describe_sample(data, predicted[0], [own.model for own in self.models], self.config.outcome),
             resamples=assessor.resamples,
-            imputations=imputations if imputations > 1 else None,
+            imputations=imputations or None,
             comparison=dict(zip(self.config.compare, others, strict=False)) or None,
         )
 

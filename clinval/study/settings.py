@@ -67,7 +67,9 @@ def _only_where_declared(settings: Settings, own: Any, kinds: Iterable[Any], pre
         rule
         for key, nouns in suited.items()
         if key.startswith(prefix)
-        for rule in _only(settings, key in own.keys, f"to {listing(nouns, 'or')}", key.removeprefix(prefix))
+        for rule in _only(
+            settings, key in own.keys, f"to {listing(dict.fromkeys(nouns), 'or')}", key.removeprefix(prefix)
+        )
     ]
 
 
@@ -143,6 +145,7 @@ def _validation_rules(config: Config) -> Rules:
         *_only(config, not config.model.is_given, "to a model that clinval fits", "sample_size", "dataset.centre"),
         *_only(config, not config.model.learner, "to a regression", "sample_size"),
         *_only(config, fits_any, "to a model that clinval fits", "validation.method", "bootstrap.interval"),
+        *_only(config, config.outcome.horizons, "to a time to an event", "validation.censoring"),
         *_only(config, method == "optimism", "to `method: optimism`", "bootstrap.interval"),
         *_only(config, config.missing.method != "complete_case", "to imputation", "missing.scale"),
         (config.has_learner and method != "cross_validation",
@@ -188,6 +191,8 @@ def _with_defaults(config: Config) -> Config:
             outcome = _default(outcome, event=event, **response.beside_a_named_event)
     if validation.method == "cross_validation" or config.has_learner:
         validation = _default(validation, method="cross_validation", folds=10, repeats=10)
+    if outcome.horizons:
+        validation = _default(validation, censoring="auto")
     main, *others = (_model_defaults(model, config) for model in config.models.values())
     compare = dict(zip(config.compare, others, strict=True))
     if main.points and main.without_points not in others:  # so that the cost of rounding shows

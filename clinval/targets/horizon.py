@@ -12,10 +12,11 @@ from clinval.measures.benefit import censored_benefit
 from clinval.measures.calibration import Curve, Recalibration, recalibrate
 from clinval.measures.concordance import area_under_roc
 from clinval.measures.error import risk_errors
-from clinval.measures.observed import Observation, incidence_of
+from clinval.measures.observed import Observation, incidence_at, incidence_of, mean_of
 from clinval.measures.ranking import Groups, Prediction, Ranked, pool_ties
 from clinval.numerics.algebra import total
 from clinval.numerics.cox import Cox
+from clinval.numerics.dropout import ConditionalCensoring
 from clinval.numerics.links import cloglog, inverse_cloglog
 from clinval.numerics.risk_sets import Censoring, Timeline
 from clinval.storage.findings import Measures, SampleSize
@@ -44,15 +45,40 @@ class RiskByHorizon(Risk):
 
     @cached_property
     def known(self) -> Floats:
-        return self.weights * (self.case + self.control) / self.censoring.just_before(self.weights)
+        return self.weights * (self.case + self.control) / self._uncensored_of_everyone
+
+    @cached_property
+    def _uncensored_of_everyone(self) -> Floats:
+        return self.censoring.just_before(self.weights)
+
+    def uncensored(self, counts: Floats) -> Floats:
+        """Each patient's chance of being followed until their outcome is known, estimated among those counted."""
+        is_everyone = counts[0] == 1 and (counts == 1).all()
+        return (
+            self._uncensored_of_everyone if is_everyone else self.censoring.just_before(self.response.weighted(counts))
+        )
+
+    def _for_follow_up(self, counts: Floats, uncensored: Floats) -> tuple[Floats, Floats]:
+        """The counts and chances for estimators that follow patients over time, which assume that censoring ignores
+        risk. Where it does not, they get only the patients whose outcome is known, weighted to stand for all."""
+        if self.dropout is None:
+            return counts, uncensored
+        return counts * (self.case + self.control) / uncensored, np.ones(len(self))
 
     @cached_property
     def to_horizon(self) -> Timeline:
         return Timeline(self.ended, self.status == 1, np.zeros(len(self), np.int64), self.response.weights)
 
     @cached_property
-    def censoring(self) -> Censoring:
-        return Censoring(self.ended, self.status == 0)
+    def lost(self) -> Flags:
+        """Censored before the horizon."""
+        return np.asarray((self.status == 0) & (self.ended < self.at))
+
+    @cached_property
+    def censoring(self) -> Censoring | ConditionalCensoring:
+        if self.dropout is None:
+            return Censoring(self.ended, self.status == 0)
+        return ConditionalCensoring(self.ended, self.lost, self.dropout)
 
     @cached_property
     def latest_first(self) -> Ints:
@@ -67,29 +93,34 @@ class RiskByHorizon(Risk):
 
     def groups(self, ranked: Ranked, counts: Floats, uncensored: Floats | None = None) -> Groups:
         weights = self.response.weighted(counts)
-        uncensored = self.censoring.just_before(weights) if uncensored is None else uncensored
+        uncensored = self.uncensored(counts) if uncensored is None else uncensored
         return pool_ties(ranked, weights, self.case / uncensored, self.control / uncensored)
 
     def score(self, ranked: Ranked, counts: Floats, thresholds: Floats, shared: Shared) -> Scores:
-        weights = self.response.weighted(counts)
-        uncensored = self.censoring.just_before(weights)
-        groups = self.groups(ranked, counts, uncensored)
-        if not len(groups.link):
+        if not counts.any():
             return Scores({})
-        at_horizon = self.horizon_likelihood(counts, uncensored)
+        uncensored = self.uncensored(counts)
+        groups = self.groups(ranked, counts, uncensored)
+        followed, uncensored = self._for_follow_up(counts, uncensored)
+        at_horizon = self.horizon_likelihood(followed, uncensored)
         measures = self.ranking_measures(ranked, counts, groups, uncensored, at_horizon, shared)
-        # The weights add up to the sample unless its last patient was censored before the horizon.
-        if total(groups.cases) + total(groups.controls) < (1 - 1e-9) * total(groups.counts):
+        if self._ends_in_censoring(counts):
             return Scores({key: measures[key] for key in ("c", "calibration_slope")})
         measures["auc"] = area_under_roc(groups)
         if self.output != "absolute":
             return Scores(measures, groups=groups)
         measures |= risk_errors(groups)
+        weights = self.response.weighted(followed)
         benefit = censored_benefit(ranked.prediction.value, self.latest_first, self.status, weights, thresholds)
+        benefit *= total(weights) / total(groups.counts)
         if not len(at_horizon.sets.deaths):
             return Scores(measures, None, benefit, groups)
         curve = _risk_curve(at_horizon, ranked.prediction.link.take(at_horizon.rows), groups)
         return Scores(measures, curve, benefit, groups)
+
+    def _ends_in_censoring(self, counts: Floats) -> bool:
+        """The last of those counted was lost before the horizon, so nobody stands for them."""
+        return bool(self.lost[next(row for row in self.latest_first if counts[row])])
 
     @abstractmethod
     def horizon_likelihood(self, counts: Floats, uncensored: Floats) -> Cox:
@@ -109,7 +140,7 @@ class RiskByHorizon(Risk):
 
     def recalibrated(self, ranked: Ranked) -> dict[str, float]:
         everyone = np.ones(len(self))
-        likelihood = self.horizon_likelihood(everyone, self.censoring.just_before(self.weights))
+        likelihood = self.horizon_likelihood(*self._for_follow_up(everyone, self.uncensored(everyone)))
         line = self.line(likelihood, ranked, self.groups(ranked, everyone))
         log_hazard = _log_hazard(likelihood, line, ranked.prediction.link.take(likelihood.rows))
         return {"slope": line.slope, "intercept": line.at(np.zeros(1))[0] + log_hazard}
@@ -119,7 +150,15 @@ class RiskByHorizon(Risk):
         last = rows[self.ended[rows] == self.ended[rows].max()]
         return super().observed(rows) if (self.case + self.control)[last].all() else (np.nan, np.nan, np.nan)
 
+    def incidence_at(self, times: Floats, rows: Ints) -> Floats:
+        """The observed risk among these patients, by each of some times up to the horizon."""
+        weights = self.weights if self.dropout is None else self.known
+        rows = rows[weights[rows] > 0]
+        return incidence_at(times, self.response.time[rows], self.response.y[rows], weights[rows])
+
     def risk_among(self, rows: Ints) -> tuple[float, float]:
+        if self.dropout is not None and self.known[rows].any():
+            return self.with_variance(rows, *mean_of(self.case[rows], self.known[rows]))
         return self.with_variance(rows, *incidence_of(self.ended[rows], self.status[rows], self.weights[rows]))
 
     def why_undefined(self, measure: str, ranked: Ranked) -> str:

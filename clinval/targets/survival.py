@@ -37,7 +37,8 @@ class SurvivalRisk(RiskByHorizon):
                 "calibration_slope": self.line(whole, ranked, groups).slope,
             }
         sets, pairs = shared["pairs"]
-        if self.strata is not None:  # at the horizon, risks compare across strata
+        # At the horizon, risks compare across strata, and conditional weights belong to that horizon alone.
+        if self.strata is not None or self.dropout is not None:
             sets, pairs = at_horizon.sets, survival_pairs(at_horizon.sets, ranked)
         rows = sets.rows.take(pairs.positions)
         weights = sets.events.take(pairs.positions) * self.case.take(rows) / uncensored.take(rows) ** 2

@@ -16,6 +16,7 @@ from clinval.measures.calibration import Curve
 from clinval.measures.observed import Observation, Proportion
 from clinval.measures.ranking import Groups, Prediction, Ranked, rank_predictions
 from clinval.measures.registry import DISCRIMINATION, MEASURES
+from clinval.numerics.dropout import Dropout
 from clinval.storage.displays import Curves
 from clinval.storage.findings import Diagnostics, Measures, SampleSize
 
@@ -73,6 +74,8 @@ class Target(ABC):
     strata: Ints | None = None
     efron: bool = True
     """These three are the model's."""
+    dropout: Dropout | None = None
+    """Where censoring weights are conditional on risk."""
 
     all_measures: ClassVar[tuple[str, ...]]
     curve_measure: ClassVar[str]
@@ -81,9 +84,9 @@ class Target(ABC):
         return len(self.response)
 
     def take(self, rows: Ints) -> Self:
-        return replace(
-            self, response=self.response.take(rows), strata=None if self.strata is None else self.strata[rows]
-        )
+        strata = None if self.strata is None else self.strata[rows]
+        dropout = self.dropout and self.dropout.take(rows)
+        return replace(self, response=self.response.take(rows), strata=strata, dropout=dropout)
 
     @cached_property
     def measures(self) -> tuple[str, ...]:

@@ -9,6 +9,7 @@ from clinval.arrays import number_text
 from clinval.config.loading import config_content, model_sections
 from clinval.config.schema import ALL_OTHERS, Config
 from clinval.errors import ClinvalError, about_model, located
+from clinval.formula.left_side import transformation_in
 from clinval.formula.syntax import parse
 from clinval.formula.terms import read_formula, texts
 from clinval.storage.model_file import ModelFile
@@ -68,6 +69,8 @@ def plan_of(config: Config, folder: Path, earlier: Plan | None = None) -> Plan:
         if model.formula:
             with about_model(key), located("`model.formula`"):
                 own["formula"] = parse(model.formula)[1].text
+            if transformation := transformation_in(model.formula):
+                own["transformation"] = f"{transformation.function}(outcome + {transformation.shift:g})"
         if model.file and earlier and f"{key}.file" in earlier and not (folder / model.file).exists():
             own["file"] = earlier[f"{key}.file"]
         elif model.file:

@@ -14,6 +14,7 @@ from clinval.formula.design import Design, Matrix
 from clinval.measures.ranking import Prediction
 from clinval.procedures.fitted import Equation, Rule
 from clinval.procedures.learners.learner import Learner
+from clinval.procedures.learners.recalibration import AS_IT_IS, Line
 from clinval.procedures.learners.tasks import TASKS, Task
 from clinval.storage.model_file import ModelFile
 
@@ -22,6 +23,8 @@ class Machine(ABC):
     """What such a learner has learned. It can hold patients' values."""
 
     settings: dict[str, int | float | str]
+    held_out: Floats | None = None
+    """Its output for each example out of fold, if it is to be recalibrated on that."""
 
     @abstractmethod
     def predictor(self, x: Floats) -> Floats:
@@ -40,6 +43,9 @@ class MachineRule(Rule):
     machine: Machine | None
     """None once it is let go."""
     to_prediction: Rule
+    line: Line = AS_IT_IS
+    held_out: Floats | None = None
+    """Each analysed patient's linear predictor out of fold. It is let go with the machine."""
 
     is_small: ClassVar[bool] = False
 
@@ -49,7 +55,7 @@ class MachineRule(Rule):
                 "This file only describes the model, since a fitted learner can hold patients' values. Use the file "
                 "that `clinval run --save-model FILE` writes."
             )
-        predictor = self.machine.predictor(matrix.x) if len(matrix) else np.empty(0)
+        predictor = self.line.at(self.machine.predictor(matrix.x)) if len(matrix) else np.empty(0)
         return self.to_prediction.predict(Matrix(matrix.x[:0], predictor, matrix.strata), at)
 
     @property
@@ -65,10 +71,11 @@ class MachineRule(Rule):
 
     def stored(self) -> dict[str, Any]:
         hazard = self.to_prediction.equations[0].hazard
-        return {"hazard": hazard if hazard.size else None, **self.to_prediction.stored()}
+        line = None if self.line == AS_IT_IS else tuple(self.line)
+        return {"hazard": hazard if hazard.size else None, "line": line, **self.to_prediction.stored()}
 
     def lightened(self) -> Self:
-        return replace(self, machine=None)
+        return replace(self, machine=None, held_out=None)
 
 
 class Examples(NamedTuple):
@@ -106,4 +113,4 @@ class FlexibleLearner(Learner):
             (Equation(np.empty(0), hazard=np.array(stored.hazard or (), float)),), stored, design
         )
         machine = cls.machine_from(stored.saved, stored, len(design.columns)) if stored.saved else None
-        return MachineRule((), machine, inner)
+        return MachineRule((), machine, inner, Line(*stored.line) if stored.line else AS_IT_IS)

@@ -85,6 +85,11 @@ class Learner(ABC):
         """What it cannot be fitted to."""
         return
 
+    @classmethod
+    def modelled(cls, settings: ModelSettings, response: Response) -> Response:
+        """The outcome as it learns it."""
+        return response
+
     def on(self, response: Response, strata: Ints) -> Self:
         return replace(self, response=response, strata=strata)
 

@@ -1,6 +1,7 @@
 """Linear regression."""
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 from clinval.arrays import Floats
 from clinval.config.schema import ModelSettings
@@ -24,7 +25,7 @@ class LinearRule(Rule):
 class LinearRegression(Regression):
     name, noun, outcome_types = "linear", "linear regression", ("continuous",)
     keys, functions, has_ratios = OF_REGRESSIONS, ("offset",), False
-    exact_measures = ("calibration_intercept", "calibration_slope")
+    exact_measures: ClassVar[tuple[str, ...]] = ("calibration_intercept", "calibration_slope")
 
     def likelihood(self, counts: Floats, part: int) -> Linear:
         if not counts.any():

@@ -25,7 +25,7 @@ from clinval.procedures.learners.tasks import TASKS
 from clinval.storage.model_file import DESCRIPTION, ModelFile
 
 type Chosen = dict[str, Any]
-FOLDS, TREES_TO_TUNE = 5, 100
+FOLDS, TREES_TO_TUNE, TREES_TO_RECALIBRATE = 5, 100, 50
 CHECK_VALUES = np.array([0, 1, -1, 0.5, 3, 10, 30, 60, 100, 300, 1e4])
 
 
@@ -74,12 +74,18 @@ def _rows(x: Floats) -> Any:
     return np.ascontiguousarray(x.T, np.float32)
 
 
+def _leaf_size(examples: Examples) -> int:
+    """Small enough to split off a tenth of a few hundred patients, and growing slowly from there."""
+    return max(round(examples.task.counts.sum() ** 0.5 / 2), 3)
+
+
 class TreeLearner(FlexibleLearner):
     library = "xgboost"
     keys: ClassVar[tuple[str, ...]] = ("settings", "tune")
     defaults: ClassVar[dict[str, object]] = {"tune": False, "settings": TreeSettings()}
     usual: ClassVar[Chosen]
     grid: ClassVar[dict[str, tuple[int, ...]]]
+    always_tuned: ClassVar[tuple[str, ...]] = ()
 
     @classmethod
     def rules(cls, settings: ModelSettings) -> Rules:
@@ -133,27 +139,45 @@ class TreeLearner(FlexibleLearner):
     def trials(self, examples: Examples, x: Floats, each: list[Chosen], seed: int) -> Iterator[Floats]:
         """The linear predictor of other patients, under each of several settings."""
 
+    @abstractmethod
+    def by_rule(self, examples: Examples) -> Chosen:
+        """The defaults that follow from the size of the data."""
+
     def tuned_over(self) -> dict[str, tuple[int, ...]]:
-        return {key: values for key, values in self.grid.items() if getattr(self.settings.settings, key) is None}
+        grid = self.grid if self.settings.tune else {key: self.grid[key] for key in self.always_tuned}
+        return {key: values for key, values in grid.items() if getattr(self.settings.settings, key) is None}
 
     def learn(self, examples: Examples, random: RandomState) -> Machine:
         assert self.settings.settings
         chosen, seed = self.settings.settings.model_dump(exclude_none=True), int(random.randint(2**31 - 1))
-        if grid := self.tuned_over():
-            each = [chosen | dict(zip(grid, own, strict=True)) for own in product(*grid.values())]
-            chosen = each[int(self._losses(examples, each, seed, random).argmin())]
-        return self.grow(examples, chosen, seed)
+        grid = self.tuned_over()
+        chosen = self.by_rule(examples) | chosen
+        each = [chosen | dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
+        if not (grid or chosen["recalibrate"]):
+            return self.grow(examples, chosen, seed)
+        losses, held_out = self._cross_validated(examples, each, seed, random)
+        if grid and len(losses) < 2:
+            raise Unfittable("fewer than two folds could be used to tune it")
+        best = int(np.sum(losses, axis=0).argmin()) if grid else 0
+        trees = self.grow(examples, each[best], seed)
+        if chosen["recalibrate"] and np.isfinite(held_out[best]).all():
+            trees.held_out = held_out[best]
+        return trees
 
-    def _losses(self, examples: Examples, each: list[Chosen], seed: int, random: RandomState) -> Floats:
+    def _cross_validated(
+        self, examples: Examples, each: list[Chosen], seed: int, random: RandomState
+    ) -> tuple[list[list[float]], Floats]:
+        """Under each of several settings: each fold's deviance, and each example's output out of fold."""
         task, losses = examples.task, []
+        held_out = np.full((len(each), len(examples.units)), np.nan)
         folds = balanced_folds(examples.units, task.counts, task.response.categories == 1, FOLDS, random)
         for fold in np.unique(folds):
             training, test = (examples.take(np.flatnonzero(rows)) for rows in (folds != fold, folds == fold))
             if len(training.units) and np.ptp(training.task.means()[0]):
-                losses.append([test.task.deviance(own) for own in self.trials(training, test.x, each, seed)])
-        if len(losses) < 2:
-            raise Unfittable("fewer than two folds could be used to tune it")
-        return np.asarray(np.sum(losses, axis=0))
+                outputs = list(self.trials(training, test.x, each, seed))
+                losses.append(list(map(test.task.deviance, outputs)))
+                held_out[:, folds == fold] = outputs
+        return losses, held_out
 
     @staticmethod
     def parameters(examples: Examples, chosen: Chosen, curvature: Floats, seed: int) -> Chosen:
@@ -176,43 +200,51 @@ class RandomForest(TreeLearner):
     """Each leaf holds the mean outcome, so the forest estimates a risk, and takes no vote."""
 
     name, noun = "random_forest", "a random forest"
-    usual: ClassVar[Chosen] = {"trees": 500, "min_leaf": 25, "depth": 10, "sample": 0.632}
+    usual: ClassVar[Chosen] = {"trees": 500, "depth": 10, "sample": 0.632, "recalibrate": True}
     grid: ClassVar[dict[str, tuple[int, ...]]] = {"min_leaf": (5, 10, 25, 50, 100)}
 
     @classmethod
     def link_for(cls, outcome_type: str) -> Callable[[Floats], Floats]:
         return TASKS[outcome_type].link
 
+    def by_rule(self, examples: Examples) -> Chosen:
+        return {"features": round(len(examples.x) ** 0.5), "min_leaf": _leaf_size(examples)}
+
     def grow(self, examples: Examples, chosen: Chosen, seed: int) -> Trees:
-        chosen = chosen | {"features": chosen.get("features", round(len(examples.x) ** 0.5))}
         (values, weights), xgboost, scale = examples.task.means(), _xgboost(), self.response.unit
         centre = float(np.average(values, weights=weights))
         data = xgboost.QuantileDMatrix(_rows(examples.x), (values - centre) / scale, weight=weights, nthread=1)
         parameters = self.parameters(examples, chosen, weights, seed)
-        booster = xgboost.train(parameters | {"num_parallel_tree": chosen["trees"], "eta": 1, "lambda": 0}, data, 1)
+        # One more patient at the mean in each leaf keeps a risk off zero, where a line could not take hold of it.
+        at_the_mean = weights.sum() / examples.task.weights.sum() * chosen["recalibrate"]
+        parameters |= {"num_parallel_tree": chosen["trees"], "eta": 1, "lambda": at_the_mean}
+        booster = xgboost.train(parameters, data, 1)
         return Trees(booster, centre, scale, self.link_for(self.response.name), chosen)
 
     def trials(self, examples: Examples, x: Floats, each: list[Chosen], seed: int) -> Iterator[Floats]:
+        most = TREES_TO_TUNE if len(each) > 1 else TREES_TO_RECALIBRATE
         for chosen in each:
-            yield self.grow(examples, chosen | {"trees": min(chosen["trees"], TREES_TO_TUNE)}, seed).predictor(x)
+            yield self.grow(examples, chosen | {"trees": min(chosen["trees"], most)}, seed).predictor(x)
 
 
 class GradientBoosting(TreeLearner):
     name, noun = "gradient_boosting", "gradient boosting"
     keys = (*TreeLearner.keys, "settings.learning_rate")
-    usual: ClassVar[Chosen] = {"trees": 200, "min_leaf": 25, "depth": 2, "sample": 0.632, "learning_rate": 0.03}
+    usual: ClassVar[Chosen] = {"trees": 200, "depth": 2, "sample": 0.632, "learning_rate": 0.03, "recalibrate": True}
     grid: ClassVar[dict[str, tuple[int, ...]]] = {"depth": (1, 2, 4), "trees": (25, 50, 100, 200, 400)}
 
     @classmethod
     def link_for(cls, outcome_type: str) -> Callable[[Floats], Floats]:
         return np.asarray
 
+    def by_rule(self, examples: Examples) -> Chosen:
+        return {"features": len(examples.x), "min_leaf": _leaf_size(examples)}
+
     def grow(self, examples: Examples, chosen: Chosen, seed: int) -> Trees:
         def derivatives(margin: Any, data: Any) -> tuple[Floats, Floats]:
             first, second = task.derivatives(centre + scale * margin.astype(np.float64))
             return first / scale, second
 
-        chosen = chosen | {"features": chosen.get("features", len(examples.x))}
         task, xgboost, scale = examples.task, _xgboost(), self.response.unit
         values, weights = task.means()
         centre = float(task.link(np.average(values, weights=weights, keepdims=True))[0])

@@ -49,10 +49,10 @@ class Completed:
 
 
 class Imputation:
-    def __init__(self, patients: Patients, cohort: Cohort, settings: Missing) -> None:
+    def __init__(self, patients: Patients, response: Response, auxiliary: Columns, settings: Missing) -> None:
         self.patients = patients
-        self.response = cohort.response.as_fitted
-        self.auxiliary = {name: own for name, own in cohort.auxiliary.items() if name not in patients.columns}
+        self.response = response
+        self.auxiliary = {name: own for name, own in auxiliary.items() if name not in patients.columns}
         self.with_auxiliary = (*patients.predictors, *describe_predictors(self.auxiliary, set(), {}, {}))
         self.times = settings.imputations if len(patients.incomplete) else None
         imputes = settings.method != "complete_case" and patients.predictors

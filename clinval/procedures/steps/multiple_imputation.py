@@ -16,6 +16,7 @@ from clinval.storage.model_file import Predictor
 
 SWEEPS, DONORS = 5, 5
 LINEAR_RIDGE = 1e-5
+STICKY_R2 = 0.6
 
 
 @kernel
@@ -111,6 +112,35 @@ def _match(known: Floats, y: Floats, unknown: Floats, random: RandomState) -> In
     return np.asarray(order[first + random.randint(donors, size=len(wanted))])
 
 
+def _explain_each_other(incomplete: Floats) -> bool:
+    """Such columns pass a random start back and forth wherever they are missing together, and never forget it."""
+    gaps = np.isnan(incomplete)
+    complete = incomplete[:, ~gaps.any(axis=0)]
+    if not (gaps.sum(axis=0) > 1).any() or complete.shape[1] <= len(complete):
+        return False
+    varying = complete[np.ptp(complete, axis=1) > 0]
+    if len(varying) < 2:
+        return False
+    inflation = np.diag(np.linalg.inv(np.corrcoef(varying) + LINEAR_RIDGE * np.eye(len(varying))))
+    return bool(1 - 1 / inflation.max() > STICKY_R2)
+
+
+def _start_at_random(equations: Sequence[_Equation], encoded: Floats, random: RandomState) -> None:
+    for equation in equations:
+        donors = random.choice(equation.known, len(equation.gaps))
+        encoded[equation.block, equation.gaps] = encoded[equation.block, donors]
+
+
+def _start_in_turn(equations: Sequence[_Equation], encoded: Floats, is_imputed: Flags, random: RandomState) -> None:
+    """Each column is drawn from the complete ones, the outcome, and those that were drawn before it."""
+    known = encoded.copy()
+    encoded[is_imputed] = 0
+    for equation in equations:
+        encoded[equation.block] = known[equation.block]
+        filling = equation.draw(encoded, is_imputed, random)
+        encoded[equation.block, equation.gaps] = encode_column(equation.predictor, filling)
+
+
 def impute(
     predictors: Sequence[Predictor], columns: Columns, outcome_rows: Sequence[Floats], times: int, random: RandomState
 ) -> Iterator[dict[str, Column]]:
@@ -122,10 +152,12 @@ def impute(
         if is_missing(columns[predictor.name]).any():
             equations.append(_Equation(predictor, columns[predictor.name], block, len(encoded)))
             is_imputed[block] = True
+    is_sticky = len(equations) > 1 and _explain_each_other(encoded[is_imputed])
     for _ in range(times):
-        for equation in equations:
-            donors = random.choice(equation.known, len(equation.gaps))
-            encoded[equation.block, equation.gaps] = encoded[equation.block, donors]
+        if is_sticky:
+            _start_in_turn(equations, encoded, is_imputed, random)
+        else:
+            _start_at_random(equations, encoded, random)
         fillings = {}
         for equation in equations * SWEEPS:
             fillings[equation] = equation.draw(encoded, is_imputed, random)

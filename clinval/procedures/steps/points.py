@@ -2,26 +2,30 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
 from clinval.arrays import Flags, Floats
-from clinval.errors import Advice, ClinvalError
+from clinval.errors import ClinvalError
 from clinval.formula.design import Design, Matrix
 from clinval.procedures.card import Card
 from clinval.procedures.fitted import Fitted, Rule
 from clinval.procedures.problem import DataSets, Problem, Scaling
 from clinval.procedures.procedure import Procedure, Training
 from clinval.procedures.regression import RegressionProcedure
+from clinval.procedures.steps.imputation import Completed
 
-NO_EFFECT, UNWIELDY_TOTAL = 1e-9, 100
+NO_EFFECT, LONGEST_SCORE = 1e-9, 20
 TOTAL = "the total"
 
 
 class PointsScore(Procedure):
     """Its rule is a regression on the card's levels, whose coefficients are their points times one slope."""
 
-    def __init__(self, regression: RegressionProcedure, design: Design, per_point: float | None) -> None:
+    def __init__(
+        self, regression: RegressionProcedure, design: Design, per_point: float | Literal["smallest"] | None
+    ) -> None:
         own = regression.patients
         self.regression, self.per_point, self.at = regression, per_point, regression.at
         self.patients = replace(own, design=design, matrix=design.matrix(own.columns, len(own)))
@@ -34,6 +38,9 @@ class PointsScore(Procedure):
     def source(self) -> Procedure:
         return self.regression
 
+    def completed(self, training: Training) -> Completed:
+        return self.regression.completed(training).for_design_of(self.patients)
+
     def data_sets(self, training: Training) -> list[DataSets]:
         return [
             DataSets(data.learner, data.completed.for_design_of(self.patients), self.scaling, data.part)
@@ -42,7 +49,8 @@ class PointsScore(Procedure):
 
     def fit(self, training: Training, like: Fitted | None = None) -> Fitted:
         source, parts = self.regression.fit(training, like and like.source), self.data_sets(training)
-        card, coefficients, separated = self._card(source, parts[0], training), [], source.separated
+        card = self._card(self._effects(source, parts[0], training), like.card if like else None)
+        coefficients, separated = [], source.separated
         for data in parts:
             each, diverged = zip(*(_on_the_total(problem, card) for problem in data), strict=True)
             coefficients.append(np.mean(each, axis=0))
@@ -50,7 +58,8 @@ class PointsScore(Procedure):
         rule = parts[0].learner.rule(parts, coefficients)
         return replace(source, rule=rule, separated=separated, card=card, source=source)
 
-    def _card(self, source: Fitted, data: DataSets, training: Training) -> Card:
+    def _effects(self, source: Fitted, data: DataSets, training: Training) -> list[Floats]:
+        """Of each level or band, above the lowest of its predictor."""
         completed = self.regression.imputation.complete(training)
         coefficients = source.rule.equations[0].coefficients * data.learner.direction
         pairs = zip(completed.matrices(), data.completed.matrices(), strict=True)
@@ -59,9 +68,18 @@ class PointsScore(Procedure):
             everyone = (self.regression.patients.completed(source.imputer), self.patients.completed(source.imputer))
             others = self._mean_effects([everyone], coefficients, np.ones(len(self.patients)))
             effects = [np.where(np.isnan(own), other, own) for own, other in zip(effects, others, strict=True)]
-        effects = [own - own.min() for own in effects]
-        per_point = self.per_point or min((x for own in effects for x in own.tolist() if x > NO_EFFECT), default=1.0)
-        return Card(tuple(np.floor(own / per_point + 0.5 + NO_EFFECT) for own in effects), per_point)
+        return [own - own.min() for own in effects]
+
+    def _card(self, effects: list[Floats], final: Card | None) -> Card:
+        """An effect that is tiny beside the rest is mostly noise, so it is no scale for them. The final model decides
+        whether that is so."""
+        smallest = min((effect for levels in effects for effect in levels.tolist() if effect > NO_EFFECT), default=1.0)
+        of_range = sum(levels.max() for levels in effects) / LONGEST_SCORE
+        is_of_range = final.is_of_range if final else self.per_point is None and of_range > smallest
+        per_point = (of_range or 1.0) if is_of_range else smallest
+        per_point = self.per_point if isinstance(self.per_point, float) else float(per_point)
+        points = tuple(np.floor(levels / per_point + 0.5 + NO_EFFECT) for levels in effects)
+        return Card(points, per_point, bool(is_of_range))
 
     def _mean_effects(
         self, pairs: Iterable[tuple[Matrix, Matrix]], coefficients: Floats, weights: Floats
@@ -82,7 +100,7 @@ class PointsScore(Procedure):
         self.regression.refuse_unsound(final.source)
         if final.separated:
             raise ClinvalError("`model.points`: the total predicts the outcome perfectly, so it gives no finite risks.")
-        if self.per_point and not any(own.any() for own in final.card.points):
+        if isinstance(self.per_point, float) and not any(own.any() for own in final.card.points):
             raise ClinvalError(f"`model.points.per_point` is {self.per_point:g}, so that no predictor earns a point.")
 
     def shareable(self, final: Fitted, training: Training, least: int) -> tuple[Rule, float]:
@@ -90,13 +108,8 @@ class PointsScore(Procedure):
         return parts[0].learner.shareable(final.rule, parts, self.patients.completed(final.imputer), least)
 
     def doubts(self, final: Fitted, hides_counts: bool) -> Iterator[str]:
-        assert final.source and final.card
+        assert final.source
         yield from self.regression.doubts(final.source, hides_counts)
-        if (highest := sum(own.max() for own in final.card.points)) > UNWIELDY_TOTAL and not self.per_point:
-            yield Advice(
-                f"The score runs to {highest:,.0f} points, since its smallest effect is tiny. For a shorter one, set "
-                f"`per_point: {highest * final.card.per_point / 20:.1g}` under `model.points`."
-            )
 
 
 def _part(matrix: Matrix, coefficients: Floats, columns: Flags) -> Floats:

@@ -47,7 +47,7 @@ def partial_effect(r: Context, found: Diagnostics, column: str, axes: Axes) -> N
     if r.learner.ratio:
         ticks = _ratio_ticks(low, high)
         axes.set_yticks(np.log(ticks), map(r.style.short, ticks))
-    marks.name_axes(axes, r.names.variable(column), r.learner.ratio or r.in_units("Difference"))
+    marks.name_axes(axes, r.names.variable(column), r.learner.ratio or r.learner.difference().replace("d", "D", 1))
 
 
 def _ratio_ticks(low: float, high: float) -> list[float]:

@@ -13,7 +13,7 @@ YES_AND_NO = (("1", "0"), ("true", "false"), ("yes", "no"))
 
 
 def effects_table(r: Context, effects: Sequence[Effect]) -> Table:
-    f, name = r.style, r.learner.ratio.lower() or r.in_units("difference")
+    f, name = r.style, r.learner.ratio.lower() or r.learner.difference()
     has_limits = any(e.adjusted.lower is not None for e in effects)
     has_range = not has_limits and any(e.bootstrap for e in effects)
     columns = {
@@ -36,18 +36,19 @@ def effects_table(r: Context, effects: Sequence[Effect]) -> Table:
         return Row([title, *(cell(key, getattr(effect, key)) for key in columns)])
 
     rows = []
-    for variable, group in groupby(effects, key=lambda effect: effect.variable):
+    for (variable, stratum), group in groupby(effects, key=lambda effect: (effect.variable, effect.stratum)):
+        where = f", in stratum {stratum}" if stratum else ""
         first, *rest = own = list(group)
         if not isinstance(first.value, str):
-            rows.append(row(f"{r.names.variable(variable, with_unit=False)}, {_contrast(r, first)}", first))
+            rows.append(row(f"{r.names.variable(variable, with_unit=False)}, {_contrast(r, first)}{where}", first))
         elif not rest and (first.value.casefold(), str(first.reference).casefold()) in YES_AND_NO:
-            rows.append(row(r.names.variable(variable), first))
+            rows.append(row(r.names.variable(variable) + where, first))
         else:
             reference = Row(
                 [level_name(str(first.reference)), *("Reference" * (key != "bootstrap") for key in columns)]
             )
             levels = [row(level_name(str(effect.value)), effect) for effect in own]
-            rows += grouped(r.names.variable(variable), [reference, *levels])
+            rows += grouped(r.names.variable(variable) + where, [reference, *levels])
     note = r.text("model.effects_note", effects=effects, has_range=has_range)
     return Table(
         "effects", r.text("model.effects", first=effects[0]), ["Predictor", *map(str, columns.values())], rows, note

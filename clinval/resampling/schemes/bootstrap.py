@@ -14,7 +14,7 @@ from clinval.measures.instability import FLIPS, disagreement
 from clinval.measures.registry import MEASURES
 from clinval.procedures.fitted import Fitted
 from clinval.procedures.procedure import Training
-from clinval.resampling import importance
+from clinval.resampling import if_complete, importance
 from clinval.resampling.loop import Candidate, Combined, Scheme, Split, mean_of_defined
 from clinval.resampling.scoring import Scorer
 from clinval.resampling.workers import Workers
@@ -40,6 +40,8 @@ class Refit(NamedTuple):
     values: NDArray[np.float32] | None
     """Its predictions, for each target, in place of a rule that is too large to keep."""
     importance: Floats | None = None
+    if_complete: Floats | None = None
+    """Under multiple imputation: its training and test scores or, beside a learner, its gain out of bag."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,7 @@ class Bootstrap(Scheme[tuple[Refit, list[Scores]]]):
     scores_out_of_bag: bool
     scores_distances: bool
     """The ICI and its relatives are corrected only to match rms."""
+    has_learner: bool
 
     def splits(self) -> Iterator[Split]:
         for number, drawn in enumerate(self.sampling.draws(self.seed, self.replicates)):
@@ -86,7 +89,12 @@ class Bootstrap(Scheme[tuple[Refit, list[Scores]]]):
         values = None if refit.rule.is_small else np.array([own.value for own in predictions], np.float32)
         is_inspected = not refit.rule.equations and training.streams.stream[0] <= importance.REFITS
         falls = importance.permutation_importance(candidate, refit, training) if is_inspected else None
-        return Refit(refit.lightened(), values, falls), scores
+        complete = None
+        if candidate.imputed and self.has_learner:
+            complete = if_complete.gain_out_of_bag(candidate, refit, in_resample, predictions)
+        elif candidate.imputed:
+            complete = if_complete.train_and_test(candidate, refit, training, in_resample)
+        return Refit(refit.lightened(), values, falls, complete), scores
 
     def run(self, workers: Workers) -> Resamples:
         shape, scores = (self.replicates, len(self.candidates)), []

@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from clinval.arrays import Floats, Ints
+from clinval.data.responses.response import Response
 from clinval.measures.ranking import Prediction
 from clinval.measures.registry import DISCRIMINATION, MEASURES
 from clinval.numerics.random_streams import r_permutations
@@ -58,6 +59,12 @@ class CrossValidation(HoldingOut):
     """Of each unit. Every fold gets its share of each."""
     folds: int
     repeats: int
+
+    @classmethod
+    def of(cls, candidates: Sequence[Candidate], seed: int, response: Response, folds: int, repeats: int) -> Self:
+        sampling = response.sampling
+        categories = np.zeros(len(sampling.sizes)) if sampling.is_clustered else response.categories
+        return cls(candidates, seed, sampling.units, categories, folds, repeats)
 
     def splits(self) -> Iterator[Split]:
         size = len(self.categories)
