@@ -28,7 +28,12 @@ COHORTS = {
     "Fatty liver": ("survival", "nafld1", "status == 1", "age male weight height bmi"),
     "MONICA": ("DAAG", "monica", "outcome == 'dead'", "sex age yronset premi smstat diabetes highbp angina stroke"),
     "Car crashes": ("DAAG", "nassCDS", "injSeverity >= 3", "dvcat airbag seatbelt frontal sex ageOFocc occRole deploy"),
-    "RAND insurance": ("Ecdat", "DoctorContacts", "mdu > 4", "lc idp physlim ndisease health linc age sex child black"),
+    "Health survey": (
+        "AER",
+        "HealthInsurance",
+        "health == 'no'",
+        "age limit gender insurance married education region",
+    ),
     "Wilms tumour": ("survival", "nwtco", "rel == 1", "histol stage age study"),
 }
 SIZES = {200: 1.0, 1000: 0.5, 5000: 0.15}

@@ -243,17 +243,17 @@ class Points(Settings):
 
 class TreeSettings(Settings):
     trees: Annotated[int, Field(ge=1, le=limits.TREES)] | None = None
-    """The default is 500 in a forest, and 200 in boosting."""
+    """The default is 500 in a forest. In boosting it grows with the cube root of the patients."""
     min_leaf: Annotated[int, Field(ge=1)] | None = None
-    """The fewest patients in a leaf. The default is 25."""
+    """The least size of a leaf, in patients of average weight. The default is half the root of their number."""
     depth: Annotated[int, Field(ge=1, le=limits.TREE_DEPTH)] | None = None
-    """The most splits from root to leaf. The default is 10 in a forest, and 2 in boosting."""
+    """The most splits from root to leaf. The default is 10 in a forest. Boosting chooses 1 or 2."""
     features: Annotated[int, Field(ge=1)] | None = None
     """The columns tried at each split. The default is the root of their number in a forest, and all in boosting."""
     sample: Annotated[float, Field(gt=0, le=1)] | None = None
     """The share of the patients that each tree sees. The default is 0.632."""
     learning_rate: Annotated[float, Field(gt=0, le=1)] | None = None
-    """Boosting: the default is 0.03."""
+    """Boosting: the default is 0.08."""
     recalibrate: bool | None = None
     """Fit a line through the output, on predictions from five inner folds. The default is true."""
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 from clinval.config.schema import Missing, ModelSettings
 from clinval.data.cohort import Cohort
@@ -28,6 +29,7 @@ ESTIMATORS: dict[str, Callable[[ModelSettings, Design, Estimator], Estimator]] =
     "firth": Firth,
     "shrinkage": Shrinkage,
 }
+STEPS: dict[str, Any] = {**ESTIMATORS, "points": PointsScore}
 
 
 def build_estimator(settings: ModelSettings, design: Design) -> Estimator:

@@ -69,7 +69,7 @@ def analyse(study: Study, workers: Workers) -> Analysis:
     workers = replace(workers, may_fork=all(model.estimator is None for model in study.models))
     # The work is spread over resamples. More threads inside BLAS would only fight those, and could change last digits.
     with threadpool_limits(1):
-        return _Analyst(study, workers).analyse()
+        return Analyst(study, workers).analyse()
 
 
 def refuse_unsound_fits(study: Study) -> None:
@@ -84,7 +84,7 @@ def refuse_unsound_fits(study: Study) -> None:
                 develop(plain, config, cohort, Training(np.ones(len(cohort)), streams))
 
 
-class _Analyst:
+class Analyst:
     def __init__(self, study: Study, workers: Workers) -> None:
         self.config, self.cohort, self.workers = study.config, study.data.cohort, workers
         refuse_small_totals(study.data.name, self.cohort, self.config)

@@ -12,7 +12,9 @@ from clinval.data.responses import RESPONSES
 from clinval.data.responses.response import Rules
 from clinval.errors import ClinvalError, Problems, about_model, listing, quoted
 from clinval.formula.syntax import parse
+from clinval.procedures.build import STEPS
 from clinval.procedures.learners import LEARNERS, learner_of
+from clinval.procedures.supported import unsupported
 from clinval.study.formula_rules import event_named_by
 
 ALIASES = {"strength": "lambda"}
@@ -26,7 +28,14 @@ def settle(config: Config, outcome_type: OutcomeType) -> Config:
         _refuse([*_outcome_rules(config), *_validation_rules(config)])
     for key, model in config.models.items():
         with problems.collect(), about_model(key):
-            _refuse([*_source_rules(model, config), *_learner_rules(model, config), *_step_rules(model, config)])
+            _refuse(
+                [
+                    *_source_rules(model, config),
+                    *_learner_rules(model, config),
+                    *_step_rules(model, config),
+                    *_design_rules(model, config),
+                ]
+            )
     problems.refuse_any()
     config = _with_defaults(config)
     if len(config.compare) - bool(config.model.points) > limits.COMPARED:
@@ -134,6 +143,14 @@ def _step_rules(model: ModelSettings, config: Config) -> Rules:
          "`model.shrinkage` cannot be combined with `model.points`: the risk of each total is estimated afresh, "
          "which undoes it."),
     ]  # fmt: skip
+
+
+def _design_rules(model: ModelSettings, config: Config) -> Rules:
+    learner = learner_of(model, config.outcome.type)
+    messages = unsupported(learner.noun, learner.designs, config)
+    for step in (*model.steps, *model.later_steps):
+        messages += unsupported(f"the step `{step}`", STEPS[step].designs, config)
+    return [(True, message) for message in messages]
 
 
 def _validation_rules(config: Config) -> Rules:

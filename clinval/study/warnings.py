@@ -50,24 +50,9 @@ def _backwards(subject: str, measures: Measures, settings: ModelSettings) -> Ite
 def _of_model(found: Findings | Compared, model: Developed, config: Config) -> Iterator[str]:
     if not (found.bootstrap and found.performance and model.procedure and model.final):
         return
-    settings = model.specification.settings
     yield from _of_resamples(found.bootstrap)
     yield from _of_measures(found.performance, config.validation.repeats or found.bootstrap.used)
     yield from model.procedure.doubts(model.final, bool(config.report.min_cell))
-    if (config.dataset.weights or config.outcome.prevalence) and (
-        settings.selection or settings.shrinkage == "heuristic"
-    ):
-        yield (
-            "Selection and heuristic shrinkage treat the weighted sample as a cohort of the same size, so their tests "
-            "are approximate. The bootstrap measures the result."
-        )
-    if config.dataset.cluster and (
-        settings.selection or settings.shrinkage == "heuristic" or config.missing.imputations
-    ):
-        yield (
-            "Selection, heuristic shrinkage and imputation treat the rows of a cluster as independent. The bootstrap "
-            "measures the result, but does not mend it."
-        )
 
 
 def _of_resamples(loop: Bootstrap) -> Iterator[str]:

@@ -16,6 +16,7 @@ from clinval.procedures.fitted import Equation, Rule
 from clinval.procedures.learners.learner import Learner
 from clinval.procedures.learners.recalibration import AS_IT_IS, Line
 from clinval.procedures.learners.tasks import TASKS, Task
+from clinval.procedures.supported import DESIGNS
 from clinval.storage.model_file import ModelFile
 
 
@@ -94,6 +95,7 @@ class Examples(NamedTuple):
 
 class FlexibleLearner(Learner):
     outcome_types = tuple(TASKS)
+    designs = DESIGNS
     has_baseline, has_ratios, has_one_predictor = True, False, False
 
     @abstractmethod

@@ -15,6 +15,7 @@ from clinval.formula.design import Design, Matrix
 from clinval.numerics.likelihood import Fit, Likelihood
 from clinval.procedures.fitted import Equation, Rule
 from clinval.procedures.problem import DataSets, Problem
+from clinval.procedures.supported import OF_ANY_OUTCOME, StudyDesign
 from clinval.storage.findings import Cause, Diagnostics
 from clinval.storage.model_file import ModelFile
 
@@ -51,6 +52,7 @@ class Learner(ABC):
     name: ClassVar[str]
     noun: ClassVar[str]
     outcome_types: ClassVar[tuple[str, ...]]
+    designs: ClassVar[frozenset[StudyDesign]] = OF_ANY_OUTCOME
     keys: ClassVar[tuple[str, ...]] = ()
     """Of the settings that suit only some learners, those that suit this one."""
     defaults: ClassVar[dict[str, object]] = {}

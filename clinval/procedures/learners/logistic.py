@@ -18,6 +18,7 @@ from clinval.procedures.fitted import Equation, Rule
 from clinval.procedures.learners.learner import OF_REGRESSIONS, LibraryFit, Regression, require
 from clinval.procedures.problem import DataSets, Problem
 from clinval.procedures.published import published_coefficients
+from clinval.procedures.supported import DESIGNS
 from clinval.storage.model_file import ModelFile
 
 
@@ -31,6 +32,7 @@ class LogisticRegression(Regression):
     name, noun, outcome_types = "logistic", "logistic regression", ("binary",)
     keys, functions = (*OF_REGRESSIONS, "penalty.firth"), ("offset",)
     exact_measures = ("calibration_intercept", "calibration_slope", "oe_ratio")
+    designs = DESIGNS
     remedy = "{type: firth} or {type: ridge}"
 
     def likelihood(self, counts: Floats, part: int) -> Logistic:

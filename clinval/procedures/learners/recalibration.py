@@ -7,7 +7,7 @@ import numpy as np
 from clinval.arrays import Floats
 from clinval.procedures.learners.tasks import Task
 
-DOUBT_OF_SLOPE = 0.3  # a standard deviation around 1, so that a small sample cannot turn the predictions over
+DOUBT_OF_SLOPE = 0.4  # a standard deviation around 1, so that a small sample cannot turn the predictions over
 LEAST_SLOPE = 0.1
 
 

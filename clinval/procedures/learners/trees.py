@@ -85,7 +85,8 @@ class TreeLearner(FlexibleLearner):
     defaults: ClassVar[dict[str, object]] = {"tune": False, "settings": TreeSettings()}
     usual: ClassVar[Chosen]
     grid: ClassVar[dict[str, tuple[int, ...]]]
-    always_tuned: ClassVar[tuple[str, ...]] = ()
+    small_grid: ClassVar[dict[str, tuple[int, ...]]] = {}
+    """Tried even without `tune`, since no rule can choose among these."""
 
     @classmethod
     def rules(cls, settings: ModelSettings) -> Rules:
@@ -144,7 +145,7 @@ class TreeLearner(FlexibleLearner):
         """The defaults that follow from the size of the data."""
 
     def tuned_over(self) -> dict[str, tuple[int, ...]]:
-        grid = self.grid if self.settings.tune else {key: self.grid[key] for key in self.always_tuned}
+        grid = self.grid if self.settings.tune else self.small_grid
         return {key: values for key, values in grid.items() if getattr(self.settings.settings, key) is None}
 
     def learn(self, examples: Examples, random: RandomState) -> Machine:
@@ -230,15 +231,22 @@ class RandomForest(TreeLearner):
 class GradientBoosting(TreeLearner):
     name, noun = "gradient_boosting", "gradient boosting"
     keys = (*TreeLearner.keys, "settings.learning_rate")
-    usual: ClassVar[Chosen] = {"trees": 200, "depth": 2, "sample": 0.632, "learning_rate": 0.03, "recalibrate": True}
+    usual: ClassVar[Chosen] = {"sample": 0.632, "learning_rate": 0.08, "recalibrate": True}
     grid: ClassVar[dict[str, tuple[int, ...]]] = {"depth": (1, 2, 4), "trees": (25, 50, 100, 200, 400)}
+    small_grid: ClassVar[dict[str, tuple[int, ...]]] = {"depth": (1, 2)}
 
     @classmethod
     def link_for(cls, outcome_type: str) -> Callable[[Floats], Floats]:
         return np.asarray
 
     def by_rule(self, examples: Examples) -> Chosen:
-        return {"features": len(examples.x), "min_leaf": _leaf_size(examples)}
+        """A small sample soon has nothing more to teach."""
+        size = examples.task.counts.sum()
+        return {
+            "features": len(examples.x),
+            "min_leaf": _leaf_size(examples),
+            "trees": int(np.clip(round(0.75 * size ** (1 / 3)), 2, 40)) * 10,
+        }
 
     def grow(self, examples: Examples, chosen: Chosen, seed: int) -> Trees:
         def derivatives(margin: Any, data: Any) -> tuple[Floats, Floats]:

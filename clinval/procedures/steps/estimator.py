@@ -1,6 +1,7 @@
 """How coefficients are estimated. Selection, a penalty and shrinkage each put something in place of the plain way."""
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 import numpy as np
 
@@ -9,11 +10,14 @@ from clinval.numerics.likelihood import Fit
 from clinval.numerics.random_streams import RandomStreams
 from clinval.procedures.fitted import Estimation
 from clinval.procedures.problem import DataSets, Problem
+from clinval.procedures.supported import StudyDesign
 
 
 class Estimator:
     """Maximum likelihood on the whole formula."""
 
+    designs: ClassVar[frozenset[StudyDesign]]
+    """Each step states its own, so that none is right under a design by default."""
     maximises_likelihood = True
     """In the columns that it keeps, so that a library can check its fit."""
     has_errors = True

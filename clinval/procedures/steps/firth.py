@@ -13,9 +13,11 @@ from clinval.numerics.random_streams import RandomStreams
 from clinval.procedures.fitted import Estimation
 from clinval.procedures.problem import Problem
 from clinval.procedures.steps.estimator import Estimator
+from clinval.procedures.supported import DESIGNS
 
 
 class Firth(Estimator):
+    designs = DESIGNS
     maximises_likelihood = is_calibrated = False
 
     def __init__(self, settings: ModelSettings, design: Design, inner: Estimator) -> None:

@@ -18,6 +18,7 @@ from clinval.procedures import design_based
 from clinval.procedures.fitted import Estimation
 from clinval.procedures.problem import DataSets, Problem
 from clinval.procedures.steps.estimator import Estimator
+from clinval.procedures.supported import DESIGNS
 
 CYCLES = 20
 
@@ -80,6 +81,7 @@ class _Visit:
 
 
 class FractionalPolynomials(Estimator):
+    designs = DESIGNS
     has_errors, drops_terms = False, True
 
     def __init__(self, settings: ModelSettings, design: Design, inner: Estimator) -> None:

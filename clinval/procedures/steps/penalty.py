@@ -15,6 +15,7 @@ from clinval.numerics.random_streams import FOLDING, RandomStreams, balanced_fol
 from clinval.procedures.fitted import Estimation
 from clinval.procedures.problem import DataSets, Problem
 from clinval.procedures.steps.estimator import Estimator
+from clinval.procedures.supported import DESIGNS
 
 FOLDS, PATH_LENGTH, SHORTEST_PATH, LEAST_GAIN = 10, 100, 5, 1e-5  # glmnet's
 # A fit on the path only scores a lambda, and the step that ends it leaves a tenth of this at most.
@@ -63,6 +64,7 @@ class _Penalised:
 
 
 class ElasticNet(Estimator):
+    designs = DESIGNS
     maximises_likelihood = has_errors = is_calibrated = False
     copes_with_aliasing = True
 

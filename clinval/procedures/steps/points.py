@@ -15,6 +15,7 @@ from clinval.procedures.problem import DataSets, Problem, Scaling
 from clinval.procedures.procedure import Procedure, Training
 from clinval.procedures.regression import RegressionProcedure
 from clinval.procedures.steps.imputation import Completed
+from clinval.procedures.supported import DESIGNS
 
 NO_EFFECT, LONGEST_SCORE = 1e-9, 20
 TOTAL = "the total"
@@ -22,6 +23,8 @@ TOTAL = "the total"
 
 class PointsScore(Procedure):
     """Its rule is a regression on the card's levels, whose coefficients are their points times one slope."""
+
+    designs = DESIGNS
 
     def __init__(
         self, regression: RegressionProcedure, design: Design, per_point: float | Literal["smallest"] | None

@@ -14,11 +14,13 @@ from clinval.procedures import design_based
 from clinval.procedures.fitted import Estimation
 from clinval.procedures.problem import DataSets, Problem
 from clinval.procedures.steps.estimator import Estimator
+from clinval.procedures.supported import DESIGNS
 
 DEGREES_FOR_EACH_SLOPE = 3
 
 
 class Shrinkage(Estimator):
+    designs = DESIGNS
     has_errors = is_calibrated = False
     renews_intercept = True
 
