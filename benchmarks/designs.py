@@ -16,7 +16,7 @@ from intervals import attempt, paired, summary
 from sklearn.linear_model import LogisticRegression
 from study_designs import FORMULA, fresh_patients, study, truth, with_gaps
 
-from clinval.config.schema import Config
+from clinval.config.loading import config_from_mapping
 from clinval.evaluation.assessment import Assessor
 from clinval.evaluation.internal import InternalValidation
 from clinval.resampling.workers import Workers
@@ -71,7 +71,7 @@ def analyst_of(seed, name, design, **more):
     settings |= {"validation": {"repeats": 1}} if "learner" in model else {}
     learners = {"estimator": LogisticRegression()} if name == "estimator" else None
     data = data.drop(columns=["case", "ended"], errors="ignore")
-    return Analyst(prepare(Config(**settings | more), Path(), data, learners), Workers(1))
+    return Analyst(prepare(config_from_mapping(settings | more), Path(), data, learners), Workers(1))
 
 
 def performance(seed, name, design):

@@ -17,7 +17,7 @@ from harness import heading, row
 from populations import Population, true_performance
 from threadpoolctl import threadpool_limits
 
-from clinval.config.schema import Config
+from clinval.config.loading import config_from_mapping
 from clinval.numerics.random_streams import RandomStreams
 from clinval.procedures.procedure import Training
 from clinval.study.development import develop
@@ -68,7 +68,7 @@ def predictions(model, training, scored, seed):
     numbers = pd.get_dummies(pd.concat([training, scored]), drop_first=True).astype(float)
     varying = numbers.loc[:, numbers[: len(training)].nunique() > 1]
     settings["variables"] = {name: {"missing_values": []} for name in varying}  # every value is real
-    study = prepare(Config(**settings), Path(), varying[: len(training)].assign(y=training.y.to_numpy()))
+    study = prepare(config_from_mapping(settings), Path(), varying[: len(training)].assign(y=training.y.to_numpy()))
     everyone = Training(np.ones(len(training)), RandomStreams(seed))
     final = develop(study.models[0], study.config, study.data.cohort, everyone).model
     others = {name: column.to_numpy() for name, column in varying[len(training) :].items()}

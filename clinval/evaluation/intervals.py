@@ -7,11 +7,12 @@ import numpy as np
 from clinval.arrays import Z_95, Floats
 from clinval.measures.binning import Limits
 from clinval.measures.observed import Proportion
-from clinval.measures.registry import Measure
+from clinval.measures.registry import DISCRIMINATION, Measure
 
 TEST_WEIGHT = 1.25
 FEWEST_ON_A_SIDE = 2
 SHARED_PATIENTS = 1.2
+NEARLY_PERFECT, PLAIN_SPREAD_WIDENING = 0.85, 1.1
 
 
 class Draws(NamedTuple):
@@ -50,7 +51,9 @@ def covering_limits(measure: Measure, draws: Draws) -> Limits:
         limits = _of_slope(measure, draws.relative())
     else:
         limits = _of_ranking(measure, draws) if measure.is_of_ranking else _of_mean(measure, draws)
-    return min(limits[0], draws.estimate), max(limits[1], draws.estimate)
+    # Another scheme's estimate can lie far from the centre, and then keeps half of the margin around it.
+    lower, upper = (draws.estimate + (limit - draws.corrected) / 2 for limit in limits)
+    return min(limits[0], lower, draws.estimate), max(limits[1], upper, draws.estimate)
 
 
 def _of_mean(measure: Measure, draws: Draws) -> Limits:
@@ -65,7 +68,18 @@ def _of_ranking(measure: Measure, draws: Draws) -> Limits:
     margin = draws.quantile * max(gaps.std(ddof=1), draws.error * derivative(apparent) if apparent > 0 else 0)
     reach = np.array([-margin - measure.leftover * max(gaps.mean(), 0), margin])
     lower, upper = backwards(forwards(apparent) - gaps.mean() + reach)
+    if measure.family == DISCRIMINATION and draws.apparent > NEARLY_PERFECT:
+        lower = max(lower, _lower_from_plain_spread(measure, draws))
     return float(lower), float(upper)
+
+
+def _lower_from_plain_spread(measure: Measure, draws: Draws) -> float:
+    """Resamples that rank almost perfectly have enormous log odds, which say nothing of how low the truth may be."""
+    forwards, derivative, backwards = measure.scale
+    corrected = np.array(draws.corrected)
+    optimism = max(float(forwards(np.array(draws.apparent)) - forwards(corrected)), 0)
+    margin = PLAIN_SPREAD_WIDENING * draws.quantile * max(draws.spread, draws.error) * derivative(corrected)
+    return float(backwards(forwards(corrected) - margin - measure.leftover * optimism))
 
 
 def _of_slope(measure: Measure, draws: Draws) -> Limits:

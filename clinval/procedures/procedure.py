@@ -62,7 +62,8 @@ class Procedure(ABC):
         """What a refit may have, but a final model may not."""
         return
 
-    def inference(self, final: Fitted, training: Training) -> Inference:
+    def inference(self, final: Fitted, training: Training, confirms: bool = True) -> Inference:
+        """Unless it `confirms`, no library is asked to check the fit."""
         return Inference()
 
     def plain_fit(self, columns: Flags, training: Training) -> tuple[Floats, Inference] | None:

@@ -101,9 +101,9 @@ class RegressionProcedure(Procedure):
                 "determine it, or it does not vary among those at risk. Remove it."
             )
 
-    def inference(self, final: Fitted, training: Training) -> Inference:
+    def inference(self, final: Fitted, training: Training, confirms: bool = True) -> Inference:
         parts = zip(self.data_sets(training), final.estimations, strict=True)
-        return Inference.joined([infer(self.estimator, data, found) for data, found in parts])
+        return Inference.joined([infer(self.estimator, data, found, confirms) for data, found in parts])
 
     def plain_fit(self, columns: Flags, training: Training) -> tuple[Floats, Inference] | None:
         parameters, inferences, estimator = [], [], Estimator()
