@@ -68,8 +68,8 @@ class Results:
         findings = self.record.findings
         internal = {
             key: getattr(findings.performance, key)
-            for key in ("apparent", "optimism", "corrected")
-            if findings.performance
+            for key in ("apparent", "optimism", "corrected", "if_complete")
+            if findings.performance and getattr(findings.performance, key)
         }
         tables = {key: _frame(found, LIMITS[:1] if key == "optimism" else LIMITS) for key, found in internal.items()}
         return pd.concat(

@@ -8,6 +8,8 @@ library(survival)
 
 {% include "replicate/data.R" %}
 
+{% include "replicate/design.R" %}
+
 {% include "replicate/targets/" ~ outcome.type ~ ".R" %}
 
 models <- list()

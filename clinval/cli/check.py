@@ -36,7 +36,7 @@ def check(config_path: Path) -> int:
         say()
         _describe(study, data)
     if run.lock and study.config.protocol:
-        deviations = compare_with_lock(run.lock, run.plan, study.config.protocol.reasons)[0].deviations
+        deviations = compare_with_lock(run.lock, run.plan, study.config)[0].deviations
         say(f"\nProtocol: {', '.join(f'{found.key} deviates' for found in deviations) or 'no deviations'}")
     warnings = check_data(study)
     tell("warning", warnings)

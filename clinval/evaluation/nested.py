@@ -6,7 +6,7 @@ from clinval.arrays import Floats
 from clinval.evaluation.effects import slopes_of
 from clinval.formula.design import Matrix
 from clinval.numerics.algebra import SINGULAR, cross_products, solve
-from clinval.numerics.pooling import pooled_wald
+from clinval.numerics.pooling import as_hotellings, pooled_wald
 from clinval.procedures.procedure import Training
 from clinval.procedures.regression import RegressionProcedure
 from clinval.resampling.loop import Candidate
@@ -45,7 +45,8 @@ def nested_test(main: Candidate, other: Candidate, training: Training) -> Test |
     degrees = larger.learner.response.sampling.test_degrees
     if df > degrees:
         return test.replace(reason="there are fewer clusters than additional coefficients")
-    statistic, p = pooled_wald(estimates @ contrasts.T, contrasts @ covariances @ contrasts.T, degrees)
+    share, degrees = as_hotellings(1.0, df, degrees)
+    statistic, p = pooled_wald(estimates @ contrasts.T, contrasts @ covariances @ contrasts.T / share, degrees)
     return test.replace(statistic=statistic, p=p, method=inference.method)
 
 

@@ -41,3 +41,21 @@ def pooled_wald(estimates: Floats, covariances: Floats, degrees: float = np.inf)
     t = size * (count - 1)
     df = 4 + (t - 4) * (1 + (1 - 2 / t) / increase) ** 2 if t > 4 else t * (1 + 1 / size) * (1 + 1 / increase) ** 2 / 2
     return statistic, wald_p_value(statistic, size, 1 / (1 / min(df, 1e9) + 1 / degrees))
+
+
+def pooled_chi_squared(statistics: Floats, df: int) -> tuple[float, float]:
+    """From a χ² in each imputation, one statistic on the same scale, and its p-value. This is D2 of Li, Meng,
+    Raghunathan and Rubin (1991)."""
+    count = len(statistics)
+    increase = max((1 + 1 / count) * float(np.sqrt(statistics).var(ddof=1)), 1e-9)
+    statistic = max((statistics.mean() - df * increase * (count + 1) / (count - 1)) / (1 + increase), 0.0)
+    degrees = df ** (-3 / count) * (count - 1) * (1 + 1 / increase) ** 2
+    return float(statistic), wald_p_value(statistic, df, min(degrees, 1e9))
+
+
+def as_hotellings(statistic: float, df: int, degrees: float) -> tuple[float, float]:
+    """A joint test uses up some of a design's degrees of freedom. Gives the statistic and those that are left."""
+    if np.isinf(degrees):
+        return statistic, degrees
+    left = degrees - df + 1
+    return (statistic * left / degrees if left > 0 else np.nan), left

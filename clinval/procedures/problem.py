@@ -64,6 +64,8 @@ class Problem:
         self.part = part
         self.whole = whole
         self.sampling = learner.response.sampling
+        self.measured: Floats | None = None
+        """In a stack of imputations: the share of each column's values that were not imputed."""
         self.likelihood = learner.likelihood(counts, part)
         self.x = gather(matrix.x, self.likelihood.rows, scaling.centre, scaling.scale)
         self.offset = matrix.offset.take(self.likelihood.rows) - scaling.offset_centre
@@ -171,7 +173,9 @@ class DataSets:
         shares = response.weighted(np.ones(len(rows))) / count
         sampling = replace(response.sampling, sizes=response.sampling.sizes * count)
         learner = self.learner.on(replace(response, weights=shares, sampling=sampling), strata)
-        return Problem(learner, matrix, self.scaling, completed.counts[rows], self.part, self.whole)
+        stack = Problem(learner, matrix, self.scaling, completed.counts[rows], self.part, self.whole)
+        stack.measured = 1 - np.isnan(completed.patients.matrix.x).mean(axis=1)
+        return stack
 
     @cached_property
     def first(self) -> Problem:

@@ -13,6 +13,7 @@ from clinval.errors import ClinvalError, quoted
 from clinval.formula.design import INTERCEPT
 from clinval.procedures.fitted import Estimation, Fitted, Rule
 from clinval.procedures.inference import Inference, infer
+from clinval.procedures.learners.assumptions import pooled_over_imputations
 from clinval.procedures.learners.learner import Regression
 from clinval.procedures.problem import DataSets, Scaling
 from clinval.procedures.procedure import Procedure, Training
@@ -116,10 +117,12 @@ class RegressionProcedure(Procedure):
         return np.concatenate(parameters), Inference.joined(inferences)
 
     def with_assumptions_checked(self, found: Diagnostics, final: Fitted, training: Training) -> Diagnostics:
+        each = [found] * len(self.completed(training))
         for data, estimation in zip(self.data_sets(training), final.estimations, strict=True):
-            fit = data.refitted(estimation.fit) if self.estimator.maximises_likelihood else None
-            found = data.learner.with_assumption_checked(found, data.first, fit, self.design)
-        return found
+            for number, problem in enumerate(data):
+                fit = data.refitted(estimation.fit, problem) if self.estimator.maximises_likelihood else None
+                each[number] = data.learner.with_assumption_checked(each[number], problem, fit, self.design)
+        return pooled_over_imputations(each)
 
     def differs_only_in_formula_from(self, other: RegressionProcedure) -> bool:
         ours, theirs = (copy.replace(procedure.learner.settings, formula=None) for procedure in (self, other))

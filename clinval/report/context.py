@@ -12,7 +12,7 @@ from clinval.report.names import Names, level_name
 from clinval.report.numbers import STYLES, decimals_for
 from clinval.report.prose import NEW_PARAGRAPH, Fragment, Prose, paragraphs_of
 from clinval.report.templating import environment, explained
-from clinval.storage.findings import Estimate, Measures, ModelSummary, Sample
+from clinval.storage.findings import Compared, Estimate, Findings, Measures, ModelSummary, Points, Sample
 from clinval.storage.record import Record
 
 MOST_NAMED = 14
@@ -106,7 +106,22 @@ class Context:
     def patients(self) -> str:
         """A cluster may be one patient, unless an id tells its rows apart."""
         dataset = self.config.dataset
-        return "observations" if dataset.cluster and dataset.id in (None, dataset.cluster) else "patients"
+        return (
+            "observations"
+            if dataset.cluster and dataset.id in (None, dataset.cluster) and not dataset.strata
+            else "patients"
+        )
+
+    @property
+    def by_design(self) -> bool:
+        """Weights, clusters or strata made the tests of a procedure design-based. Older releases had no such tests."""
+        dataset = self.config.dataset
+        return not self.is_older and bool(dataset.weights or dataset.cluster or dataset.strata)
+
+    @property
+    def is_older(self) -> bool:
+        """The results were made before format version 3, and so by the methods of that time."""
+        return self.findings.format_version < 3
 
     @property
     def kind(self) -> str:
@@ -143,6 +158,10 @@ class Context:
             return 0
         return (value.lower > ideal) - (value.upper < ideal)
 
+    def points_of(self, settings: ModelSettings) -> Points | None:
+        each: list[Findings | Compared] = [self.findings, *(self.findings.comparison or {}).values()]
+        return each[list(self.config.models.values()).index(settings)].points
+
     def step_names(self, settings: ModelSettings) -> list[str]:
         return [self.fragment("steps", step).name(settings) for step in (*settings.steps, *settings.later_steps)]
 
@@ -161,7 +180,8 @@ class Context:
 
     def size(self, sample: Sample) -> str:
         clusters = f" in {self.style.count(sample.clusters)} clusters" if sample.clusters else ""
-        return f"{self.style.count(sample.n)} {self.patients if sample.clusters else 'patients'}{clusters}"
+        strata = f" from {self.style.count(sample.strata)} strata" if sample.strata else ""
+        return f"{self.style.count(sample.n)} {self.patients if sample.clusters else 'patients'}{clusters}{strata}"
 
     def in_units(self, text: str) -> str:
         return f"{text} ({self.outcome_unit})" if self.outcome_unit else text

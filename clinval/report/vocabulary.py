@@ -43,6 +43,23 @@ REFERENCES = {
         "descent. J Stat Softw 2010;33:1–22."
     ),
     "shrinkage": "van Houwelingen JC, le Cessie S. Predictive value of statistical models. Stat Med 1990;9:1303–25.",
+    "case_control": (
+        "Prentice RL, Pyke R. Logistic disease incidence models and case-control studies. Biometrika 1979;66:403–11."
+    ),
+    "rescaled": "Rao JNK, Wu CFJ. Resampling inference with complex survey data. J Am Stat Assoc 1988;83:231–41.",
+    "rao_scott": (
+        "Rao JNK, Scott AJ. On chi-squared tests for multiway contingency tables with cell proportions estimated from "
+        "survey data. Ann Stat 1984;12:46–60."
+    ),
+    "conditional_censoring": (
+        "Gerds TA, Schumacher M. Consistent estimation of the expected Brier score in general survival models with "
+        "right-censored event times. Biom J 2006;48:1029–40."
+    ),
+    "if_complete": (
+        "Wood AM, Royston P, White IR. The estimation and use of predictions for the assessment of model performance "
+        "using large samples with multiply imputed data. Biom J 2015;57:614–32."
+    ),
+    "smearing": "Duan N. Smearing estimate: a nonparametric retransformation method. J Am Stat Assoc 1983;78:605–10.",
     "imputation": (
         "White IR, Royston P, Wood AM. Multiple imputation using chained equations: issues and guidance for "
         "practice. Stat Med 2011;30:377–99."
@@ -126,6 +143,12 @@ DOIS = {
     "penalty": "10.18637/jss.v033.i01",
     "shrinkage": "10.1002/sim.4780091109",
     "imputation": "10.1002/sim.4067",
+    "case_control": "10.1093/biomet/66.3.403",
+    "rescaled": "10.1080/01621459.1988.10478591",
+    "rao_scott": "10.1214/aos/1176346391",
+    "conditional_censoring": "10.1002/bimj.200610301",
+    "if_complete": "10.1002/bimj.201400004",
+    "smearing": "10.1080/01621459.1983.10478017",
     "sample_size": "10.1136/bmj.m441",
     "centres": "10.1016/j.jclinepi.2015.04.005",
     "hazards": "10.1093/biomet/81.3.515",

@@ -211,7 +211,7 @@ class Dependence(Stored):
 
 
 class LearnerSummary(Stored):
-    settings: Wording[dict[str, int | float | str]]
+    settings: Wording[dict[str, bool | int | float | str]]
     tuned: Learned[dict[str, dict[str, float]]]
     """For each setting that was tuned, how often the refits chose each value."""
     importance_measure: Wording[str]

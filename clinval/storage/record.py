@@ -45,7 +45,7 @@ class Provenance(StoredFile):
     data: Part[Source]
     external: Part[dict[str, Source]]
     not_exact_in_r: Wording[tuple[str, ...]]
-    """The steps that replicate.R can only approximate."""
+    """The steps that replicate.R cannot repeat exactly."""
     seconds: Tally[dict[str, float]]
     files: Wording[dict[str, str]]
     """The SHA-256 of each file that clinval last wrote into the folder."""

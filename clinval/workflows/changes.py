@@ -1,8 +1,11 @@
 """What today's clinval computes, rounds or words otherwise than the release that wrote an older folder."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from clinval.measures.registry import DISTANCES
+from clinval.config.schema import Config
+from clinval.measures.registry import DISCRIMINATION, DISTANCES, MEASURES
+from clinval.storage.findings import Compared, Findings, ModelSummary
 from clinval.storage.record import Record
 
 ABSENT = "absent"
@@ -19,9 +22,13 @@ class Change(NamedTuple):
     """It explains a value that is now gone, and no other."""
     within: float | None = None
     """It only rounds, by no more than this."""
+    only_above: float | None = None
+    """Of lower limits, it explains only those that are now above this."""
 
     def explains(self, steps: Steps, old: Any, new: Any) -> bool:
         if self.within and not (isinstance(old, float) and isinstance(new, float) and abs(old - new) <= self.within):
+            return False
+        if self.only_above and steps[-1] == "lower" and not (isinstance(new, float) and new > self.only_above):
             return False
         if self.only_withholds and new not in (None, ABSENT):
             return False
@@ -91,6 +98,12 @@ OF_BASELINES = (
     "**.curves.*.rises|corrections",
 )
 OF_CALIBRATION_CURVES = (f"**.{'|'.join(DISTANCES)}", "**.calibration|corrected_calibration")
+OF_SHARES = "calibration_groups|risk_groups|by_total|oe_ratio|sensitivity|specificity|ppv|npv|lr_positive|lr_negative"
+OF_ASSUMPTIONS = "proportional_hazards|proportional_odds|effects_over_time|not_computed"
+CORRECTED = (
+    "corrected|corrected_calibration|corrected_net_benefit|thresholds|subgroups|difference|difference_at_thresholds"
+)
+RANKINGS = [key for key, measure in MEASURES.items() if measure.family == DISCRIMINATION]
 AT_CUT_POINTS = (
     "**.curves.calibration_groups|distribution|roc|net_benefit|treat_all",
     "**.corrected_net_benefit|thresholds|difference_at_thresholds|risk_groups|by_total",
@@ -127,6 +140,7 @@ def _since_version_2(stored: Record, again: Record) -> list[Change]:
         ),
         Change("the last digits of a recalibration at close horizons", ("external.**.recalibration",), within=5e-4),
     ]
+    changes += _since_designs(stored)
     if again.hides_steps:
         changes.append(Change("a baseline with few events between two horizons", OF_BASELINES))
     risk_groups = [again.findings.risk_groups, *(data.risk_groups for data in again.findings.external.values())]
@@ -139,3 +153,42 @@ def _since_version_2(stored: Record, again: Record) -> list[Change]:
     if stored.config.report.min_cell:
         changes.append(Change("what `min_cell` hides", (*AT_CUT_POINTS, "**.imputer", "**.x_limits|y_limits")))
     return changes
+
+
+def _since_designs(stored: Record) -> Iterator[Change]:
+    config, findings = stored.config, stored.findings
+    if _is_case_control(config):
+        yield Change("intervals in a case-control sample", (f"**.{LIMITS}|reason",))
+    if (
+        any(file.cluster or file.weights for file in config.external)
+        or config.dataset.cluster
+        or config.dataset.weights
+    ):
+        yield Change("intervals of shares under weights or clusters", (f"**.{OF_SHARES}.**.{LIMITS}",))
+        yield Change("tests of assumptions under weights or clusters", (f"diagnostics.{OF_ASSUMPTIONS}",))
+    if findings.model and (findings.model.kind in ("fine_gray", "weibull", "spline") or config.missing.imputations):
+        yield Change("tests of the model's assumptions", (f"diagnostics.{OF_ASSUMPTIONS}",))
+    if config.validation.method in ("cross_validation", "632plus"):
+        yield Change("limits that were close to their estimate", (f"**.{CORRECTED}.**.lower|upper|limit_mc_se",))
+    yield Change("the lower limit of a C near 1", (f"**.{'|'.join(RANKINGS)}.lower|limit_mc_se",), only_above=0.7)
+    if any(not (model.selection and model.selection.kept) for model in _selecting(findings)):
+        yield Change("the C of a model without predictors", (f"**.{'|'.join(RANKINGS)}",))
+    if findings.model and _has_joint_effects(findings.model):
+        yield Change("the effects of strata, and of terms of several columns", ("model.effects",))
+    for external in findings.external.values():
+        if external.imputations:
+            yield Change("a given model's performance with missing predictors", ("external.*", "comparison"))
+
+
+def _is_case_control(config: Config) -> bool:
+    return bool(config.outcome.prevalence or any(file.prevalence for file in config.external))
+
+
+def _selecting(findings: Findings) -> list[Findings | Compared]:
+    every: list[Findings | Compared] = [findings, *(findings.comparison or {}).values()]
+    return [model for model in every if model.selection or (model.model and not model.model.terms)]
+
+
+def _has_joint_effects(model: ModelSummary) -> bool:
+    variables = (variable for term in model.terms.values() for variable in term)
+    return any(len(variable.columns) > 1 or variable.text.startswith("strata(") for variable in variables)

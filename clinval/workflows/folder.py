@@ -24,6 +24,7 @@ from clinval.storage.model_file import ModelFile
 from clinval.storage.record import MODEL, Provenance, Record, model_names
 from clinval.study.settings import settle
 from clinval.workflows.plan import digest, model_digest
+from clinval.workflows.releases import as_meant_in
 from clinval.workflows.renderer import Start, here
 
 RESULTS, CONFIG, PROVENANCE = "results.json", "config.yaml", "provenance.json"
@@ -269,4 +270,5 @@ def read_run(directory: Path) -> Record:
     others = (name for name, own in (findings.comparison or {}).items() if own.model and name in files)
     compared = {name: ModelFile.read(directory / files[name]) for name in others}
     config = _as_version_1_meant(config) if findings.format_version == 1 else config
+    config = as_meant_in(findings.format_version, config)
     return Record(settle(config, implied_type(config) or "binary"), findings, model, provenance, compared=compared)

@@ -14,6 +14,7 @@ from clinval.storage.stored import StoredFile
 from clinval.study.formula_rules import check_formula
 from clinval.study.settings import settle
 from clinval.workflows.plan import MIN_CELL, Plan, as_of, differences, fingerprint, plan_of
+from clinval.workflows.releases import REPLACED_IN, replaced_since
 
 HEADING = "# A locked clinval analysis plan. Cite its fingerprint in the protocol. An edited plan is refused.\n"
 
@@ -58,13 +59,16 @@ def read_lock(path: Path) -> Lock:
     return lock
 
 
-def compare_with_lock(lock: Lock, plan: Plan, reasons: dict[str, str]) -> tuple[Protocol, list[str]]:
+def compare_with_lock(lock: Lock, plan: Plan, config: Config) -> tuple[Protocol, list[str]]:
     """The deviations, and warnings. A reason given for `model.selection` covers every key below it."""
 
     def covering(key: str) -> list[str]:
         return sorted((given for given in reasons if f"{key}.".startswith(f"{given}.")), key=len, reverse=True)
 
+    reasons = config.protocol.reasons if config.protocol else {}
     found = differences(lock.plan, as_of(lock.format_version, _locked_part(plan)))
+    for key, before, now in replaced_since(lock.format_version, config):
+        found.setdefault(key, (before, f"{now}, since clinval {REPLACED_IN}"))
     deviations = [
         Deviation(key=key, planned=planned, done=done, reason=next((reasons[given] for given in covering(key)), None))
         for key, (planned, done) in found.items()

@@ -18,6 +18,7 @@ type Plan = dict[str, str]
 NOT_SET = "not set"
 MIN_CELL = "report.min_cell"
 NEW_IN_VERSION_2 = ("bootstrap.interval", "missing.scale")
+UNSPOKEN = {"validation.censoring": "marginal", ".settings.recalibrate": "false", ".points.per_point": "smallest"}
 ABOUT_A_FILE = (
     "path",
     "name",
@@ -75,10 +76,15 @@ def plan_of(config: Config, folder: Path, earlier: Plan | None = None) -> Plan:
             own["file"] = earlier[f"{key}.file"]
         elif model.file:
             own["file"] = model_digest(ModelFile.read(folder / model.file))
-    plan = _flattened(content, "")
+    plan = {key: value for key, value in _flattened(content, "").items() if value != _unspoken(key)}
     if external:
         plan["external"] = f"{len(external)} data set{'s' if len(external) > 1 else ''}"
     return dict(sorted(plan.items()))
+
+
+def _unspoken(key: str) -> str:
+    """What a plan means by its silence. That never changes, so that an older plan keeps its fingerprint."""
+    return next((value for ending, value in UNSPOKEN.items() if key.endswith(ending)), NOT_SET)
 
 
 def _drop_defaults(content: dict[str, Any], config: Config) -> None:
@@ -90,10 +96,12 @@ def _drop_defaults(content: dict[str, Any], config: Config) -> None:
     if config.outcome.censored == (ALL_OTHERS,):
         del outcome["censored"]
     for own in model_sections(content):
+        if isinstance(own.get("points"), dict):
+            own["points"].setdefault("per_point", "by default")
         if own.get("baseline") == "cox":
             del own["baseline"]
     if config.validation.method == "optimism":
-        del content["validation"]
+        del content["validation"]["method"]
 
 
 def _flattened(content: dict[str, Any], prefix: str) -> Plan:
@@ -136,7 +144,9 @@ def as_of(version: int, plan: Plan) -> Plan:
 
 
 def differences(planned: Plan, done: Plan) -> dict[str, tuple[str, str]]:
-    pairs = {key: (planned.get(key, NOT_SET), done.get(key, NOT_SET)) for key in sorted({*planned, *done})}
+    pairs = {
+        key: (planned.get(key, _unspoken(key)), done.get(key, _unspoken(key))) for key in sorted({*planned, *done})
+    }
     return {key: (a, b) for key, (a, b) in pairs.items() if a != b and not _mean_the_same(key, a, b)}
 
 

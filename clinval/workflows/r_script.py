@@ -15,7 +15,7 @@ from clinval.procedures.learners import LEARNERS
 from clinval.procedures.learners.flexible import FlexibleLearner
 from clinval.procedures.regression import THE_OUTCOME
 from clinval.report.templating import environment, explained
-from clinval.storage.findings import Compared, Findings, ModelSummary
+from clinval.storage.findings import Compared, Estimate, Findings, Measures, ModelSummary
 from clinval.storage.model_file import Predictor
 from clinval.storage.record import Record, model_names
 
@@ -31,12 +31,36 @@ ENCODINGS = {"UTF-8": "UTF-8-BOM", "utf-8-sig": "UTF-8-BOM", "Windows-1252": "CP
 def not_exact_in_r(config: Config, findings: Findings, given_steps: bool) -> list[str]:
     limits = []
     if _imputes(config, findings):
-        limits.append("R uses a single imputation of its own, so agreement is approximate.")
+        limits.append("R uses a single imputation of its own, so its results are close rather than equal.")
+    if _is_conditional(findings) and not _has_all_risks(config) and config.outcome.type == "competing_risks":
+        limits.append("R lacks some models’ risks, on which the censoring weights depend, and uses marginal ones.")
     if given_steps:
         limits.append("R uses the condensed model file beside this script, so its results are close rather than equal.")
     for model, own in zip(config.models.values(), _each_model(findings), strict=True):
         limits += _not_exact(model, own)
     return list(dict.fromkeys(limits))
+
+
+def _is_conditional(findings: Findings) -> bool:
+    return bool(findings.sample.censoring and findings.sample.censoring.method == "conditional")
+
+
+def _has_all_risks(config: Config) -> bool:
+    """Of other given models, the script knows only how they rank the patients."""
+    return all(model.predictions or not (model.is_given or model.learner) for model in config.models.values())
+
+
+def _by_design(
+    settings: ModelSettings, config: Config, findings: Findings, summary: ModelSummary | None
+) -> dict[str, Any]:
+    """Whether a model needs the design's covariance, and the standard errors that the script then checks."""
+    dataset = config.dataset
+    if settings.is_given or not (summary and (dataset.weights or dataset.cluster or dataset.strata)):
+        return {"by_design": False, "errors": {}}
+    is_checked = summary is findings.model and summary.kind in ("logistic", "linear", "cox") and not settings.steps
+    is_checked = is_checked and not (config.outcome.prevalence or _imputes(config, findings))
+    errors = {f"SE of {c.term}": c.se for c in summary.coefficients} if is_checked else {}
+    return {"by_design": bool(errors or settings.selection or settings.shrinkage == "heuristic"), "errors": errors}
 
 
 def _target_names(findings: Findings) -> list[str]:
@@ -66,7 +90,7 @@ def _not_exact(model: ModelSettings, found: Findings | Compared) -> Iterator[str
     if model.penalty and isinstance(model.penalty.strength, str):
         yield (
             "R takes the final penalty from clinval, and cannot draw the same folds in each resample, so its "
-            "bootstrap results agree only approximately."
+            "bootstrap results are close rather than equal."
         )
     if model.shrinkage == "bootstrap":
         yield (
@@ -151,6 +175,12 @@ def _figures(record: Record, name: str | None) -> dict[str, Any]:
     return found
 
 
+def _apparent(findings: Findings) -> Measures:
+    return (
+        findings.performance.apparent if findings.performance else findings.external[findings.sample.name].performance
+    )
+
+
 def _places(summary: ModelSummary, design: Design) -> list[int]:
     """Of the reported coefficients, among those of all the design's columns."""
     places: list[int] = []
@@ -227,6 +257,8 @@ def r_script(record: Record, data_path: str | None) -> bytes:
         coefficients = [(c.term, c.estimate) for c in found.model.coefficients] if found.model and not name else []
         about: dict[str, Any] = {"settings": settings, "stored": files.get(file), "file": file, "summary": found.model}
         about["is_main"] = name is None
+        about["is_of_range"] = found.points and found.points.is_of_range
+        about |= _by_design(settings, config, findings, found.model)
         about |= {
             "supplied": [names[p.name] for p in _supplied(settings, config, findings)],
             "coefficients": coefficients,
@@ -250,6 +282,9 @@ def r_script(record: Record, data_path: str | None) -> bytes:
             findings=findings,
             provenance=record.provenance,
             models=models,
+            by_design=any(model["by_design"] for model in models),
+            is_conditional=_is_conditional(findings) and _has_all_risks(config),
+            apparent_auc=_apparent(findings).get("auc", Estimate.undefined("")).estimate,
             data_path=data_path,
             dialect=source.dialect,
             encoding=ENCODINGS.get(source.dialect.get("encoding", "UTF-8"), source.dialect.get("encoding")),

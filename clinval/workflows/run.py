@@ -30,6 +30,7 @@ from clinval.workflows.claims import Printed, check_claims, read_claims
 from clinval.workflows.lock import Lock, compare_with_lock, read_lock
 from clinval.workflows.plan import Plan, fingerprint, plan_of
 from clinval.workflows.r_script import not_exact_in_r
+from clinval.workflows.releases import as_meant_in
 
 LIBRARIES = ("numpy", "scipy", "pandas", "numba", "statsmodels", "lifelines")
 # The package of each, by its module. XGBoost is distributed under several names, so only its module knows its version.
@@ -75,10 +76,11 @@ class Run:
     @classmethod
     def prepare(cls, config: Config, folder: Path, frame: Any = None, learners: Mapping[str, Any] | None = None) -> Run:
         started, problems, lock = time.perf_counter(), Problems(), None
-        with problems.collect():
-            study = prepare(config, folder, frame, learners or {})
         with problems.collect(), located("`protocol.lock`"):
             lock = read_lock(folder / config.protocol.lock) if config.protocol else None
+        config = as_meant_in(lock.format_version, config) if lock else config
+        with problems.collect():
+            study = prepare(config, folder, frame, learners or {})
         with problems.collect():
             claims = read_claims(config.claims)
         with problems.collect():
@@ -92,7 +94,7 @@ class Run:
         started, study, config = time.perf_counter(), self.study, self.study.config
         findings, models, patients, study = analyse(study, workers)
         if self.lock and config.protocol:
-            protocol, warnings = compare_with_lock(self.lock, self.plan, config.protocol.reasons)
+            protocol, warnings = compare_with_lock(self.lock, self.plan, config)
             findings = findings.replace(protocol=protocol, warnings=(*findings.warnings, *warnings))
         findings = findings.replace(claims=tuple(check_claims(self.claims, findings)) or None)
         gate = Gate(config.report.min_cell)

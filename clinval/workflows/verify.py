@@ -25,6 +25,7 @@ from clinval.workflows.folder import (
     written_files,
 )
 from clinval.workflows.plan import as_of, differences, fingerprint, plan_of
+from clinval.workflows.releases import REPLACED_IN, replaced_since
 from clinval.workflows.run import OPTIONAL, Run, versions
 from clinval.workflows.stored_values import Difference, compare
 from clinval.workflows.verdict import Verification
@@ -72,7 +73,13 @@ def verify_run(
 
     comparison, release = compare(record, replace(again, config=record.config)), stored.versions.get("clinval")
     found.compared = comparison.numbers
+    found.causes["Methods"] = [
+        f"`{key}`: clinval {release} used {before}. clinval {REPLACED_IN} replaced that with {now}, so the figures of "
+        "that model cannot be repeated. Run the analysis again, and report the new ones."
+        for key, before, now in replaced_since(stored.format_version, record.config)
+    ]
     found.causes["Numbers"] = list(_changed_numbers(comparison.differences, found, directory))
+    found.causes = {name: causes for name, causes in found.causes.items() if causes or name != "Methods"}
     if comparison.not_comparable:
         changed = "; ".join(comparison.not_comparable)
         found.notes.append(f"Not comparable, since clinval {release} made them in another way: {changed}.")

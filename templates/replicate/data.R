@@ -101,6 +101,9 @@ d$.time <- d$.time / {{ config.dataset.time_divisor | r }}
 {%- if config.dataset.cluster %}
 d$.cluster <- text({{ header(config.dataset.cluster) | r }})
 {%- endif %}
+{%- if config.dataset.strata %}
+d$.strata <- spelling(text({{ header(config.dataset.strata) | r }}))
+{%- endif %}
 {%- for predictor in predictors %}
 {%- if predictor.name not in needed %}
 d${{ names[predictor.name] }} <- {{ ("factor(" ~ (predictor.levels[0] | r) ~ ", " ~ (predictor.levels | r) ~ ")") if predictor.levels else (predictor.limits or predictor.values or [1])[-1] | r }} # the model dropped it

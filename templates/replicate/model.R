@@ -66,6 +66,9 @@ with_new_intercept <- function(b, rows, part) {
   replace(b, !slopes, fit(x[, term == 0, drop = FALSE], rows, part, predictor(b * slopes) + offset)$b[seq_len(sum(!slopes))])
 }
 estimate <- function(rows, part, final = FALSE) fit(x, rows, part)$b
+{%- if m.by_design %}
+{% include "replicate/sandwich.R" %}
+{%- endif %}
 {% for step in settings.steps %}
 {% include "replicate/steps/" ~ step ~ ".R" %}
 {% endfor %}

@@ -2,12 +2,15 @@
 figures <- list(list("patients", n, {{ findings.sample.n }}))
 add <- function(...) figures[[length(figures) + 1]] <<- list(...)
 {%- if models | rejectattr("settings.is_given") | list %}
-unit <- {{ "match(d$.cluster, unique(d$.cluster))" if config.dataset.cluster else "1:n" }}
 set.seed({{ config.bootstrap.seed }})
-resamples <- replicate({{ config.bootstrap.replicates }}, {{ "unlist(split(1:n, unit)[sample(max(unit), replace = TRUE)])" if config.dataset.cluster else "sample(n, replace = TRUE)" }}, simplify = FALSE)
+resamples <- replicate({{ config.bootstrap.replicates }}, resample(), simplify = FALSE)
 resamples <- Filter(can_be_fitted, resamples)
 
 {% include "replicate/schemes/" ~ (config.validation.method or "optimism") ~ ".R" %}
+{%- endif %}
+{%- if is_conditional %}
+
+{% include "replicate/censoring.R" %}
 {%- endif %}
 {% for m in models %}
 model <- models[[{{ loop.index }}]]
@@ -15,9 +18,12 @@ model <- models[[{{ loop.index }}]]
 value <- sapply(seq_along(targets), function(k) score(model$given(k), model$stratum, 1:n, k))
 {%- else %}
 final <- model$develop(1:n, final = TRUE)
-refits <- lapply(resamples, model$develop)
+refits <- in_a_resample(lapply(resamples, model$develop))
 mape <- Map(function(refit, rows) apply(abs(refit$p - final$p)[unique(rows), , drop = FALSE], 2, weighted.mean, d$.w[unique(rows)]), refits, resamples)
 value <- validated(model, final, refits)
+{%- if findings.sample.groups and not config.bootstrap.interval %}
+value[apply(final$p, 2, function(p) diff(range(p)) < 1e-12)] <- 0.5 # equal predictions rank nobody, whatever the refits do
+{%- endif %}
 {%- if imputes and config.missing.imputations and not m.settings.later_steps and not m.settings.selection %}
 final$b <- rowMeans(sapply(completions, function(completed) {
   model$x <- model$design(completed)$x
@@ -31,9 +37,15 @@ add(
   {{ m.coefficients | map("last") | list | r | wordwrap(110, wrapstring="\n    ") }}
 )
 {%- endif %}
+{%- if m.errors %}
+add({{ m.errors | list | r }}, sqrt(diag(model$with_covariance(model$term >= 0, 1:n, 1)$robust)), {{ m.errors.values() | list | r | wordwrap(110, wrapstring="\n    ") }})
+{%- endif %}
 add({{ m.mapes | list | r }}, Reduce(`+`, mape) / length(mape), {{ m.mapes.values() | list | r }})
 {%- endif %}
 add({{ m.scores | list | r }}, value, {{ m.scores.values() | list | r }})
+{%- if m.is_main and is_conditional %}
+add("AUC of the final model", weighted_auc(risks[[1]][, length(targets)], length(targets)), {{ apparent_auc | r }})
+{%- endif %}
 {%- if m.is_main %}
 main <- value
 {%- elif m.differences and models[0].is_main %}

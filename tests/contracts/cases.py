@@ -25,6 +25,8 @@ LEARNED = {
 MODELS = {
     ("logistic", "binary"): {},
     ("linear", "continuous"): {},
+    ("log_linear", "continuous"): {"formula": f"log(value) {FORMULA}"},
+    ("transformed_linear", "continuous"): {"formula": f"sqrt(value + 1) {FORMULA}"},
     ("cox", "survival"): {},
     ("cause_specific", "competing_risks"): {},
     ("fine_gray", "competing_risks"): {"competing": "fine_gray"},
@@ -37,6 +39,24 @@ SCHEMES = {
     "optimism": {"method": "optimism"},
     "632plus": {"method": "632plus"},
     "cross_validation": {"method": "cross_validation", "folds": 4, "repeats": 2},
+}
+STEPS = {
+    "backward": {"selection": {"rule": "p", "p_remove": 0.01}},
+    "mfp": {"selection": {"method": "mfp"}},
+    "lasso": {"penalty": {"type": "lasso", "lambda": 0.002}},
+    "ridge": {"penalty": {"type": "ridge", "lambda": 0.01}},
+    "elastic_net": {"penalty": {"type": "elastic_net", "lambda": 0.002}},
+    "firth": {"penalty": {"type": "firth"}},
+    "shrinkage": {"shrinkage": "heuristic"},
+    "points": {"points": {"bands": {"age": [55, 65], "marker": [-1, -0.3, 0.3, 1]}}},
+}
+DESIGNS = {
+    "simple": {},
+    "clustered": {"dataset": {"cluster": "family"}},
+    "case_control": {"outcome": {"prevalence": 0.1}},
+    "weighted": {"dataset": {"weights": "weight"}},
+    "stratified": {"dataset": {"weights": "weight", "strata": "region", "cluster": "unit"}},
+    "missing": {"missing": {"method": "multiple", "imputations": 2}},
 }
 
 
@@ -65,6 +85,23 @@ def _cohort(size, seed):
 
 def cohort(size=300, seed=1):
     return _cohort(size, seed).copy()
+
+
+def drawn_by(design, size=300, seed=1):
+    """With the columns that the design names. Regions have two or three units, which are numbered afresh in each."""
+    data, rows = cohort(size, seed), np.arange(size)
+    data = data.assign(family=rows // 3, weight=1 + rows % 4 / 2, region=rows % 37 % 15, unit=rows % 37 // 15)
+    return data.assign(marker=data.marker.mask(rows % 7 == 0)) if design == "missing" else data
+
+
+def under(design, case, step=None, **bootstrap):
+    """The config of a learner, with one step, under a design."""
+    model = {"formula": FORMULA} | MODELS[case] | STEPS.get(step, {})
+    if step == "mfp":
+        model["formula"] = model["formula"].replace("age", "fp(age)", 1)
+    config = DESIGNS[design] | {"model": model, "bootstrap": bootstrap}
+    config |= {"validation": {"folds": 3, "repeats": 1}} if case[0] in LEARNED else {}
+    return config | {"outcome": OUTCOMES[case[1]] | config.get("outcome", {})}
 
 
 def learners(case):

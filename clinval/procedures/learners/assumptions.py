@@ -1,9 +1,13 @@
 """What the tests of a regression's assumptions share."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 
 from clinval.arrays import Flags, Ints
 from clinval.formula.design import Design
+from clinval.numerics.pooling import as_hotellings, pooled_chi_squared
 from clinval.numerics.score_tests import DesignCovariance
 from clinval.procedures.problem import Problem
 from clinval.storage.findings import GLOBAL, Cause, Diagnostics, Test
@@ -28,9 +32,28 @@ def design_covariance(problem: Problem) -> DesignCovariance | None:
 
 
 def assumption_test(problem: Problem, term: str, statistic: float, df: int, cause: Cause | None = None) -> Test:
-    """Under clusters or strata this is Hotelling's F, since a global test can use up many of the design's degrees."""
-    degrees = problem.sampling.test_degrees
-    if np.isinf(degrees):
-        return Test.of(term, statistic, df, cause)
-    left = degrees - df + 1
-    return Test.of(term, statistic * left / degrees if left > 0 else np.nan, df, cause, left)
+    statistic, degrees = as_hotellings(statistic, df, problem.sampling.test_degrees)
+    return Test.of(term, statistic, df, cause, degrees)
+
+
+def pooled_over_imputations(each: Sequence[Diagnostics]) -> Diagnostics:
+    """One imputation alone would count its made-up values as evidence. Curves stay those of the first."""
+    first, changes = each[0], dict[str, Any]()
+    for name in ("proportional_hazards", "proportional_odds", "constant_time_ratios"):
+        if getattr(first, name):
+            by_imputation = filter(None, (getattr(diagnostics, name) for diagnostics in each))
+            changes[name] = tuple(map(_pooled, zip(*by_imputation, strict=False)))
+    if first.baseline_shape:
+        changes["baseline_shape"] = _pooled([one.baseline_shape for one in each if one.baseline_shape])
+    return first.replace(**changes)
+
+
+def _pooled(tests: Sequence[Test]) -> Test:
+    from scipy.special import chdtri
+
+    first, p_values = tests[0], np.array([test.p for test in tests], float)
+    if len(tests) == 1 or np.isnan(p_values).any():
+        return first
+    # By way of the p-values, since under clusters they come from F tests.
+    statistic, p = pooled_chi_squared(chdtri(first.df, np.maximum(p_values, 1e-300)), first.df)
+    return first.replace(statistic=statistic, p=p)

@@ -64,6 +64,8 @@ class _Visit:
         statistic = max(simpler.criterion - fuller.criterion, 0.0)
         if statistic and self.problem.sampling.needs_sandwich:
             statistic /= self._design_effect(simpler, fuller)
+        if self.problem.measured is not None:  # imputed values are no evidence (Morris and others 2015)
+            statistic *= self.problem.measured[self.in_design[self.own[0]]]
         return statistic, fuller.df - simpler.df
 
     def _design_effect(self, simpler: _Trial, fuller: _Trial) -> float:

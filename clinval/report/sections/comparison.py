@@ -105,9 +105,10 @@ def _differences(r: Context, name: str | None, others: Mapping[str, Any]) -> Tab
     else:
         rows = measures(models, keys) + benefits(models)
     tests = [getattr(own, "likelihood_ratio", None) for own in models]
+    tests = [test if test and not test.reason else None for test in tests]
     if any(tests):
         rows += grouped(
-            "Likelihood-ratio test of the nested models",
+            "Test of the nested models",
             [
                 Row(
                     [

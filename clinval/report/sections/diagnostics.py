@@ -11,13 +11,14 @@ from clinval.report.sections.shared import lettered
 from clinval.report.vocabulary import CAUSES
 from clinval.storage.findings import GLOBAL, Diagnostics, Test
 
-PANELS, EXPECTED = 6, {"term_tests", "proportional_hazards", "proportional_odds"}
+PANELS, EXPECTED = 6, {"term_tests", "proportional_hazards", "proportional_odds", "constant_time_ratios"}
 NAMES = {
     "term_tests": "Joint tests of the terms",
     "non_linearity": "Tests of non-linearity",
     "partial_effects": "Partial effects",
     "proportional_hazards": "Tests of proportional hazards",
     "proportional_odds": "Tests of proportional odds",
+    "constant_time_ratios": "Tests of constant time ratios",
     "assumptions": "Tests of the model’s assumptions",
     "residuals": "Residual plots",
 }
@@ -45,6 +46,8 @@ def _blocks(r: Context, found: Diagnostics) -> Iterator[Block]:
         yield _tests(r, "proportional_hazards", found.proportional_hazards)
     if found.proportional_odds:
         yield _tests(r, "proportional_odds", found.proportional_odds)
+    if found.constant_time_ratios:
+        yield _tests(r, "constant_time_ratios", found.constant_time_ratios)
     if found.baseline_fit:
         yield Figure(
             "baseline", r.text("diagnostics.baseline_fit"), [partial(panels.baseline_fit, r, found.baseline_fit)]

@@ -5,6 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 from clinval.errors import listing
+from clinval.measures.registry import DISTANCES
 from clinval.report.blocks import Block, Figure, Heading, Panel, Paragraph, Row, Table, batches
 from clinval.report.context import Context
 from clinval.report.figures import performance as panels
@@ -74,6 +75,7 @@ def performance(r: Context) -> Iterator[Block]:
     header = ["Measure", "Apparent (95% CI)", "Optimism", f"{r.scheme.column} (95% CI)", "Monte\nCarlo SE"]
     note = _note(r, "performance.table_note", found.apparent, found.corrected)
     yield Table("performance", r.text("performance.table"), header, measure_rows(r, found.apparent, cells), note)
+    yield from _if_complete(r, None, found.corrected, found.if_complete)
     targets = r.findings.targets or {}
     each = {name: (Shown.of(own.performance), own.groups or {}) for name, own in targets.items()}
     yield from _details(r, None, Shown.of(found), found.apparent, each)
@@ -90,10 +92,20 @@ def external(r: Context) -> Iterator[Block]:
         rows = measure_rows(r, found.performance, partial(_across, r, list(columns.values())))
         note = _note(r, "performance.external_note", found.performance, found.performance)
         yield Table("external", r.text("performance.external_table", name=name), ["Measure", *columns], rows, note)
+        yield from _if_complete(r, name, found.performance, found.if_complete)
         each = {target: (Shown.of(own), own.groups or {}) for target, own in (found.targets or {}).items()}
         yield from _details(r, name, Shown.of(found), found.performance, each)
         if found.recalibration:
             yield Paragraph(r.text("performance.recalibration", name=name, update=found.recalibration))
+
+
+def _if_complete(r: Context, name: str | None, as_used: Measures, complete: Measures | None) -> Iterator[Table]:
+    if complete:
+        keys = [key for key, value in complete.items() if value.estimate is not None and key not in DISTANCES]
+        header = ["Measure (95% CI)", "As used", "If every predictor\nwere measured"]
+        rows = measure_rows(r, keys, partial(_across, r, [as_used, complete]))
+        caption, note = r.text("design.if_complete_table", name=name), r.text("design.if_complete_note")
+        yield Table("external-if-complete" if name else "if-complete", caption, header, rows, note)
 
 
 def _across(r: Context, columns: Sequence[Measures], key: str) -> list[str]:

@@ -56,6 +56,7 @@ def _groups(r: Context, key: str, caption: str, note: str, groups: Sequence[Risk
     f, size = r.style, sum(group.n for group in groups)
     columns = {
         f"{r.patients.capitalize()} (%)": [f.share(g.n, size) for g in groups],
+        "Share of the\npopulation": [f.percent(g.population_share) for g in groups],
         "Events": [ABSENT if g.events is None else f.count(g.events) for g in groups],
         "Mean predicted\nrisk, %": [f.fixed(g.predicted and 100 * g.predicted, 1) for g in groups],
         "Observed risk, %\n(95% CI)": [_percent(r, g.observed) for g in groups],

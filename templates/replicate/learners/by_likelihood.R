@@ -1,4 +1,5 @@
-# `loss` is minus the log-likelihood, and `origin` a start. Both are fitted on standardised columns.
+# `losses` are minus each patient's log-likelihood, and `origin` a start. Both are fitted on standardised columns.
+loss <- function(...) sum(losses(...))
 # The rise over two steps cancels the error of that over one, which would show in a spline's coefficients.
 slope_of <- function(f, b) vapply(seq_along(b), function(j) {
   rise <- function(step) f(replace(b, j, b[j] + step)) - f(replace(b, j, b[j] - step))
@@ -36,3 +37,14 @@ penalised <- function(rows, lambda, alpha, shares) {
     method = "L-BFGS-B", lower = 0, control = list(factr = 1, pgtol = 0, maxit = 5000, lmm = 50)
   )$par) / unit
 }
+{%- if m.by_design %}
+scores_and_inverse <- function(b, x, rows, part) {
+  unit <- c(1, replace(spread_of(x, rows), spread_of(x, rows) < 1e-9, 1))[column_of(ncol(x)) + 1]
+  each <- function(b) losses(b / unit, x[rows, , drop = FALSE], rows, offset)
+  f <- function(b) sum(each(b))
+  b <- b * unit
+  scores <- sapply(seq_along(b), function(j) (each(replace(b, j, b[j] - 1e-5)) - each(replace(b, j, b[j] + 1e-5))) / 2e-5 * unit[j])
+  hessian <- optimHess(b, f, function(b) slope_of(f, b), control = list(ndeps = rep(1e-4, length(b))))
+  list(scores = scores, inverse = solve(hessian) / tcrossprod(unit))
+}
+{%- endif %}

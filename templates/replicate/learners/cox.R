@@ -33,3 +33,10 @@ for_glmnet <- function(rows, part) list(
   rows = rows, y = glmnet::stratifySurv(Surv(d$.time, d$.y == part)[rows], stratum[rows]), weights = d$.w[rows],
   offset = offset[rows], family = "cox", cox.ties = {{ (settings.ties or "efron") | r }}
 )
+{%- if m.by_design %}
+scores_and_inverse <- function(b, x, rows, part) {
+  drawn <- list(time = d$.time[rows], event = d$.y[rows] == part, x = x[rows, , drop = FALSE], shift = offset[rows], s = stratum[rows], w = d$.w[rows])
+  found <- coxph(Surv(time, event) ~ x + offset(shift) + strata(s), drawn, weights = w, ties = {{ (settings.ties or "efron") | r }}, init = b, iter.max = 0, robust = FALSE, x = TRUE)
+  list(scores = residuals(found, "score", weighted = TRUE), inverse = found$var)
+}
+{%- endif %}

@@ -9,7 +9,7 @@ weighted <- function(rows) {
   i <- later[, 1]
   k <- later[, 2]
   data.frame(
-    row = c(rows, rows[i]), start = c(0 * time - any(time == 0), pmax(time[i], c(0, events)[k])), stop = c(time, events[k]),
+    row = c(rows, rows[i]), copy = c(seq_along(rows), i), start = c(0 * time - any(time == 0), pmax(time[i], c(0, events)[k])), stop = c(time, events[k]),
     event = c(y == 1, 0 * k), w = d$.w[c(rows, rows[i])] * c(1 + 0 * time, g(events[k]) / g(time[i]))
   )
 }
@@ -29,3 +29,10 @@ for_glmnet <- function(rows, part) with(weighted(rows), list(
   standardize = FALSE, thinning = sum(d$.w[rows]) / sum(w),
   spread = sqrt(diag(cov.wt(x[rows, , drop = FALSE], d$.w[rows], method = "ML")$cov))
 ))
+{%- if m.by_design %}
+scores_and_inverse <- function(b, x, rows, part) {
+  long <- weighted(rows)
+  found <- coxph(Surv(start, stop, event) ~ x[row, ] + offset(offset[row]), long, weights = w, ties = "breslow", init = b, iter.max = 0, robust = FALSE, x = TRUE)
+  list(scores = rowsum(residuals(found, "score", weighted = TRUE), long$copy), inverse = found$var)
+}
+{%- endif %}

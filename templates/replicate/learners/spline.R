@@ -15,9 +15,9 @@ log_survival <- function(z) -exp(z)
 column_of <- function(size) c(0 * gammas, seq_len(size))
 size <- function(rows, part) sum((d$.w * d$.y)[rows])
 origin <- function(size, rows) c(-mean(log(d$.time[d$.y == 1])) - 1, 1, numeric(length(knots) - 2 + size))
-loss <- function(b, x, rows, shift) {
+losses <- function(b, x, rows, shift) {
   z <- drop(values[rows, ] %*% b[gammas] + x %*% b[-gammas]) + shift[rows]
-  -sum(d$.w[rows] * ifelse(d$.y[rows] == 1, log_density(z) + suppressWarnings(log(drop(rises[rows, ] %*% b[gammas]))), log_survival(z)))
+  -d$.w[rows] * ifelse(d$.y[rows] == 1, log_density(z) + suppressWarnings(log(drop(rises[rows, ] %*% b[gammas]))), log_survival(z))
 }
 predicted <- function(b, rows) {
   z <- outer(predictor(b[[1]]), drop(basis(log(targets)) %*% b[[1]][gammas]), "+")

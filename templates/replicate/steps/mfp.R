@@ -9,13 +9,23 @@ estimate <- function(rows, part, final = FALSE) {
   forms <- plain
   trial <- function(t, form, chosen = 0) {
     found <- fit_columns(term == 0 | seq_along(term) %in% c(unlist(forms[-t]), form), rows, part)
-    c(found[c("b", "deviance")], list(df = found$df + chosen, form = form))
+    c(found[c("b", "deviance")], list(df = found$df + chosen, form = form, t = t))
   }
   best <- function(t, candidates) {
     each <- lapply(candidates, function(form) trial(t, own[[t]][form], length(form)))
     each[[which.min(sapply(each, `[[`, "deviance"))]]
   }
+{%- if m.by_design %}
+  # Rao and Scott: the ratio is divided by the design effect of the columns that the fuller form adds.
+  log_p <- function(a, b) {
+    if (b$df <= a$df || a$deviance <= b$deviance) return(0)
+    both <- with_covariance(term == 0 | seq_along(term) %in% c(unlist(forms[-a$t]), a$form, b$form), rows, part)
+    effect <- design_effect(both, tested_among(both, of %in% setdiff(b$form, a$form)))
+    pf((a$deviance - b$deviance) / effect / (b$df - a$df), b$df - a$df, degrees, lower.tail = FALSE, log.p = TRUE)
+  }
+{%- else %}
   log_p <- function(a, b) if (b$df > a$df) pchisq(a$deviance - b$deviance, b$df - a$df, lower.tail = FALSE, log.p = TRUE) else 0
+{%- endif %}
   visiting <- order(sapply(seq_along(terms), function(t) log_p(trial(t, NULL), trial(t, plain[[t]]))))
   for (cycle in 1:20) {
     before <- forms

@@ -12,7 +12,7 @@ develop <- function(rows, final = FALSE) {
     effect <- ifelse(is.na(mean_in(rows)), tapply(contribution, item$level, mean), mean_in(rows))
     effect - min(effect)
   })
-  per_point <- {{ (settings.points.per_point | r) if settings.points.per_point else "min(Filter(function(x) x > 1e-9, unlist(effects)), Inf)" }}
+  per_point <- {{ (settings.points.per_point | r) if settings.points.per_point is number else "max(sum(sapply(effects, max)) / 20, 1e-9)" if m.is_of_range else "min(Filter(function(x) x > 1e-9, unlist(effects)), Inf)" }}
   total <- Reduce(`+`, Map(function(item, effect) floor(effect / per_point + 0.5 + 1e-9)[item$level], card, effects), numeric(n))
   whole <- x
   on.exit(x <<- whole)

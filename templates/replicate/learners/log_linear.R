@@ -1,0 +1,1 @@
+{% include "replicate/learners/transformed_linear.R" %}
