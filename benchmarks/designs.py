@@ -40,7 +40,7 @@ MODELS = {
     "ordinal": ("ordinal", {}, 1),
     "multinomial": ("multinomial", {}, 0.5),
     "backward": ("binary", {"selection": {"rule": "p"}}, 1),
-    "fractional polynomials": ("binary", {"formula": CURVES, "selection": {"method": "mfp"}}, 0.25),
+    "fractional polynomials": ("binary", {"formula": CURVES, "selection": {"method": "mfp"}}, 0.15),
     "heuristic shrinkage": ("binary", {"shrinkage": "heuristic"}, 1),
     "bootstrap shrinkage": ("binary", {"shrinkage": "bootstrap"}, 0.25),
     "lasso": ("binary", {"penalty": {"type": "lasso"}}, 0.25),
@@ -119,7 +119,7 @@ if __name__ == "__main__":
             for design in (design for design in DESIGNS if applies(name, design)):
                 if not re.search(wanted, label := f"{design.capitalize()}, {name}"):
                     continue
-                seeds = range(round(studies * share * (0.4 if design == "missing" else 1)))
+                seeds = range(round(studies * share * (0.4 if design == "missing" and share > 0.15 else 1)))
                 figures = defaultdict(list)
                 for of_study in pool.starmap(attempt, [(performance, seed, name, design) for seed in seeds]):
                     for key, values in of_study.items():

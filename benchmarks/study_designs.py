@@ -24,7 +24,7 @@ SETTINGS = {
     "case-control": {},
     "case-cohort": {"dataset": {"weights": "weight"}},
     "survey": {"dataset": {"weights": "weight", "strata": "stratum", "cluster": "psu"}},
-    "missing": {"missing": {"method": "multiple", "imputations": 5}},
+    "missing": {"missing": {"method": "multiple", "imputations": 3}},
     "dropout": {},
 }
 OUTCOME_SETTINGS = OUTCOMES | {
@@ -51,7 +51,7 @@ def drawn(random, size, outcome, level, clusters=None, shared=SHARED, dropout=Fa
     chance = ndtr(luck)
     if outcome in ("continuous", "skewed"):
         value = signal + 1.4 * luck
-        return data.assign(y=10 + value if outcome == "continuous" else np.exp(value / 2), case=value > 2.8 - level)
+        return data.assign(y=10 + value if outcome == "continuous" else np.exp(value / 2), case=value > 1)
     if outcome in ("binary", "ordinal"):
         latent = level + signal + logit(chance)
         return data.assign(
