@@ -36,12 +36,12 @@ def choose_censoring(
     if setting == "auto" and not p < DEPENDS_BELOW:
         return Censoring(method="marginal", p=p), None
     dropouts = list(map(_dropout, targets, risks, strict=True))
-    if setting == "conditional":
-        return Censoring(method="conditional", p=p), dropouts
-    shift = _shift(longest, dropouts[-1], main.predictions[-1], workers)
-    if shift > MATTERS_ABOVE:
-        return Censoring(method="conditional", p=p, shift=round(shift, 2)), dropouts
-    return Censoring(method="marginal", p=p, shift=round(shift, 2)), None
+    shift = None if setting == "conditional" else _shift(longest, dropouts[-1], main.predictions[-1], workers)
+    choice = Censoring(method="marginal", p=p, shift=shift and round(shift, 2))
+    if shift is not None and shift <= MATTERS_ABOVE:
+        return choice, None
+    represented = replace(longest, dropout=dropouts[-1]).known.sum() / longest.weights.sum()
+    return choice.replace(method="conditional", represented=round(float(represented), 2)), dropouts
 
 
 def _standardised(predictions: Sequence[Prediction]) -> Floats:

@@ -26,6 +26,8 @@ class Draws(NamedTuple):
     """The standard error of the final model's own score."""
     quantile: float = Z_95
     proportion: Proportion | None = None
+    design_quantile: float = Z_95
+    """Student's for the clusters alone."""
 
     @property
     def corrected(self) -> float:
@@ -45,15 +47,20 @@ class Draws(NamedTuple):
 
 def covering_limits(measure: Measure, draws: Draws) -> Limits:
     """For the final model's performance in new patients. That is one quantity, whichever scheme estimates it."""
+    centre = draws.corrected
     if draws.proportion:
-        limits = draws.proportion.allowing_for(draws.corrected, draws.spread).limits(draws.corrected)
+        limits = draws.proportion.allowing_for(centre, draws.spread).limits(centre)
     elif measure.is_relative:
-        limits = _of_slope(measure, draws.relative())
+        return _of_slope(measure, draws.relative())
     else:
         limits = _of_ranking(measure, draws) if measure.is_of_ranking else _of_mean(measure, draws)
-    # Another scheme's estimate can lie far from the centre, and then keeps half of the margin around it.
-    lower, upper = (draws.estimate + (limit - draws.corrected) / 2 for limit in limits)
-    return min(limits[0], lower, draws.estimate), max(limits[1], upper, draws.estimate)
+    return _holding(draws.estimate, centre, limits)
+
+
+def _holding(estimate: float, centre: float, limits: Limits) -> Limits:
+    """Another scheme's estimate can lie far from the centre, and then keeps half of the margin around it."""
+    lower, upper = (estimate + (limit - centre) / 2 for limit in limits)
+    return min(limits[0], lower, estimate), max(limits[1], upper, estimate)
 
 
 def _of_mean(measure: Measure, draws: Draws) -> Limits:
@@ -86,9 +93,10 @@ def _of_slope(measure: Measure, draws: Draws) -> Limits:
     """The refits' slopes vary too little, and the final model's standard error too much."""
     if len(draws.train) < 2:
         return np.nan, np.nan
-    corrected, margin = draws.corrected, Z_95 * (draws.spread + (draws.error or draws.spread)) / 2
+    corrected, margin = draws.corrected, draws.design_quantile * (draws.spread + (draws.error or draws.spread)) / 2
     lower = corrected - margin - measure.leftover * max(draws.apparent - corrected, 0)
-    return max(lower, 0) if corrected > 0 else lower, corrected + margin
+    lower, upper = _holding(draws.estimate, corrected, (lower, corrected + margin))
+    return max(lower, 0) if min(corrected, draws.estimate) > 0 else lower, upper
 
 
 def held_out_limits(measure: Measure, draws: Draws) -> Limits:

@@ -73,6 +73,8 @@ class Censoring(Stored):
     """Of the test that censoring ignores the predicted risks."""
     shift: Measured[Number] = None
     """The most by which conditional weights move the O/E ratio, AUC or Brier score, in standard errors."""
+    represented: Measured[Number] = None
+    """The sum of the conditional weights, as a share of the patients. It should be near 1."""
 
 
 class Sample(Stored):

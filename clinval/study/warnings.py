@@ -8,6 +8,7 @@ from clinval.measures.registry import MEASURES
 from clinval.storage.findings import Bootstrap, Centres, Compared, Findings, Measures, Performance
 from clinval.study.development import Developed
 
+UNREPRESENTED = 0.1
 FEW_RESAMPLES, UNSTABLE_GROUP, LARGE_MONTE_CARLO_ERROR = 200, 2.0, 0.2
 
 
@@ -17,7 +18,7 @@ def warnings_from(findings: Findings, config: Config, models: Sequence[Developed
     for number, (own, model) in enumerate(zip(each, models, strict=True)):
         texts = list(_of_model(own, model, config))
         found += [type(text)(f"In “{model.specification.name}”: {text}") for text in texts] if number else texts
-    return [*found, *_of_study(findings, config), *_of_groups(findings)]
+    return [*found, *_of_study(findings, config), *_of_censoring(findings), *_of_groups(findings)]
 
 
 def _reversals(findings: Findings, config: Config) -> Iterator[str]:
@@ -111,6 +112,19 @@ def _of_study(findings: Findings, config: Config) -> Iterator[str]:
         yield (
             "Predictions from a model that was fitted to these patients perform better here than they would in others."
         )
+
+
+def _of_censoring(findings: Findings) -> Iterator[str]:
+    samples = {
+        sample.name: sample for sample in (findings.sample, *(data.sample for data in findings.external.values()))
+    }
+    for name, sample in samples.items():
+        if sample.censoring and abs((sample.censoring.represented or 1) - 1) > UNREPRESENTED:
+            yield (
+                f"In {name}, the censoring weights add up to {sample.censoring.represented:.0%} of the patients. At "
+                "some risks hardly anyone was followed to the horizon, so the observed risk there is not known. An "
+                "earlier horizon would be sounder."
+            )
 
 
 def _of_groups(findings: Findings) -> Iterator[str]:

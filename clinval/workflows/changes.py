@@ -165,10 +165,12 @@ def _since_designs(stored: Record) -> Iterator[Change]:
         or config.dataset.weights
     ):
         yield Change("intervals of shares under weights or clusters", (f"**.{OF_SHARES}.**.{LIMITS}",))
+        yield Change("the slope's interval under clusters", (f"**.calibration_slope.{LIMITS}",))
         yield Change("tests of assumptions under weights or clusters", (f"diagnostics.{OF_ASSUMPTIONS}",))
     if findings.model and (findings.model.kind in ("fine_gray", "weibull", "spline") or config.missing.imputations):
         yield Change("tests of the model's assumptions", (f"diagnostics.{OF_ASSUMPTIONS}",))
-    if config.validation.method in ("cross_validation", "632plus"):
+    is_shrunk = any(model.penalty or model.shrinkage for model in config.models.values())
+    if is_shrunk or config.validation.method in ("cross_validation", "632plus"):
         yield Change("limits that were close to their estimate", (f"**.{CORRECTED}.**.lower|upper|limit_mc_se",))
     yield Change("the lower limit of a C near 1", (f"**.{'|'.join(RANKINGS)}.lower|limit_mc_se",), only_above=0.7)
     if any(not (model.selection and model.selection.kept) for model in _selecting(findings)):

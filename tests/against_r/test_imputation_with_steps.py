@@ -71,10 +71,11 @@ def test_a_given_model_is_validated_over_imputations(tmp_path):
     pooled = validated("x", missing=MULTIPLE | {"imputations": 20}, external=external(tmp_path, data))
     single = validated("x", missing={"method": "regression"})["data"]
     assert (pooled["data"]["sample"]["n"], single["sample"]["n"], pooled["other"]["imputations"]) == (800, 800, 20)
-    c = pooled["data"]["performance"]["c"]
+    c = pooled["data"]["performance"]["if_complete"]["c"]
     assert c["estimate"] == pytest.approx(whole["c"]["estimate"], abs=0.02)
     assert c["se"] > 1.05 * whole["c"]["se"]  # the variance between imputations is added
     assert single["performance"]["c"]["estimate"] < c["estimate"] - 0.02  # without the outcome, x is lost
+    assert pooled["data"]["performance"]["c"]["estimate"] == single["performance"]["c"]["estimate"]
 
 
 def test_beside_a_fitted_model_a_given_one_is_imputed_without_the_outcome():

@@ -150,9 +150,8 @@ class TestSurvival:
     def test_observed_risk_has_greenwoods_variance(self):
         data, (risk, error) = liver(), self.expected["observed"]
         status = (data.failure * (data.tied <= 5.1)).to_numpy()
-        assert incidence_of(np.minimum(data.tied, 5.1).to_numpy(), status, np.ones(len(data))) == close(
-            (risk, error**2)
-        )
+        observed, influence = incidence_of(np.minimum(data.tied, 5.1).to_numpy(), status, np.ones(len(data)))
+        assert (observed, influence @ influence) == close((risk, error**2))
 
 
 class TestCompetingRisks:
@@ -181,5 +180,7 @@ class TestCompetingRisks:
     def test_observed_risk(self):
         data, (risk, error) = example("mgus2").dropna(), self.expected["observed"]
         status = data.status.map({"censored": 0, "progression": 1, "death": 2}) * (data.months <= 120.5)
-        found = incidence_of(np.minimum(data.months, 120.5).to_numpy(), status.to_numpy(), np.ones(len(data)))
-        assert found == close((risk, error**2), 1e-5)
+        observed, influence = incidence_of(
+            np.minimum(data.months, 120.5).to_numpy(), status.to_numpy(), np.ones(len(data))
+        )
+        assert (observed, influence @ influence) == close((risk, error**2), 1e-5)

@@ -17,6 +17,8 @@ pytestmark = pytest.mark.skipif(not shutil.which("Rscript") and not os.environ.g
 HEPATIC = "~ age + sex + oedema + log(bili) + albumin"
 MFP, BANDS = {"method": "mfp"}, {"age": [45, 60], "bili": [1, 3], "albumin": [3.5]}
 ORDINAL, LASSO = {"type": "ordinal", "column": "third"}, {"type": "lasso", "lambda": 0.03}
+CASE_CONTROL = {"column": "failure", "prevalence": 0.1}
+SURVEY = {"dataset": {"weights": "years", "strata": "region", "cluster": "unit"}}
 EXACT = {
     "strata": (
         LIVER | {"censor_at_horizon": True},
@@ -85,9 +87,24 @@ EXACT = {
     ),
     "weighted": (LIVER, HEPATIC, {"model": {"selection": {"rule": "bic"}}, "dataset": {"weights": "protime"}}),
     "prevalence": ({"column": "failure", "prevalence": 0.1}, HEPATIC, {}),
+    "case-control steps": (CASE_CONTROL, HEPATIC, {"model": {"selection": {}, "shrinkage": "heuristic"}}),
+    "case-control families": (CASE_CONTROL, HEPATIC, {"dataset": {"cluster": "tied"}, "model": {"selection": {}}}),
+    "survey": ("failure", HEPATIC, SURVEY),
+    "survey cox": (LIVER, HEPATIC, SURVEY),
+    "survey backward": ("protime", HEPATIC, SURVEY | {"model": {"selection": {"rule": "p"}, "shrinkage": "heuristic"}}),
+    "survey multinomial": (ORDINAL | {"type": "multinomial"}, "~ age + bili", SURVEY | {"model": {"selection": {}}}),
+    "weighted firth": (
+        "failure",
+        HEPATIC,
+        {"dataset": {"weights": "protime"}, "model": {"penalty": {"type": "firth"}}},
+    ),
+    "weighted curves": ("failure", "~ fp(bili) + sex", {"dataset": {"weights": "age"}, "model": {"selection": MFP}}),
+    "log outcome": ("bili", "log(bili) ~ age + albumin", {"model": {"shrinkage": "heuristic"}}),
+    "root outcome": ("bili", "sqrt(bili + 1) ~ age + albumin", {}),
+    "conditional censoring": (LIVER, HEPATIC, {"validation": {"censoring": "conditional"}}),
     "predictions": ("protime", None, {"model": {"predictions": "albumin"}}),
 }
-APPROXIMATE = {
+NOT_EXACT = {
     "tuned": ("failure", HEPATIC, {"model": {"penalty": {"type": "lasso"}}}),
     "shrunk": ("protime", HEPATIC, {"model": {"shrinkage": "bootstrap"}}),
     "imputed score": (
@@ -134,6 +151,7 @@ def test_the_examples(name, tmp_path):
 @pytest.mark.parametrize("case", EXACT)
 def test_what_r_can_repeat_exactly(case, tmp_path):
     (outcome, formula, options), data = EXACT[case], liver().assign(third=lambda d: np.digitize(d.years, [3, 7]))
+    data = data.assign(region=data.id % 37 % 15, unit=data.id % 37 // 15)  # two or three units in each
     assert "R and clinval agree." in study_in_r(tmp_path, data, outcome, formula, **options)
 
 
@@ -141,6 +159,11 @@ def test_what_r_can_repeat_exactly(case, tmp_path):
 def test_fine_gray(penalty, tmp_path):
     model = {"competing": "fine_gray", "penalty": penalty}
     assert "R and clinval agree." in study_in_r(tmp_path, example("mgus2")[::3], MGUS, "~ age + mspike", model=model)
+
+
+def test_competing_risks_under_conditional_censoring(tmp_path):
+    data, options = example("mgus2")[::3], {"validation": {"censoring": "conditional"}}
+    assert "R and clinval agree." in study_in_r(tmp_path, data, MGUS | {"horizon": [60, 120.5]}, "~ age", **options)
 
 
 def test_r_gives_no_verdict_where_coxph_overflows(tmp_path):
@@ -156,9 +179,9 @@ def test_a_stored_model_on_patients_who_lack_a_level(tmp_path):
     assert "R and clinval agree." in study_in_r(tmp_path, women, LIVER, None, model={"file": "first/model.json"})
 
 
-@pytest.mark.parametrize("case", APPROXIMATE)
+@pytest.mark.parametrize("case", NOT_EXACT)
 def test_what_r_cannot_repeat_is_said(case, tmp_path):
-    outcome, formula, options = APPROXIMATE[case]
+    outcome, formula, options = NOT_EXACT[case]
     assert "cannot be repeated exactly" in study_in_r(tmp_path, liver(), outcome, formula, **options)
     assert "\n# R " in (tmp_path / "out" / "replicate.R").read_text(encoding="utf-8")
 

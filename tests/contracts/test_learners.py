@@ -21,7 +21,7 @@ from clinval.targets import TARGETS
 
 REGRESSIONS = [case for case in MODELS if case[0] not in LEARNED]
 STEPS = {
-    "backward": {"selection": {"rule": "p", "p_remove": 0.01}},
+    "backward": {"selection": {"rule": "p", "p_remove": 0.05}},
     "lasso": {"penalty": {"type": "lasso"}},
     "ridge": {"penalty": {"type": "ridge", "lambda": 0.01}},
 }
@@ -31,6 +31,7 @@ every_case = pytest.mark.parametrize("case", MODELS, ids=case_id)
 def run_case(case, data, *arguments, formula=FORMULA, model=None, **options):
     options = {"validation": SCHEMES["cross_validation"] if case[0] in LEARNED else None} | options
     model = MODELS[case] | (model or {})
+    model |= {"formula": model["formula"].replace(FORMULA, formula)} if "formula" in model else {}
     return run(data, OUTCOMES[case[1]], formula, *arguments, model=model, learners=learners(case), **options)
 
 
@@ -52,7 +53,7 @@ def test_counts_are_repeated_rows(case):
 
     model = MODELS[case] | ({"baseline_df": 1} if case[0] == "spline" else {})  # knots are placed on all rows
     if "settings" in model:  # without chance, a tree is the same too
-        model = model | {"settings": model["settings"] | {"sample": 1, "features": 4}}
+        model = model | {"settings": model["settings"] | {"sample": 1, "features": 4, "depth": 3, "recalibrate": False}}
     data, counts = cohort(), next(r_counts(1, 300, 1)).astype(float)
     rows = np.repeat(np.arange(300), counts.astype(int))
     copies = data.iloc[rows].assign(copy=range(300))

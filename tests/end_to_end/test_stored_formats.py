@@ -9,7 +9,8 @@ from helpers import CONFIGS, PROJECT, close, command, example, settings, stored,
 import clinval
 from clinval.storage.findings import Findings
 from clinval.storage.model_file import ModelFile
-from clinval.workflows.lock import read_lock
+from clinval.workflows.lock import Lock, read_lock
+from clinval.workflows.plan import fingerprint
 
 STORED = PROJECT / "tests" / "stored"
 FOLDERS = sorted(path.parent.relative_to(STORED).as_posix() for path in STORED.rglob("results.json"))
@@ -78,3 +79,39 @@ def test_a_version_1_cause_specific_model_is_not_passed_on(tmp_path):
         < len(stored(tmp_path / "old", "model.json")["equations"][0]["hazard"][0])
     )
     assert command("verify", out).exit_code == 0
+
+
+def locked_in_version_2(tmp_path, config, plan):
+    """A lock as 0.2.0 wrote it: today's, without the keys that it lacked and with those in `plan`."""
+    path = write_study(tmp_path, example("pbc"), config)
+    lock = tmp_path / "plan.yaml"
+    assert command("lock", path, "--out", lock).exit_code == 0
+    known = {
+        key: value for key, value in read_lock(lock).plan.items() if not key.endswith(("censoring", "recalibrate"))
+    }
+    older = Lock(format_version=2, plan=known | plan, fingerprint=fingerprint(known | plan))
+    lock.write_text(older.to_yaml(), encoding="utf-8")
+    return clinval.run(write_study(tmp_path, example("pbc"), config | {"protocol": {"lock": "plan.yaml"}}), jobs=1)
+
+
+def test_an_older_lock_keeps_its_censoring_weights_and_its_trees(tmp_path):
+    outcome = {"type": "survival", "column": "failure", "time": "years", "horizon": 5}
+    model = {"learner": "random_forest", "settings": {"trees": 10}}
+    config = settings(outcome, "~ age + id", 2, model=model, validation={"folds": 2, "repeats": 1})
+    results = locked_in_version_2(tmp_path, config, {"model.settings.min_leaf": "25"}).to_dict()
+    assert results["protocol"]["deviations"] == []
+    assert "censoring" not in results["sample"]
+    assert results["model"]["learner"]["settings"].items() >= {"min_leaf": 25, "recalibrate": False}.items()
+
+
+def test_a_fit_that_was_replaced_is_a_deviation_and_is_not_verified(tmp_path):
+    config = settings({"type": "binary", "column": "failure", "prevalence": 0.1}, "~ age")
+    results = locked_in_version_2(tmp_path, config, {})
+    (deviation,) = results.to_dict()["protocol"]["deviations"]
+    assert (deviation["key"], "0.3.0" in deviation["done"]) == ("outcome.prevalence", True)
+    folder = results.write(tmp_path / "out", "none")
+    for name in ("results.json", "provenance.json"):
+        text = (folder / name).read_text(encoding="utf-8")
+        (folder / name).write_text(text.replace('"format_version": 3', '"format_version": 2'), encoding="utf-8")
+    verdict = command("verify", folder, "--jobs", 1).stdout
+    assert verdict.startswith("Not verified") and "clinval 0.3.0 replaced that" in verdict

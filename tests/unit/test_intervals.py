@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import LIVER, R, close, limits, liver, run
+from helpers import LIVER, R, close, limits, liver, run, settings
 from scipy.special import expit, logit
 
-from clinval.evaluation.intervals import Draws, covering_limits
+import clinval
+from clinval.evaluation.intervals import Draws, covering_limits, held_out_limits
 from clinval.evaluation.meta_analysis import pool
 from clinval.measures.registry import MEASURES
 
@@ -42,7 +43,9 @@ def test_shares_of_few_patients_have_exact_limits():
 def test_the_oe_ratio_with_censoring_follows_the_variance_of_the_observed_risk():
     risk, error = R["survival"]["observed"]
     data = liver().assign(p=0.3 + liver().id / 1e6)
-    found = run(data, LIVER, None, model={"predictions": "p"}).to_dict()["external"]["data"]["performance"]["oe_ratio"]
+    found = run(data, LIVER, None, model={"predictions": "p"}, validation={"censoring": "marginal"}).to_dict()[
+        "external"
+    ]["data"]["performance"]["oe_ratio"]
     assert found["se"] == close(error / data.p.mean())
     assert limits(found) == close((risk + np.array([0, -1.96, 1.96]) * error) / data.p.mean(), 0.01)
 
@@ -82,3 +85,81 @@ def test_the_corrected_ici_is_given_only_to_match_rms(interval, is_given, births
     found = run(births, "low", "~ age + lwt", interval=interval).to_dict()["performance"]
     assert found["apparent"]["ici"]["estimate"] > 0
     assert (found["corrected"]["ici"]["estimate"] is not None) == is_given
+
+
+TRAIN, TEST = np.array([0.20, 0.22, 0.24]), np.array([0.25, 0.25, 0.25])
+"""The optimism is -0.03, with an SD of 0.02."""
+
+
+@pytest.mark.parametrize(("error", "margin"), [(0.01, 0.04), (0.03, 0.06)])
+def test_the_limits_of_a_brier_score_take_the_greater_spread_on_the_log_scale(error, margin):
+    limits = covering_limits(MEASURES["brier"], Draws(0.25, 0.22, TRAIN, TEST, error, quantile=2))
+    assert limits == close(0.25 * np.exp(np.array([-margin, margin]) / 0.25))
+
+
+def test_the_limits_of_r2_allow_for_a_third_of_the_optimism():
+    assert covering_limits(MEASURES["r2"], Draws(0.27, 0.3, TEST, TRAIN, quantile=2)) == close((0.22, 0.31))
+
+
+def test_the_limits_of_nagelkerkes_r2_are_on_the_scale_of_its_root():
+    # The apparent root is 0.8, and the gaps between roots are 0.1, 0.2 and 0.3.
+    draws = Draws(0.64 - 0.74 / 3, 0.64, np.array([0.6, 0.7, 0.8]) ** 2, np.full(3, 0.25), quantile=1)
+    limits = covering_limits(MEASURES["r2_nagelkerke"], draws)
+    assert np.sqrt(limits) == close([0.6 - 0.1 - 0.2 * 3 / 4, 0.6 + 0.1])
+
+
+def test_the_lower_limit_of_a_c_near_one_ignores_perfect_resamples():
+    draws = Draws(0.95, 0.97, np.array([0.96, 0.98, 1.0]), np.full(3, 0.96), quantile=2)
+    margin = 1.1 * 2 * 0.02 / (0.95 * 0.05)
+    assert logit(covering_limits(MEASURES["c"], draws)[0]) == close(
+        logit(0.95) - margin - (logit(0.97) - logit(0.95)) / 4
+    )
+
+
+def test_an_estimate_of_another_scheme_keeps_half_a_margin():
+    assert covering_limits(MEASURES["net_benefit"], Draws(0.2, 0.22, TRAIN, TEST, quantile=2)) == close((0.18, 0.29))
+
+
+def test_out_of_fold_limits_are_a_fifth_wider():
+    assert held_out_limits(MEASURES["r2"], Draws(0.3, 0.3, TRAIN, TEST, quantile=2)) == close((0.252, 0.348))
+
+
+def given(data, **options):
+    results = run(data, "y", None, 400, model={"predictions": "p"}, **options)
+    return results.to_dict()["external"]["data"]
+
+
+def test_a_c_with_few_events_has_students_limits_on_the_logit_scale():
+    # Of 10 cases and 10 controls, 8 cases and 2 controls are high: C is 0.8. Each patient's share of concordant
+    # pairs is 0.9 or 0.4, so the variance is 2 * 0.04 / 10.
+    data = pd.DataFrame({"y": [1] * 10 + [0] * 10, "p": [0.7] * 8 + [0.3] * 2 + [0.7] * 2 + [0.3] * 8})
+    margin = 2.262157 * np.sqrt(0.008) / 0.16  # t on 9 degrees of freedom
+    assert logit(limits(given(data)["performance"]["c"])) == close(logit(0.8) + np.array([0, -margin, margin]), 1e-6)
+
+
+def test_a_percentile_interval_and_a_difference_have_the_width_of_a_mean():
+    # Both Brier scores are means of independent squares, whose standard errors are known.
+    random = np.random.default_rng(1)
+    data = pd.DataFrame({"p": random.uniform(0.1, 0.9, 2000), "q": random.uniform(0.3, 0.7, 2000)})
+    data["y"] = 1 * (random.random(2000) < data.p)
+    config = settings("y", None, 2000, model={"predictions": "p"}, compare={"other": {"predictions": "q"}})
+    stored = clinval.run(config, data, jobs=1).to_dict()
+    squares, other = (data.y - data.p) ** 2, (data.y - data.q) ** 2
+    pairs = (
+        (stored["external"]["data"]["performance"]["brier"], squares),
+        (stored["comparison"]["other"]["difference"]["brier"], squares - other),
+    )
+    for interval, values in pairs:
+        assert interval["upper"] - interval["lower"] == pytest.approx(2 * 1.96 * values.sem(), rel=0.06)
+
+
+@pytest.mark.parametrize(("dataset", "size"), [({}, 40), ({"cluster": "family"}, 9.5 * (1.959964 / 2.262157) ** 2)])
+def test_a_risk_group_has_wilsons_limits_at_its_effective_size(dataset, size):
+    # Each of 10 families of 4 has one outcome, so the variance is that of 10 patients, times 20 / 19 for the
+    # 20 families in all, on 9 degrees of freedom.
+    group = pd.DataFrame({"family": np.arange(40) // 4, "y": [1] * 12 + [0] * 28, "p": 0.2})
+    data = pd.concat([group, group.assign(p=0.6, family=group.family + 10)])
+    dataset = dataset or {"independent_rows": True}
+    observed = given(data, risk_groups=[0.5], dataset=dataset)["risk_groups"]["groups"][0]["observed"]
+    roots = np.roots([1 + 1.959964**2 / size, -0.6 - 1.959964**2 / size, 0.09])  # (0.3 - p)² = z² p (1 - p) / size
+    assert limits(observed) == close([0.3, *sorted(roots)], 1e-6)

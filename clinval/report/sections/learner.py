@@ -16,10 +16,11 @@ def learner(r: Context, name: str | None, found: LearnerSummary) -> Iterator[Blo
     f, rows = r.style, []
     for key, value in found.settings.items():
         chosen = ", ".join(f"{own} ({f.percent(share, 0)})" for own, share in found.tuned.get(key, {}).items() if share)
-        title, text = (
-            r.text("learners.setting", key=key).capitalize(),
-            value if isinstance(value, str) else f.short(value),
-        )
+        title = r.text("learners.setting", key=key).capitalize()
+        if isinstance(value, bool):
+            text = "Yes" if value else "No"
+        else:
+            text = value if isinstance(value, str) else f.short(value)
         rows.append(Row([title, text, chosen or "Not tuned"][: 2 + bool(found.tuned)]))
     header = ["Setting", "Value", "Chosen in the bootstrap refits"][: 2 + bool(found.tuned)]
     yield Table("learner-settings", r.text("learners.settings", name=name), header, rows, text_columns=len(header))
