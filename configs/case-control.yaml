@@ -10,7 +10,7 @@ outcome:
   column: relapse
   prevalence: 0.142
 model:
-  formula: ~ histology * stage + rcs(age, 3)
+  formula: ~ histology * age + stage
   selection: {method: backward, rule: bic}
   shrinkage: heuristic
 bootstrap: {replicates: 500, seed: 123}

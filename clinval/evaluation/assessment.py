@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
 from statistics import NormalDist
 
 import numpy as np
 
-from clinval.arrays import Floats, Ints
+from clinval.arrays import Z_95, Floats, Ints
 from clinval.data.designs import Sampling
 from clinval.evaluation.classification import with_likelihood_ratios
 from clinval.evaluation.summaries import deviations, percentile_error, percentiles, t_quantile
@@ -59,6 +59,7 @@ class Assessment:
     def __init__(self, view: View, scorer: Scorer, ranked: Ranked, values: Floats, draws: Floats) -> None:
         self.view, self.scorer, self.target, self.ranked = view, scorer, scorer.target, ranked
         self.values, self.draws = values, draws
+        self.decisive = cache(partial(self.target.decisive, ranked=ranked))
         self.degrees = view.sampling.degrees
         # Percentiles make no allowance for a spread that is itself estimated, so they are taken further out.
         tail = NormalDist().cdf(-self.quantile(self.target.curve_measure))
@@ -66,7 +67,13 @@ class Assessment:
         self.errors = deviations(draws)
 
     def quantile(self, key: str) -> float:
-        return t_quantile(min(self.target.informative(key), self.degrees + 1))
+        return t_quantile(min(self.target.informative(key), self.degrees + 1, self.decisive(key) or self.degrees + 1))
+
+    def slope_quantile(self) -> float:
+        """Few events leave a slope's interval wide enough. Few clusters, or a few extreme outcomes, do not."""
+        clusters = self.degrees + 1 if self.view.sampling.is_clustered else None
+        counts = list(filter(None, (clusters, self.decisive("calibration_slope"))))
+        return t_quantile(min(counts)) if counts else Z_95
 
     @cached_property
     def _by_formula(self) -> dict[str, Interval]:

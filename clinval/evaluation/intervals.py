@@ -26,8 +26,7 @@ class Draws(NamedTuple):
     """The standard error of the final model's own score."""
     quantile: float = Z_95
     proportion: Proportion | None = None
-    design_quantile: float = Z_95
-    """Student's for the clusters alone."""
+    slope_quantile: float = Z_95
 
     @property
     def corrected(self) -> float:
@@ -93,7 +92,7 @@ def _of_slope(measure: Measure, draws: Draws) -> Limits:
     """The refits' slopes vary too little, and the final model's standard error too much."""
     if len(draws.train) < 2:
         return np.nan, np.nan
-    corrected, margin = draws.corrected, draws.design_quantile * (draws.spread + (draws.error or draws.spread)) / 2
+    corrected, margin = draws.corrected, draws.slope_quantile * (draws.spread + (draws.error or draws.spread)) / 2
     lower = corrected - margin - measure.leftover * max(draws.apparent - corrected, 0)
     lower, upper = _holding(draws.estimate, corrected, (lower, corrected + margin))
     return max(lower, 0) if min(corrected, draws.estimate) > 0 else lower, upper

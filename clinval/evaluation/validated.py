@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from clinval.arrays import Z_95, Floats
+from clinval.arrays import Floats
 from clinval.evaluation.assessment import Assessment
 from clinval.evaluation.classification import with_likelihood_ratios
 from clinval.evaluation.intervals import Draws, covering_limits, held_out_limits, rms_limits
-from clinval.evaluation.summaries import t_quantile
 from clinval.measures.benefit import ACCURACY
 from clinval.measures.registry import DISCRIMINATION, DISTANCES, MEASURES, PLAIN, Measure
 from clinval.resampling.loop import Combined, mean_of_defined
@@ -105,7 +104,7 @@ class Validated:
             error=float(np.nan_to_num(apparent.interval(position).se)) if key != "oe_ratio" else 0.0,
             quantile=apparent.quantile(key),
             proportion=apparent.proportion(position) if is_counted else None,
-            design_quantile=t_quantile(apparent.degrees + 1) if apparent.view.sampling.is_clustered else Z_95,
+            slope_quantile=apparent.slope_quantile(),
         )
 
     def _steadied(self, measure: Measure, draws: Draws, error: float) -> Estimate:

@@ -19,6 +19,7 @@ from clinval.storage.findings import Diagnostics, Measures, SampleSize
 from clinval.targets.target import Grid, Interval, Scores, Shared, Target
 
 CURVE_KNOTS, FEWEST = 4, 10
+HEAVY_KURTOSIS = 5.0
 
 
 class Mean(Target):
@@ -51,7 +52,7 @@ class Mean(Target):
         from scipy.special import stdtrit
 
         size, y, predicted = len(self), self.response.y, ranked.prediction.value
-        if size < 3:
+        if size < 3 or self._has_heavy_tails(predicted):
             return {}
         line = _regress(self.groups(ranked, np.ones(size)))
         errors = {
@@ -62,6 +63,23 @@ class Mean(Target):
             key: Interval.normal(measures[key], float(error), "Wald", stdtrit(df, 0.975))
             for key, (error, df) in errors.items()
         }
+
+    def _has_heavy_tails(self, predicted: Floats) -> bool:
+        """As the errors for a stay or a cost have. Formulas that assume one normal spread then cover far too seldom."""
+        errors = self.response.y - predicted
+        squares = (errors - errors.mean()) ** 2
+        return bool(np.mean(squares**2) > HEAVY_KURTOSIS * np.mean(squares) ** 2)
+
+    def decisive(self, measure: str, ranked: Ranked) -> int | None:
+        """Satterthwaite's degrees of freedom of the measure's variance, plus one."""
+        predicted = ranked.prediction.value
+        if not self._has_heavy_tails(predicted):
+            return None
+        errors = (self.response.y - predicted) / self.unit
+        parts = {"calibration_slope": errors * (predicted - predicted.mean()), "r2": errors**2, "rmse": errors**2}
+        part = parts.get(measure, errors)
+        squares = (self.weights * (part - np.average(part, weights=self.weights))) ** 2
+        return int(2 * squares.sum() ** 2 / (squares @ squares)) + 1 if squares.any() else None
 
     def recalibrated(self, ranked: Ranked) -> dict[str, float]:
         line = _regress(self.groups(ranked, np.ones(len(self))))

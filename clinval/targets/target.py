@@ -145,6 +145,10 @@ class Target(ABC):
         """The number of patients that the precision of a measure rests on."""
         return len(self)
 
+    def decisive(self, measure: str, ranked: Ranked) -> int | None:
+        """Where a few patients with extreme outcomes decide a measure's spread: what they are worth, in patients."""
+        return None
+
     def pull(self, measure: str, ranked: Ranked) -> Pull | None:
         """For a measure on which even a centre without events has something to say."""
         return None

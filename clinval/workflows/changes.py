@@ -99,6 +99,7 @@ OF_BASELINES = (
 )
 OF_CALIBRATION_CURVES = (f"**.{'|'.join(DISTANCES)}", "**.calibration|corrected_calibration")
 OF_SHARES = "calibration_groups|risk_groups|by_total|oe_ratio|sensitivity|specificity|ppv|npv|lr_positive|lr_negative"
+OF_MEANS = "performance|subgroups|centres|difference"
 OF_ASSUMPTIONS = "proportional_hazards|proportional_odds|effects_over_time|not_computed"
 CORRECTED = (
     "corrected|corrected_calibration|corrected_net_benefit|thresholds|subgroups|difference|difference_at_thresholds"
@@ -157,6 +158,8 @@ def _since_version_2(stored: Record, again: Record) -> list[Change]:
 
 def _since_designs(stored: Record) -> Iterator[Change]:
     config, findings = stored.config, stored.findings
+    if config.outcome.type == "continuous":
+        yield Change("intervals where errors have heavy tails", (f"**.{OF_MEANS}.**.{LIMITS}",))
     if _is_case_control(config):
         yield Change("intervals in a case-control sample", (f"**.{LIMITS}|reason",))
     if (

@@ -163,3 +163,14 @@ def test_a_risk_group_has_wilsons_limits_at_its_effective_size(dataset, size):
     observed = given(data, risk_groups=[0.5], dataset=dataset)["risk_groups"]["groups"][0]["observed"]
     roots = np.roots([1 + 1.959964**2 / size, -0.6 - 1.959964**2 / size, 0.09])  # (0.3 - p)² = z² p (1 - p) / size
     assert limits(observed) == close([0.3, *sorted(roots)], 1e-6)
+
+
+def test_heavy_tails_leave_a_mean_few_degrees_of_freedom():
+    # Two errors of 10 among 98 of 0: the squared deviations are 9.8² twice and 0.2² for the rest, so Satterthwaite's
+    # 2 (Σu²)² / Σu⁴ is 4.2. That is below the floor of 5 degrees, whose quantile is 2.571.
+    predicted = np.linspace(10, 20, 100)
+    data = pd.DataFrame({"p": predicted, "y": predicted + np.isin(np.arange(100), [30, 70]) * 10})
+    intercept = given(data)["performance"]["calibration_intercept"]
+    assert intercept["method"] == "percentile bootstrap"
+    # A resample's count of the two is about Poisson with mean 2, whose 99.5th percentile is 6 or 7.
+    assert intercept["upper"] == pytest.approx(0.65, abs=0.1)
