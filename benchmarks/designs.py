@@ -25,6 +25,7 @@ from clinval.study.prepare import prepare
 
 RESAMPLES = 40
 CURVES = "~ fp(x0) + x1 + x2 + x3 + x4 + fp(x5)"
+CROSS_VALIDATED = "fractional polynomials, cross-validated"
 BANDS = {f"x{j}": [-0.5, 0.5] for j in (0, 2, 3, 5)}
 MODELS = {
     "plain": ("binary", {}, 1),
@@ -41,6 +42,7 @@ MODELS = {
     "multinomial": ("multinomial", {}, 0.5),
     "backward": ("binary", {"selection": {"rule": "p"}}, 1),
     "fractional polynomials": ("binary", {"formula": CURVES, "selection": {"method": "mfp"}}, 0.15),
+    CROSS_VALIDATED: ("binary", {"formula": CURVES, "selection": {"method": "mfp"}}, 0.15),
     "heuristic shrinkage": ("binary", {"shrinkage": "heuristic"}, 1),
     "bootstrap shrinkage": ("binary", {"shrinkage": "bootstrap"}, 0.25),
     "lasso": ("binary", {"penalty": {"type": "lasso"}}, 0.25),
@@ -57,6 +59,8 @@ MEASURES = ("c", "r2", "calibration_slope", "oe_ratio", "brier")
 
 def applies(name, design):
     outcome = MODELS[name][0]
+    if name == CROSS_VALIDATED:
+        return design == "simple"
     if design == "dropout":
         return name in ("Cox", "cause-specific")
     return design != "case-control" or outcome == "binary"
@@ -69,6 +73,7 @@ def analyst_of(seed, name, design, **more):
     replicates = 2 + 8 * (design == "missing") if "learner" in model else RESAMPLES
     settings |= {"model": {"formula": FORMULA} | model, "bootstrap": {"replicates": replicates, "seed": seed}}
     settings |= {"validation": {"repeats": 1}} if "learner" in model else {}
+    settings |= {"validation": {"method": "cross_validation", "repeats": 1}} if name == CROSS_VALIDATED else {}
     learners = {"estimator": LogisticRegression()} if name == "estimator" else None
     data = data.drop(columns=["case", "ended"], errors="ignore")
     return Analyst(prepare(config_from_mapping(settings | more), Path(), data, learners), Workers(1))

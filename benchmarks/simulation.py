@@ -9,7 +9,7 @@ from multiprocessing import Pool
 
 import numpy as np
 from harness import heading, row
-from intervals import analyse, attempt, paired, predicted, summary
+from intervals import analyse, attempt, predicted
 from populations import Population, true_ici, true_performance
 
 RESAMPLES = 40
@@ -28,16 +28,6 @@ STEPS = {
     "Multiple imputation, backward AIC": {"model": BACKWARD} | MULTIPLE,
     "Multiple imputation, tuned lasso": {"model": LASSO} | MULTIPLE,
 }
-LEARNERS = {
-    "Forest": {"learner": "random_forest", "settings": {"trees": 100}},
-    "Boosting": {"learner": "gradient_boosting"},
-}
-FOR_LEARNERS = [
-    Population("binary", 8, "no"),
-    Population("binary", 8, "strong"),
-    Population("survival", 6, "strong"),
-    Population("continuous", 6, "strong"),
-]
 
 
 def as_if_fixed(data, seed, population, results):
@@ -63,14 +53,6 @@ def of_steps(seed, signal, settings):
     return [truth, replayed["apparent", "estimate"], fixed["corrected", "estimate"], replayed["corrected", "estimate"]]
 
 
-def of_learner(seed, population, model):
-    data, fresh = population.patients(seed, 400), population.fresh_patients(seed)[:20_000]
-    results = analyse(data, seed, population, {"model": model, "validation": {"repeats": 1}}, 2)
-    own, truths = results.to_dict()["performance"], true_performance(population, fresh, predicted(results, fresh))
-    key = "c" if "c" in truths else "r2"
-    return paired(own["corrected"], own["thresholds"], truths) | {"main": (key, own["apparent"][key]["estimate"])}
-
-
 def steps_table(pool, seeds, signal):
     heading(
         f"Mean C, {signal} signal",
@@ -83,29 +65,6 @@ def steps_table(pool, seeds, signal):
         found = np.array(list(filter(None, pool.starmap(attempt, [(of_steps, s, signal, settings) for s in seeds]))))
         *means, replayed = (f"{mean:.3f}" for mean in found.mean(axis=0))
         row(name, *means, f"{replayed} ({np.std(found[:, 3] - found[:, 0]) / len(found) ** 0.5:.3f})")
-
-
-def learners_table(pool, seeds):
-    others = ("calibration_slope", "oe_ratio", "brier")
-    heading(
-        "Learners: C or R²",
-        "True",
-        "Apparent",
-        "Cross-validated (SE)",
-        "Covers",
-        "Slope covers",
-        "O/E covers",
-        "Brier covers",
-    )
-    for population in FOR_LEARNERS:
-        for name, model in LEARNERS.items():
-            found = list(filter(None, pool.starmap(attempt, [(of_learner, s, population, model) for s in seeds])))
-            key, apparent = found[0]["main"][0], np.mean([own["main"][1] for own in found])
-            truth, estimate, *_ = np.array([own[key] for own in found], float).T
-            error = np.std(estimate - truth) / len(found) ** 0.5
-            covered = (summary([own[k] for own in found]) if k in found[0] else None for k in (key, *others))
-            cells = [f"{truth.mean():.3f}", f"{apparent:.3f}", f"{estimate.mean():.3f} ({error:.3f})"]
-            row(f"{name}. {population.described(400)}", *cells, *(f"{own[0]:.0f}" if own else "–" for own in covered))
 
 
 def of_ici(seed, size, population):
@@ -132,5 +91,3 @@ if __name__ == "__main__":
             steps_table(pool, range(1, 1 + studies), signal)
         if wanted in "ICI":
             ici_table(pool, range(1, 1 + 2 * studies))
-        if wanted in "Learners":
-            learners_table(pool, range(10_001, 10_001 + 2 * studies))
