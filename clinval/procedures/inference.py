@@ -57,7 +57,7 @@ def infer(estimator: Estimator, data: DataSets, estimation: Estimation, confirms
         return Inference(_confirmed(data.first, data.refitted(estimation.fit)).library if is_checked else None)
     learner, estimates, covariances = data.learner, [], []
     sampling = learner.response.sampling
-    is_robust = sampling.needs_sandwich or learner.is_robust
+    is_robust = learner.needs_sandwich
     for problem in data:
         fit = estimation.fit if len(data) == 1 else estimator.estimate(problem, estimation.start, RandomStreams(0)).fit
         found = _confirmed(problem, fit) if estimator.maximises_likelihood and confirms else _own(problem, fit)

@@ -131,8 +131,7 @@ class RegressionProcedure(Procedure):
     @property
     def has_true_likelihood(self) -> bool:
         """Of independent patients of equal weight, without gaps."""
-        needs_sandwich = self.learner.is_robust or self.learner.response.sampling.needs_sandwich
-        return not (needs_sandwich or len(self.patients.incomplete))
+        return not (self.learner.needs_sandwich or len(self.patients.incomplete))
 
     def criterion(self, final: Fitted, training: Training) -> float:
         parts = zip(self.data_sets(training), final.estimations, strict=True)

@@ -26,7 +26,7 @@ def tested_terms(design: Design, columns: Flags) -> dict[str, Ints]:
 
 def design_covariance(problem: Problem) -> DesignCovariance | None:
     """None where the likelihood is a true one."""
-    if not (problem.sampling.needs_sandwich or problem.learner.is_robust):
+    if not problem.learner.needs_sandwich:
         return None
     return problem.sampling.take(problem.likelihood.rows).covariance
 

@@ -143,6 +143,11 @@ class Regression(Learner):
         """Its likelihood is no true one, so it needs sandwich standard errors."""
         return self.response.weights is not None
 
+    @property
+    def needs_sandwich(self) -> bool:
+        """For that reason, or for the way in which its patients were sampled."""
+        return self.is_robust or self.response.sampling.needs_sandwich
+
     def scores(self, problem: Problem, coefficients: Floats) -> Floats:
         return problem.likelihood.scores(problem.x, problem.offset, coefficients)
 
