@@ -174,9 +174,6 @@ class Assessment:
 
         return list(map(at, self.scorer.grid.decisions.tolist()))
 
-    def recalibrated(self) -> dict[str, float]:
-        return self.target.recalibrated(self.ranked)
-
     def band(self, x: Floats, part: slice) -> Band | None:
         if np.isnan(self.values[part]).all():
             return None

@@ -51,7 +51,7 @@ def _at_target(found: Validated, main: Validated | None) -> ExternalAtTarget:
         if_complete=found.measures_if_complete(),
         curves=curves(assessment),
         thresholds=assessment.at_thresholds(),
-        recalibration=assessment.recalibrated() if can_update else {},
+        recalibration=target.recalibrated(assessment.ranked) if can_update else {},
         groups=outcome_counts(target),
         **paired(main, found) if main else {},
     )
