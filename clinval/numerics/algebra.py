@@ -33,6 +33,25 @@ def exp(value: float) -> float:
 
 
 @kernel
+def log_ratio(ratio: float) -> float:
+    """log((1 + ratio) / (1 - ratio)), for a ratio within a third of zero."""
+    series = 0.0
+    for odd in range(31, 0, -2):
+        series = 1 / odd + ratio * ratio * series
+    return 2 * ratio * series
+
+
+@kernel
+def log(value: float) -> float:
+    """Of a positive number, in a way that vectorises."""
+    bits = np.float64(value).view(np.int64)
+    power = np.float64(np.int32(bits >> 52) - np.int32(1023))
+    mantissa = np.int64((bits & 0xFFFFFFFFFFFFF) | 0x3FF0000000000000).view(np.float64)
+    logarithm = power * 0.6931471805599453 + log_ratio((mantissa - 1) / (mantissa + 1))
+    return float(logarithm if 0 < value < np.inf else np.nan)
+
+
+@kernel
 def total(values: Floats) -> float:
     summed = 0.0
     for i in range(len(values)):

@@ -10,15 +10,16 @@ import numpy as np
 
 from clinval.arrays import EMPTY, Floats
 from clinval.numerics.algebra import (
-    LARGEST_POWER,
     add_cross_products,
     add_product,
     add_sums,
     cross_products,
     exp,
     linear_predictor,
+    log,
     newton,
 )
+from clinval.numerics.alternatives import Alternatives, deviance_bounds
 from clinval.numerics.jit import exact_kernel, kernel
 from clinval.numerics.likelihood import Likelihood
 from clinval.numerics.risk_sets import RiskSets
@@ -28,6 +29,7 @@ IN_CACHE = 100_000  # numbers
 # In linear predictors: the largest whose squared risk is still a number, and the lead that leaves all others nothing.
 WITHIN_REACH = 300.0
 DECISIVE_LEAD = 40.0
+SMALLEST_PRODUCT = 1e-200
 
 
 class CoxData(NamedTuple):
@@ -131,11 +133,22 @@ def _hazards(data: CoxData, relative: Floats, running: Floats, sums: Floats) -> 
 
 @kernel
 def _log_denominators(data: CoxData, at_risk: Floats, dying: Floats) -> float:
+    """Tied events share one logarithm, of the product of their denominators as shares of the first."""
+    sets = data.sets
     total = 0.0
     for k in range(len(at_risk)):
-        ties = data.sets.ties[k] if data.efron else 1.0
-        for m in range(int(ties)):
-            total += data.sets.deaths[k] / ties * np.log(at_risk[k] - m / ties * dying[k])
+        total += sets.deaths[k] * log(at_risk[k])
+    for k in range(len(at_risk) if data.efron else 0):
+        ties = sets.ties[k]
+        fall = dying[k] / at_risk[k] / ties
+        product = 1.0
+        for m in range(1, int(ties)):
+            product *= 1 - m * fall
+            if product < SMALLEST_PRODUCT:
+                total += sets.deaths[k] / ties * log(product)
+                product = 1.0
+        if product < 1:
+            total += sets.deaths[k] / ties * log(product)
     return total
 
 
@@ -226,6 +239,27 @@ def _newton(x: Floats, offset: Floats, work: tuple[CoxData, Room], start: Floats
     return newton(_derivatives, x, offset, work, start)
 
 
+@kernel
+def _deviance(x: Floats, offset: Floats, work: tuple[CoxData, Room], coefficients: Floats) -> float:
+    data, (room, sums, _) = work
+    risk = room[0, 1:]
+    for i in range(len(risk)):
+        risk[i] = offset[i]
+    add_product(x, coefficients, np.int64(0), risk)
+    _bring_within_reach(data, risk)
+    of_events = 0.0
+    for i in range(len(risk)):
+        of_events += data.sets.events[i] * risk[i]
+        risk[i] = exp(risk[i])
+    _step_sums(data, risk, data.sets.weights, room[1], sums[0], sums[1])
+    return 2 * (_log_denominators(data, sums[0], sums[1]) - of_events)
+
+
+@kernel
+def _deviance_bounds(x: Floats, offset: Floats, work: tuple[CoxData, Room], alternatives: Alternatives) -> Floats:
+    return deviance_bounds(_derivatives, _deviance, x, offset, work, alternatives)
+
+
 class Cox(Likelihood):
     has_baseline = True
     is_additive = False
@@ -263,10 +297,7 @@ class Cox(Likelihood):
         return _derivatives(x, offset, self._work(len(x) * second), coefficients, second)
 
     def deviance(self, x: Floats, offset: Floats, coefficients: Floats) -> float:
-        predictor = linear_predictor(x, coefficients, offset)
-        _bring_within_reach(self.data, predictor)
-        at_risk, dying = self.step_sums(np.exp(predictor.clip(-LARGEST_POWER, LARGEST_POWER)), self.weights)
-        return float(2 * (_log_denominators(self.data, at_risk, dying) - self.sets.events @ predictor))
+        return _deviance(x, offset, self._work(0), coefficients)
 
     def tuning_deviances(self, x: Floats, offset: Floats, fits: Floats) -> Floats:
         """As in cv.glmnet: from the saturated model, by Breslow's method whatever the fit uses."""
@@ -344,6 +375,12 @@ class Cox(Likelihood):
 
     def newton(self, x: Floats, offset: Floats, start: Floats) -> tuple[Floats, Floats, bool]:
         return _newton(x, offset, self._work(len(x)), start)
+
+    def deviance_bounds(self, x: Floats, offset: Floats, alternatives: Alternatives) -> Floats:
+        return _deviance_bounds(x, offset, self._work(len(x)), alternatives)
+
+    def best_sides(self) -> Floats:
+        return np.where(self.sets.events > 0, 0.0, -1.0)
 
     def careful_route(self, x: Floats, offset: Floats, steps: int = COXPH_STEPS) -> Floats:
         return super().careful_route(x, offset, steps)

@@ -41,6 +41,11 @@ def inlined[F: Callable[..., Any]](function: F) -> F:
     return _compile(function, inline="always")
 
 
+def uncompiled[F: Callable[..., Any]](function: F) -> F:
+    """An inlined function as plain Python, for arguments that are no kernels."""
+    return cast(F, cast(Any, function).py_func)
+
+
 @intrinsic  # type: ignore[untyped-decorator]
 def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
     """In a kernel, `prefetch(array, index)` starts to load an element that will soon be written."""

@@ -8,6 +8,8 @@ import numpy as np
 
 from clinval.arrays import Flags, Floats, Ints
 from clinval.numerics.algebra import SINGULAR, linear_predictor, newton, solve
+from clinval.numerics.alternatives import Alternatives, deviance_bounds
+from clinval.numerics.jit import uncompiled
 
 ROUNDING = 1e-15
 # Under separation each Newton step moves some linear predictor by 1 or more, however long it has run.
@@ -83,12 +85,15 @@ class Likelihood(ABC):
 
     def newton(self, x: Floats, offset: Floats, start: Floats) -> tuple[Floats, Floats, bool]:
         """The quick route: coefficients, information, and whether it got there."""
+        return uncompiled(newton)(_derivatives, x, offset, self, start)
 
-        def derivatives(x: Floats, offset: Floats, data: None, at: Floats, second: bool) -> tuple[Floats, Floats]:
-            return self.derivatives(x, offset, at, second)
+    def deviance_bounds(self, x: Floats, offset: Floats, alternatives: Alternatives) -> Floats:
+        """For each alternative to the last rows of `x`, a deviance that it cannot fall below."""
+        return uncompiled(deviance_bounds)(_derivatives, _deviance, x, offset, self, alternatives)
 
-        solution: tuple[Floats, Floats, bool] = newton.py_func(derivatives, x, offset, None, start)  # type: ignore[attr-defined]
-        return solution
+    def best_sides(self) -> Floats:
+        """1 or -1 for a patient who is fitted best by a linear predictor at that end of the scale, and otherwise 0."""
+        return np.zeros(len(self.weights))
 
     def column_of(self, columns: int) -> Ints:
         """Each coefficient's column, or -1 for an ancillary one."""
@@ -98,6 +103,12 @@ class Likelihood(ABC):
         """The coefficients of a model with only these columns."""
         return np.concatenate([np.ones(self.ancillary, bool), *[columns] * self.predictors])
 
+    def places_of(self, columns: Ints, size: int) -> Ints:
+        """For each row of `columns`, which are some of `size` in any order: the places of that model's coefficients."""
+        slopes = [columns + (self.ancillary + predictor * size) for predictor in range(self.predictors)]
+        ancillary = np.zeros((len(columns), 1), np.int64) + np.arange(self.ancillary)
+        return np.concatenate([ancillary, *slopes], axis=1)
+
     def origin(self, columns: int) -> Floats:
         """A safe start, with no effect of any column."""
         return np.zeros(self.ancillary + self.predictors * columns)
@@ -106,8 +117,11 @@ class Likelihood(ABC):
         return linear_predictor(x, coefficients[self.ancillary :], offset)
 
     def criterion(self, x: Floats, offset: Floats, coefficients: Floats) -> float:
-        """The deviance on the scale of a chi-squared statistic."""
-        return self.deviance(x, offset, coefficients)
+        return self.as_criterion(self.deviance(x, offset, coefficients))
+
+    def as_criterion(self, deviance: float) -> float:
+        """On the scale of a chi-squared statistic."""
+        return deviance
 
     def tuning_deviances(self, x: Floats, offset: Floats, fits: Floats) -> Floats:
         """What cross-validation scores each row of `fits` by."""
@@ -182,3 +196,11 @@ class Likelihood(ABC):
         moving = np.ptp(self.predictor(x, no_offset, step)) > STILL_MOVING or abs(step[0]) > STILL_MOVING
         reach = np.abs(step) * np.append(np.abs(x).max(axis=1), 1.0)[column_of]
         return Fit(stopped, information, aliased, (flat > 0) | (moving & (reach > STILL_MOVING * reach.max())))
+
+
+def _derivatives(x: Floats, offset: Floats, likelihood: Likelihood, at: Floats, second: bool) -> tuple[Floats, Floats]:
+    return likelihood.derivatives(x, offset, at, second)
+
+
+def _deviance(x: Floats, offset: Floats, likelihood: Likelihood, at: Floats) -> float:
+    return likelihood.deviance(x, offset, at)

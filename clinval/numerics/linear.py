@@ -23,8 +23,8 @@ class Linear(Likelihood):
     def deviance(self, x: Floats, offset: Floats, coefficients: Floats) -> float:
         return float(self.weights @ (self.y - linear_predictor(x, coefficients, offset)) ** 2)
 
-    def criterion(self, x: Floats, offset: Floats, coefficients: Floats) -> float:
-        return float(self.weights.sum() * np.log(max(self.deviance(x, offset, coefficients), np.finfo(float).tiny)))
+    def as_criterion(self, deviance: float) -> float:
+        return float(self.weights.sum() * np.log(max(deviance, np.finfo(float).tiny)))
 
     def residual_spread(self, x: Floats, offset: Floats, coefficients: Floats) -> float:
         return float(np.sqrt(self.deviance(x, offset, coefficients) / self.weights.sum()))

@@ -11,9 +11,11 @@ from clinval.numerics.algebra import (
     cross_products,
     exp,
     linear_predictor,
+    log_ratio,
     newton,
     solve,
 )
+from clinval.numerics.alternatives import Alternatives, deviance_bounds
 from clinval.numerics.jit import kernel
 from clinval.numerics.likelihood import ROUNDING, Likelihood
 from clinval.numerics.links import expit
@@ -59,24 +61,26 @@ def _newton(x: Floats, offset: Floats, data: tuple[Floats, Floats], start: Float
 
 
 @kernel
-def _log1p(value: float) -> float:
-    """For a value from 0 to 1, as 2 artanh(value / (2 + value)). The C library's version would not vectorise."""
-    ratio = value / (2 + value)
-    series = 0.0
-    for odd in range(31, 0, -2):
-        series = 1 / odd + ratio * ratio * series
-    return 2 * ratio * series
-
-
-@kernel
-def _deviance(predictor: Floats, y: Floats, weights: Floats) -> float:
+def _deviance_at(predictor: Floats, y: Floats, weights: Floats) -> float:
     total = 0.0
     for i in range(len(y)):
         log_odds = predictor[i]
-        total += weights[i] * ((1 - y[i]) * log_odds if log_odds > 0 else -y[i] * log_odds) + weights[i] * _log1p(
-            exp(-abs(log_odds))
-        )
+        odds = exp(-abs(log_odds))
+        wrong_side = (1 - y[i]) * log_odds if log_odds > 0 else -y[i] * log_odds
+        total += weights[i] * (wrong_side + log_ratio(odds / (2 + odds)))
     return 2 * total
+
+
+@kernel
+def _deviance(x: Floats, offset: Floats, data: tuple[Floats, Floats], coefficients: Floats) -> float:
+    predictor = offset.copy()
+    add_product(x, coefficients, np.int64(0), predictor)
+    return _deviance_at(predictor, data[0], data[1])
+
+
+@kernel
+def _deviance_bounds(x: Floats, offset: Floats, data: tuple[Floats, Floats], alternatives: Alternatives) -> Floats:
+    return deviance_bounds(_derivatives, _deviance, x, offset, data, alternatives)
 
 
 class Logistic(Likelihood):
@@ -91,16 +95,22 @@ class Logistic(Likelihood):
         return _derivatives(x, offset, (self.y, self.weights), coefficients, second)
 
     def deviance(self, x: Floats, offset: Floats, coefficients: Floats) -> float:
-        return self.deviance_at(linear_predictor(x, coefficients, offset))
+        return _deviance(x, offset, (self.y, self.weights), coefficients)
 
     def deviance_at(self, predictor: Floats) -> float:
-        return _deviance(predictor, self.y, self.weights)
+        return _deviance_at(predictor, self.y, self.weights)
 
     def scores(self, x: Floats, offset: Floats, coefficients: Floats) -> Floats:
         return x * (self.weights * (self.y - expit(linear_predictor(x, coefficients, offset))))
 
     def newton(self, x: Floats, offset: Floats, start: Floats) -> tuple[Floats, Floats, bool]:
         return _newton(x, offset, (self.y, self.weights), start)
+
+    def deviance_bounds(self, x: Floats, offset: Floats, alternatives: Alternatives) -> Floats:
+        return _deviance_bounds(x, offset, (self.y, self.weights), alternatives)
+
+    def best_sides(self) -> Floats:
+        return np.floor(self.y) - np.floor(1 - self.y)
 
     def careful_route(self, x: Floats, offset: Floats, steps: int = GLM_STEPS) -> Floats:
         # R's glm starts from risks of 1/4 and 3/4. Every patient then has the same variance, 3/16, and a working
