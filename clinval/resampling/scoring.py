@@ -40,10 +40,12 @@ class Scorer:
     def write(self, scores: Scores, vector: Floats, with_distances: bool = True) -> Floats:
         measures = scores.measures
         if with_distances and scores.curve and scores.groups:
-            measures = measures | distances(scores.curve(scores.groups.link), scores.groups)
-        vector[self.measures] = [measures.get(key, np.nan) for key in self.target.measures]
-        if scores.curve and len(self.links):
+            observed = scores.curve(np.concatenate([self.links, scores.groups.link]))
+            vector[self.curve] = observed[: len(self.links)]
+            measures = measures | distances(observed[len(self.links) :], scores.groups)
+        elif scores.curve and len(self.links):
             vector[self.curve] = scores.curve(self.links)
+        vector[self.measures] = [measures.get(key, np.nan) for key in self.target.measures]
         if scores.benefit is not None:
             vector[self.benefit] = scores.benefit
         if scores.groups and len(self.grid.decisions):

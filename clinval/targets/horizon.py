@@ -1,7 +1,7 @@
 """The risk of an event by a time: the measures at the horizon, which censoring weights make possible."""
 
 from abc import abstractmethod
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from clinval.arrays import Flags, Floats, Ints
 from clinval.config import schema
 from clinval.measures import sample_size
 from clinval.measures.benefit import censored_benefit
-from clinval.measures.calibration import Curve, Recalibration, recalibrate
+from clinval.measures.calibration import Recalibration, recalibrate
 from clinval.measures.concordance import area_under_roc
 from clinval.measures.error import risk_errors
 from clinval.measures.observed import Observation, incidence_at, incidence_of, mean_of
@@ -115,8 +115,7 @@ class RiskByHorizon(Risk):
         benefit *= total(weights) / total(groups.counts)
         if not len(at_horizon.sets.deaths):
             return Scores(measures, None, benefit, groups)
-        curve = _risk_curve(at_horizon, ranked.prediction.link.take(at_horizon.rows), groups)
-        return Scores(measures, curve, benefit, groups)
+        return Scores(measures, partial(_risk_curve, at_horizon, ranked, groups), benefit, groups)
 
     def _ends_in_censoring(self, counts: Floats) -> bool:
         """The last of those counted was lost before the horizon, so nobody stands for them."""
@@ -193,15 +192,14 @@ def _log_hazard(likelihood: Cox, fit: Recalibration, links: Floats) -> float:
     return float(np.log(likelihood.increments(fit.at(links)).sum()))
 
 
-def _risk_curve(likelihood: Cox, links: Floats, groups: Groups) -> Curve:
+def _risk_curve(likelihood: Cox, ranked: Ranked, groups: Groups, link: Floats) -> Floats:
     """A risk of zero, as in a stratum without events, has no finite link. It counts as the next lowest."""
-    lowest = -np.inf
+    links = ranked.prediction.link.take(likelihood.rows)
     if groups.value[0] == 0 < groups.value[-1]:
         first = int(np.flatnonzero(groups.value)[0])
         counts = np.r_[groups.counts[: first + 1].sum(), groups.counts[first + 1 :]]
         groups = groups._replace(link=groups.link[first:], counts=counts)
-        lowest = groups.link[0]
-        links = np.maximum(links, lowest)
+        links = np.maximum(links, groups.link[0])
+        link = np.maximum(link, groups.link[0])
     spline = recalibrate(likelihood, links, groups, CURVE_KNOTS)
-    log_hazard = _log_hazard(likelihood, spline, links)
-    return lambda link: inverse_cloglog(spline.at(np.maximum(link, lowest)) + log_hazard)
+    return inverse_cloglog(spline.at(link) + _log_hazard(likelihood, spline, links))

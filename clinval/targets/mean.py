@@ -45,7 +45,8 @@ class Mean(Target):
         if not len(groups.link):
             return Scores({})
         measures = continuous_errors(self.response.y, ranked.prediction.value, weights, bool(self.zeros))
-        return Scores(measures | {"calibration_slope": _regress(groups).slope}, _regress(groups, CURVE_KNOTS).at)
+        measures["calibration_slope"] = _regress(groups).slope
+        return Scores(measures, lambda link: _regress(groups, CURVE_KNOTS).at(link))
 
     def uninformed(self, ranked: Ranked, thresholds: Floats) -> Scores:
         return Scores(uninformed_errors(self.response.y, ranked.prediction.value, self.weights))

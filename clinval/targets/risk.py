@@ -1,6 +1,6 @@
 """The risk of an event: what all risks share, and that of an event without follow-up."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import ClassVar
 
 import numpy as np
@@ -198,14 +198,13 @@ class EventRisk(Risk):
             return Scores(measures, None, benefit, groups)
         likelihood = _of_groups(groups)
         line = recalibrate(likelihood, groups.link, groups)
-        curve = recalibrate(likelihood, groups.link, groups, CURVE_KNOTS)
         deviance = likelihood.deviance_at(line.at(groups.link))
         measures |= {
             "calibration_intercept": fit_intercept(likelihood, groups.link).coefficients[0],
             "calibration_slope": line.slope,
             "r2_nagelkerke": nagelkerke(deviance, total(groups.cases), total(groups.counts)),
         }
-        return Scores(measures, lambda link: expit(curve.at(link)), benefit, groups)
+        return Scores(measures, partial(_risk_curve, likelihood, groups), benefit, groups)
 
     def intervals(self, ranked: Ranked, measures: dict[str, float]) -> dict[str, Interval]:
         if np.isnan(measures["c"]) or self.output != "absolute":
@@ -257,3 +256,7 @@ class EventRisk(Risk):
 
 def _of_groups(groups: Groups) -> Logistic:
     return Logistic(NO_ROWS, groups.cases / groups.counts, groups.counts)
+
+
+def _risk_curve(likelihood: Logistic, groups: Groups, link: Floats) -> Floats:
+    return expit(recalibrate(likelihood, groups.link, groups, CURVE_KNOTS).at(link))

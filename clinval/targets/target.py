@@ -50,6 +50,7 @@ class Scores(NamedTuple):
     measures: dict[str, float]
     """Not a number, or absent, where a measure is not defined."""
     curve: Curve | None = None
+    """Fitted when it is called, since many scorings have no use for it."""
     benefit: Floats | None = None
     groups: Groups | None = None
 
