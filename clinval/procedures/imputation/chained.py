@@ -1,12 +1,13 @@
 """Chained equations with the outcome. These imputations serve only to estimate coefficients."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.random import RandomState
 
 from clinval.arrays import Column, Columns, Flags, Floats, Ints, is_missing
-from clinval.numerics.algebra import cross_products
+from clinval.numerics.algebra import add_cross_products, add_product, add_sums, solve, total
 from clinval.numerics.jit import kernel
 from clinval.numerics.likelihood import Unfittable
 from clinval.numerics.links import expit
@@ -36,8 +37,30 @@ def _among(encoded: Floats, rows: Ints, patients: Ints, spare: int = 0) -> Float
     return extracted
 
 
-def _summary(values: Floats) -> list[float]:
-    return [values.mean(), values.std(), values.min(), values.max()]
+@kernel
+def _add_light_patients(x: Floats, size: int, is_imputed: Flags, summaries: Floats) -> None:
+    """After the first `size`. A row's mean, standard deviation and range are kept, unless its values change."""
+    predictors = len(x) - 1
+    for j in range(len(x)):
+        row = x[j]
+        if is_imputed[j] or np.isnan(summaries[j, 0]):
+            mean = total(row[:size]) / size
+            squares = 0.0
+            lowest = row[0]
+            highest = row[0]
+            for i in range(size):
+                squares += (row[i] - mean) * (row[i] - mean)
+                lowest = min(lowest, row[i])
+                highest = max(highest, row[i])
+            summaries[j, 0] = mean
+            summaries[j, 1] = np.sqrt(squares / size)
+            summaries[j, 2] = lowest
+            summaries[j, 3] = highest
+        mean, spread, lowest, highest = summaries[j]
+        row[size:] = min(max(mean, lowest), highest)
+        if j > 0:
+            row[size + j - 1] = min(mean + spread / 2, highest)
+            row[size + predictors + j - 1] = max(mean - spread / 2, lowest)
 
 
 class _CategoryModel:
@@ -56,15 +79,12 @@ class _CategoryModel:
 
     def drawn_coefficients(self, encoded: Floats, is_imputed: Flags, random: RandomState) -> Floats:
         x = _among(encoded, self.rows, self.patients, self.added)
-        size = len(self.patients)
-        for position in np.flatnonzero(is_imputed[self.rows] | np.isnan(self.summaries[:, 0])):
-            self.summaries[position] = _summary(x[position, :size])
-        mean, spread, lowest, highest = self.summaries.T[:, :, None]
-        shifts = np.diag(spread[:, 0] / 2)[:, 1:]
-        x[:, size:] = np.clip(mean + np.hstack([shifts, -shifts]), lowest, highest)
+        _add_light_patients(x, len(self.patients), is_imputed.take(self.rows), self.summaries)
         fit = self.likelihood.fit(x, np.zeros(x.shape[1]), self.start)
         self.start = fit.coefficients
-        return fit.coefficients + _noise(fit.information + np.diag(fit.aliased * 1.0), random) * ~fit.aliased
+        if not np.count_nonzero(fit.aliased):
+            return fit.coefficients + _noise(_factor(fit.information), random)
+        return fit.coefficients + _noise(_factor(fit.information + np.diag(fit.aliased * 1.0)), random) * ~fit.aliased
 
 
 class _Equation:
@@ -79,6 +99,9 @@ class _Equation:
         if not len(self.known):
             raise Unfittable
         self.others = np.delete(np.arange(rows), block)
+        categories = np.arange(len(predictor.levels or predictor.values or ()))
+        self.values = column[self.known] if predictor.limits else of_classes(predictor, categories)
+        self.encodings = encode_column(predictor, self.values)
         self.models = {}
         if not predictor.limits:
             observed = classes(predictor, column[self.known])
@@ -87,43 +110,81 @@ class _Equation:
                 rest = observed >= category
                 self.models[category] = _CategoryModel(self.others, self.known[rest], observed[rest] == category)
 
-    def draw(self, encoded: Floats, is_imputed: Flags, random: RandomState) -> Column:
+    def draw(self, encoded: Floats, is_imputed: Flags, random: RandomState) -> Ints:
+        """Fills the gaps in `encoded`. Returns the place of each one's value among the column's `values`."""
         unknown = _among(encoded, self.others, self.gaps)
         if self.predictor.limits:
-            known = _among(encoded, self.others, self.known)
-            y = encoded[self.block.start].take(self.known)
-            return self.column[self.known[_match(known, y, unknown, random)]]
-        chosen = np.full(len(self.gaps), self.last)
-        for category, model in self.models.items():
-            chance = expit(model.drawn_coefficients(encoded, is_imputed, random) @ unknown)
-            chosen[(chosen == self.last) & (random.random_sample(len(chosen)) < chance)] = category
-        return of_classes(self.predictor, chosen)
+            chosen = _match(_among(encoded, self.others, self.known), self.encodings[0], unknown, random)
+        else:
+            chosen = np.full(len(self.gaps), self.last)
+            for category, model in self.models.items():
+                chance = expit(model.drawn_coefficients(encoded, is_imputed, random) @ unknown)
+                chosen[(chosen == self.last) & (random.random_sample(len(chosen)) < chance)] = category
+        encoded[self.block, self.gaps] = self.encodings.take(chosen, axis=1)
+        return chosen
 
 
-def _noise(precision: Floats, random: RandomState) -> Floats:
-    return np.asarray(np.linalg.solve(np.linalg.cholesky(precision).T, random.standard_normal(len(precision))))
+def _factor(precision: Floats) -> Floats:
+    """Cholesky's, as an upper triangle. NumPy's wrappers would take ten times as long as LAPACK's work."""
+    from scipy.linalg.lapack import dpotrf
+
+    upper, failed = dpotrf(precision)
+    if failed:
+        raise np.linalg.LinAlgError("an imputation model's precision is not positive definite")
+    return np.asarray(upper)
+
+
+def _noise(factor: Floats, random: RandomState) -> Floats:
+    """Normal, with the precision whose factor this is."""
+    from scipy.linalg.lapack import dtrtrs
+
+    return np.asarray(dtrtrs(factor, random.standard_normal(len(factor)))[0])
+
+
+@kernel
+def _ridge_regression(known: Floats, y: Floats) -> tuple[Floats, Floats, Floats, float]:
+    """The precision, the coefficients, the fitted values, and the sum of squared residuals."""
+    start = np.int64(0)
+    precision = np.zeros((len(known), len(known)))
+    add_cross_products(known, start, np.ones(len(y)), precision)
+    for j in range(len(known)):
+        precision[j, j] += LINEAR_RIDGE * len(y)
+    with_outcome = np.zeros(len(known))
+    add_sums(known, start, y, with_outcome)
+    coefficients = solve(precision, with_outcome, 0.0)[0]
+    fitted = np.zeros(len(y))
+    add_product(known, coefficients, start, fitted)
+    squares = 0.0
+    for i in range(len(y)):
+        squares += (y[i] - fitted[i]) * (y[i] - fitted[i])
+    return precision, coefficients, fitted, squares
+
+
+@kernel
+def _nearest_runs(fitted: Floats, order: Ints, wanted: Floats, rising: Ints, length: int) -> Ints:
+    """For each wanted value, where the nearest run starts: its ends are about as far from that value as each other."""
+    first = np.empty(len(wanted), np.int64)
+    start = 0
+    for gap in rising:
+        while start + length < len(order) and (fitted[order[start]] + fitted[order[start + length]]) / 2 < wanted[gap]:
+            start += 1
+        first[gap] = start
+    return first
 
 
 def _match(known: Floats, y: Floats, unknown: Floats, random: RandomState) -> Ints:
     """Predictive mean matching: each gap takes the value of one of the five patients predicted most like it."""
     size = len(y)
-    precision = cross_products(known, np.ones(size)) + LINEAR_RIDGE * size * np.eye(len(known))
-    coefficients = np.linalg.solve(precision, known @ y)
-    fitted = coefficients @ known
-    spread = np.sqrt(np.sum((y - fitted) ** 2) / random.chisquare(max(size - len(known), 1)))
-    wanted = (coefficients + spread * _noise(precision, random)) @ unknown
+    precision, coefficients, fitted, squares = _ridge_regression(known, y)
+    spread = math.sqrt(squares / random.chisquare(max(size - len(known), 1)))
+    wanted = (coefficients + spread * _noise(_factor(precision), random)) @ unknown
     # The jitter orders tied patients at random, or the same few would always be the donors.
     fitted += 1e-7 * random.random_sample(size)
-    order = np.argsort(fitted)
-    donors = min(DONORS, size)
     wanted += 1e-7 * random.random_sample(len(wanted))
-    # The nearest run of five starts where its ends are about as far from the wanted value as each other.
-    ascending = fitted[order]
-    # A search in order stays in the cache.
-    first = np.empty(len(wanted), np.int64)
-    rising = np.argsort(wanted)
-    first[rising] = np.searchsorted((ascending[:-donors] + ascending[donors:]) / 2, wanted[rising])
-    return np.asarray(order[first + random.randint(donors, size=len(wanted))])
+    order = fitted.argsort()
+    donors = min(DONORS, size)
+    first = _nearest_runs(fitted, order, wanted, wanted.argsort(), donors)
+    return order.take(first + random.randint(donors, size=len(wanted)))
 
 
 def explain_each_other(predictors: Sequence[Predictor], columns: Columns) -> bool:
@@ -155,8 +216,7 @@ def _start_in_turn(equations: Sequence[_Equation], encoded: Floats, is_imputed: 
     encoded[is_imputed] = 0
     for equation in equations:
         encoded[equation.block] = known[equation.block]
-        filling = equation.draw(encoded, is_imputed, random)
-        encoded[equation.block, equation.gaps] = encode_column(equation.predictor, filling)
+        equation.draw(encoded, is_imputed, random)
 
 
 def impute(
@@ -181,9 +241,10 @@ def impute(
             _start_in_turn(equations, encoded, is_imputed, random)
         else:
             _start_at_random(equations, encoded, random)
-        fillings = {}
-        for equation in equations * SWEEPS:
-            fillings[equation] = equation.draw(encoded, is_imputed, random)
-            encoded[equation.block, equation.gaps] = encode_column(equation.predictor, fillings[equation])
-        filled = {e.predictor.name: with_gaps_filled(e.predictor, e.column, filling) for e, filling in fillings.items()}
-        yield dict(columns) | filled
+        for equation in equations * (SWEEPS - 1):
+            equation.draw(encoded, is_imputed, random)
+        filled = dict(columns)
+        for equation in equations:
+            filling = equation.values[equation.draw(encoded, is_imputed, random)]
+            filled[equation.predictor.name] = with_gaps_filled(equation.predictor, equation.column, filling)
+        yield filled
