@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
-from clinval.arrays import Flags, Floats, Ints
+from clinval.arrays import Flags, Floats, Ints, sums_by
 from clinval.data.responses.response import Response
 from clinval.formula.design import Matrix
 from clinval.numerics.algebra import gather
@@ -238,8 +238,10 @@ class DataSets[L: HasLikelihood = Any]:
         if (count := len(self)) == 1:
             return self.first
         completed = self.completed
-        each = list(self.completed.matrices())
-        rows = np.tile(np.arange(len(completed.counts)), count)
+        counts = self._counts_in_stack()
+        kept = [np.flatnonzero(in_set) for in_set in counts]
+        each = [imputed[in_set] for imputed, in_set in zip(completed.matrices(), kept, strict=True)]
+        rows = np.concatenate(kept)
         strata = np.concatenate([imputed.strata * count + number for number, imputed in enumerate(each)])
         matrix = Matrix(
             np.hstack([imputed.x for imputed in each]), np.concatenate([imputed.offset for imputed in each]), strata
@@ -248,9 +250,25 @@ class DataSets[L: HasLikelihood = Any]:
         shares = response.weighted(np.ones(len(rows))) / count
         sampling = replace(response.sampling, sizes=response.sampling.sizes * count)
         learner = self.learner.on(replace(response, weights=shares, sampling=sampling), strata)
-        stack = _problem(learner, matrix, self.scaling, self.restriction, completed.counts[rows], self.part, self.whole)
+        stack = _problem(learner, matrix, self.scaling, self.restriction, counts[counts > 0], self.part, self.whole)
         stack.measured = 1 - np.isnan(completed.patients.matrix.x).mean(axis=1)
         return stack
+
+    def _counts_in_stack(self) -> Floats:
+        """By data set. One row can stand for all copies of a patient without gaps and, unless there are risk sets, for
+        those in the other data sets too."""
+        completed = self.completed
+        assert completed.rows is not None
+        is_complete = np.ones(len(completed.rows), bool)
+        is_complete[completed.gaps] = False
+        first_copies = np.searchsorted(completed.rows, completed.rows[is_complete])
+        merged = sums_by(first_copies, completed.counts[is_complete], len(is_complete))
+        counts = np.tile(completed.counts * ~is_complete, (len(self), 1))
+        if self.first.likelihood.is_additive:
+            counts[0] += merged * len(self)
+        else:
+            counts += merged
+        return counts
 
     @cached_property
     def first(self) -> Problem:
