@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clinval.arrays import EMPTY, Floats
+from clinval.arrays import EMPTY, Floats, Ints
 from clinval.numerics.algebra import (
     add_cross_products,
     add_product,
@@ -25,7 +25,6 @@ from clinval.numerics.likelihood import Likelihood
 from clinval.numerics.risk_sets import RiskSets
 
 COXPH_STEPS = 20
-IN_CACHE = 100_000  # numbers
 # In linear predictors: the largest whose squared risk is still a number, and the lead that leaves all others nothing.
 WITHIN_REACH = 300.0
 DECISIVE_LEAD = 40.0
@@ -132,12 +131,18 @@ def _hazards(data: CoxData, relative: Floats, running: Floats, sums: Floats) -> 
 
 
 @kernel
+def _sum_of_logs(weights: Floats, values: Floats) -> float:
+    total = 0.0
+    for k in range(len(weights)):
+        total += weights[k] * log(values[k])
+    return total
+
+
+@kernel
 def _log_denominators(data: CoxData, at_risk: Floats, dying: Floats) -> float:
     """Tied events share one logarithm, of the product of their denominators as shares of the first."""
     sets = data.sets
-    total = 0.0
-    for k in range(len(at_risk)):
-        total += sets.deaths[k] * log(at_risk[k])
+    total = _sum_of_logs(sets.deaths, at_risk)
     for k in range(len(at_risk) if data.efron else 0):
         ties = sets.ties[k]
         fall = dying[k] / at_risk[k] / ties
@@ -260,6 +265,31 @@ def _deviance_bounds(x: Floats, offset: Floats, work: tuple[CoxData, Room], alte
     return deviance_bounds(_derivatives, _deviance, x, offset, work, alternatives)
 
 
+@kernel
+def _added_logs(
+    x: Floats, offset: Floats, fits: Floats, work: tuple[CoxData, Room], training: CoxData, kept: Ints
+) -> Floats:
+    """For each fit, what a fold adds to the logs of Breslow's denominators. The others are at the positions `kept`."""
+    data, (room, sums, _) = work
+    risk = room[0, 1:]
+    of_training = room[2, : len(kept)]
+    steps = len(training.sets.deaths)
+    added = np.empty(len(fits))
+    for number in range(len(fits)):
+        for i in range(len(risk)):
+            risk[i] = offset[i]
+        add_product(x, fits[number], np.int64(0), risk)
+        for i in range(len(risk)):
+            risk[i] = exp(risk[i])
+        for i in range(len(kept)):
+            of_training[i] = risk[np.uint64(kept[i])]
+        _step_sums(data, risk, data.sets.weights, room[1], sums[0], sums[1])
+        added[number] = _sum_of_logs(data.sets.deaths, sums[0])
+        _step_sums(training, of_training, training.sets.weights, room[1], sums[0, :steps], sums[1, :steps])
+        added[number] -= _sum_of_logs(training.sets.deaths, sums[0])
+    return added
+
+
 class Cox(Likelihood):
     has_baseline = True
     is_additive = False
@@ -299,19 +329,16 @@ class Cox(Likelihood):
     def deviance(self, x: Floats, offset: Floats, coefficients: Floats) -> float:
         return _deviance(x, offset, self._work(0), coefficients)
 
-    def tuning_deviances(self, x: Floats, offset: Floats, fits: Floats) -> Floats:
-        """As in cv.glmnet: from the saturated model, by Breslow's method whatever the fit uses."""
-        deaths = self.sets.deaths
-        events = self.sets.events
-        logs = []
-        room = self._room()
-        at_risk, dying = np.empty((2, len(deaths)))
-        at_once = 1 + IN_CACHE // len(offset)
-        for first in range(0, len(fits), at_once):
-            for predictor in fits[first : first + at_once] @ x + offset:
-                _step_sums(self.data, np.exp(predictor, out=predictor), self.weights, room, at_risk, dying)
-                logs.append(deaths @ np.log(at_risk))
-        return np.asarray(2 * (np.array(logs) - deaths @ np.log(deaths) - fits @ (x @ events) - offset @ events))
+    def held_out_deviances(self, x: Floats, offset: Floats, fits: Floats, training: Likelihood) -> Floats:
+        """A partial likelihood is no sum over patients. The fold's part is what it adds (Verweij and van Houwelingen
+        1993). As in cv.glmnet, that is from the saturated model, by Breslow's method whatever the fit uses."""
+        assert isinstance(training, Cox)
+        kept = np.flatnonzero(self.are_in(training))
+        logs = _added_logs(x, offset, fits, self._work(0), training.data, kept)
+        events = self.sets.events.copy()
+        events[kept] -= training.sets.events
+        with_fold, without = (deaths @ np.log(deaths) for deaths in (self.sets.deaths, training.sets.deaths))
+        return np.asarray(2 * (logs - with_fold + without - fits @ (x @ events) - offset @ events))
 
     def effective_size(self) -> float:
         return float(self.sets.deaths.sum())

@@ -123,9 +123,16 @@ class Likelihood(ABC):
         """On the scale of a chi-squared statistic."""
         return deviance
 
-    def tuning_deviances(self, x: Floats, offset: Floats, fits: Floats) -> Floats:
-        """What cross-validation scores each row of `fits` by."""
-        return np.array([self.deviance(x, offset, coefficients) for coefficients in fits])
+    def held_out_deviances(self, x: Floats, offset: Floats, fits: Floats, training: Likelihood) -> Floats:
+        """What cross-validation scores each row of `fits` by, among the patients whom `training` lacks."""
+        held_out = np.flatnonzero(~self.are_in(training))
+        fold = self.among(held_out)
+        x = x.take(held_out, axis=1)
+        offset = offset.take(held_out)
+        return np.array([fold.deviance(x, offset, coefficients) for coefficients in fits])
+
+    def are_in(self, part: Likelihood) -> Flags:
+        return np.isin(self.rows, part.rows, kind="table")
 
     def among(self, positions: Ints) -> Self:
         """The part of an additive likelihood that some of its patients make up."""

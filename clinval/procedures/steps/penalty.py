@@ -171,7 +171,7 @@ class ElasticNet(EstimatingStep):
             penalised = _Penalised(training, self.l1_ratio, self.shares)
             fits = np.array([penalised.solve(strength, PATH_TOLERANCE) for strength in path.tolist()])
             sizes.append(problem.learner.response.weighted(problem.counts)[held_out].sum())
-            losses.append(_held_out_deviances(problem, training, fits))
+            losses.append(problem.likelihood.held_out_deviances(problem.x, problem.offset, fits, training.likelihood))
         if len(sizes) < 2:
             raise Unfittable("fewer than two folds could be used to tune lambda")
         each = np.array(losses) / np.array(sizes)[:, None]
@@ -179,17 +179,3 @@ class ElasticNet(EstimatingStep):
         error = np.sqrt(np.average((each - mean) ** 2, axis=0, weights=sizes) / (len(sizes) - 1))
         best = int(np.nanargmin(mean))
         return float(path[np.argmax(mean <= mean[best] + (self.strength == "cv_1se") * error[best])]), failed
-
-
-def _held_out_deviances(whole: Problem, training: Problem, fits: Floats) -> Floats:
-    if whole.likelihood.is_additive:
-        held_out = np.flatnonzero(training.counts[whole.likelihood.rows] == 0)
-        part = whole.likelihood.among(held_out)
-        x = whole.x.take(held_out, axis=1)
-        offset = whole.offset[held_out]
-        return part.tuning_deviances(x, offset, fits)
-    # A partial likelihood is no sum over patients. The fold's part is what it adds (Verweij and van Houwelingen 1993).
-    with_fold, without = (
-        problem.likelihood.tuning_deviances(problem.x, problem.offset, fits) for problem in (whole, training)
-    )
-    return np.asarray(with_fold - without)
