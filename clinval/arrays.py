@@ -60,6 +60,18 @@ def take(columns: Columns, rows: Rows) -> dict[str, Column]:
     return {name: column[rows] for name, column in columns.items()}
 
 
+def one_after_another(each: Sequence[Columns]) -> dict[str, Column]:
+    """The patients of several sets of the same columns, with the same levels."""
+    joined: dict[str, Column] = {}
+    for name, first in each[0].items():
+        columns: list[Any] = [of_set[name] for of_set in each]
+        if isinstance(first, Factor):
+            joined[name] = Factor(np.concatenate([column.codes for column in columns]), first.levels)
+        else:
+            joined[name] = np.concatenate(columns)
+    return joined
+
+
 def number_text(value: float) -> str:
     """A number as R writes it in a level or a term: 15 digits, scientific only where that is shorter."""
     if not np.isfinite(value):

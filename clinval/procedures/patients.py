@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from clinval.arrays import Column, Columns, Ints, is_missing, take
+from clinval.arrays import Columns, Ints, is_missing, take
 from clinval.formula.design import Design, Matrix
 from clinval.procedures.imputation.by_regression import Imputer
 from clinval.storage.model_file import Predictor
@@ -35,8 +35,9 @@ class Patients:
     def completed(self, imputer: Imputer | None) -> Matrix:
         if imputer is None or not len(rows := self.incomplete):
             return self.matrix
-        return self.completed_by(rows, imputer.fill(self.predictors, take(self.columns, rows)))
+        # Derived terms are computed after imputing, and only for the rows that needed it.
+        return self.matrix.replaced(rows, self.design.matrix(imputer.fill(self.predictors, self._with_gaps), len(rows)))
 
-    def completed_by(self, rows: Ints, filled: dict[str, Column]) -> Matrix:
-        """Derived terms are computed after imputing, and only for the rows that needed it."""
-        return self.matrix.replaced(rows, self.design.matrix(filled, len(rows)))
+    @cached_property
+    def _with_gaps(self) -> Columns:
+        return take(self.columns, self.incomplete)

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from clinval.arrays import NO_ROWS, Column, Columns, Floats, Ints, take
+from clinval.arrays import NO_ROWS, Column, Columns, Floats, Ints, one_after_another, take
 from clinval.config.schema import Missing
 from clinval.data.cohort import Cohort
 from clinval.data.responses.response import Response
@@ -17,6 +18,8 @@ from clinval.procedures.imputation.encoding import describe_predictors, encode, 
 from clinval.procedures.patients import Patients
 from clinval.procedures.training import Training
 from clinval.storage.model_file import Predictor
+
+NUMBERS_KEPT = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -42,10 +45,20 @@ class Completed:
 
     def matrices(self) -> Iterator[Matrix]:
         """They are built when asked for, so that only one need be in memory."""
-        for filling in self.fillings:
-            yield self.patients.completed_by(self.gaps, filling)
+        one_by_one = (self.patients.design.matrix(filling, len(self.gaps)) for filling in self.fillings)
+        for filled in self._filled or one_by_one:
+            yield self.patients.matrix.replaced(self.gaps, filled)
         if not self.fillings:
             yield self.patients.completed(self.imputer)
+
+    @cached_property
+    def _filled(self) -> list[Matrix]:
+        """The design of the patients with gaps, in each imputation, if that is small enough to keep."""
+        size = len(self.gaps)
+        if not 0 < len(self.fillings) * size * len(self.patients.matrix.x) <= NUMBERS_KEPT:
+            return []
+        joined = self.patients.design.matrix(one_after_another(self.fillings), len(self.fillings) * size)
+        return [joined[start : start + size] for start in range(0, len(joined), size)]
 
 
 class Imputation:

@@ -75,12 +75,15 @@ class PointsScore(WrappingStep):
         return self.regression
 
     def completed(self, training: Training) -> Completed:
-        return self.regression.completed(training).for_design_of(self.patients)
+        if self not in training.done:
+            training.done[self] = self.regression.completed(training).for_design_of(self.patients)
+        completed: Completed = training.done[self]
+        return completed
 
     def data_sets(self, training: Training) -> list[DataSets[Regression]]:
+        completed = self.completed(training)
         return [
-            DataSets(data.learner, data.completed.for_design_of(self.patients), self.scaling, data.part)
-            for data in self.regression.data_sets(training)
+            DataSets(data.learner, completed, self.scaling, data.part) for data in self.regression.data_sets(training)
         ]
 
     def fit(self, training: Training, like: Fitted | None = None) -> Fitted:
