@@ -64,8 +64,22 @@ def add_product(x: Floats, coefficients: Floats, start: Position, sums: Floats) 
     """Add x'b to `sums`, for the patients from `start` on."""
     for first in range(0, len(sums), CHUNK):
         part = sums[first : first + CHUNK]
-        for j in range(len(coefficients)):
-            column = x[j, start + first :]
+        at = start + first
+        # Four columns at a time spare three of every four loads and stores of the sums.
+        fours = len(coefficients) - len(coefficients) % 4
+        for j in range(0, fours, 4):
+            a = x[j, at:]
+            b = x[j + 1, at:]
+            c = x[j + 2, at:]
+            d = x[j + 3, at:]
+            of_a = coefficients[j]
+            of_b = coefficients[j + 1]
+            of_c = coefficients[j + 2]
+            of_d = coefficients[j + 3]
+            for i in range(len(part)):
+                part[i] = part[i] + of_a * a[i] + of_b * b[i] + of_c * c[i] + of_d * d[i]
+        for j in range(fours, len(coefficients)):
+            column = x[j, at:]
             coefficient = coefficients[j]
             for i in range(len(part)):
                 part[i] += coefficient * column[i]

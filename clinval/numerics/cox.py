@@ -20,11 +20,13 @@ from clinval.numerics.algebra import (
     newton,
 )
 from clinval.numerics.alternatives import Alternatives, deviance_bounds
-from clinval.numerics.jit import exact_kernel, kernel
+from clinval.numerics.jit import exact_kernel, inlined, kernel
 from clinval.numerics.likelihood import Likelihood
 from clinval.numerics.risk_sets import RiskSets
 
 COXPH_STEPS = 20
+FEW_TIES = 4
+SUMS = 7  # five over tied events, then those at risk and those dying
 # In linear predictors: the largest whose squared risk is still a number, and the lead that leaves all others nothing.
 WITHIN_REACH = 300.0
 DECISIVE_LEAD = 40.0
@@ -91,43 +93,46 @@ def _bring_within_reach(data: CoxData, predictor: Floats) -> None:
             predictor[i] -= middle
 
 
+@inlined
+def _tied_sums(at_risk: float, dying: float, deaths: float, ties: float, most: int) -> tuple[float, ...]:
+    """Over the first `most` of a step's tied events.
+
+    The m-th of d has the denominator D = at risk - f * dying, where f is m / d. The sums are of 1/D, f/D, 1/D^2,
+    f/D^2 and f^2/D^2, each at the events' mean weight.
+    """
+    stride = 1 / ties
+    plain = shared = square = shared_square = twice_shared = 0.0
+    for m in range(most):
+        share = m * stride
+        inverse = 1 / (at_risk - share * dying) if m < ties else 0.0
+        plain += inverse
+        shared += share * inverse
+        square += inverse * inverse
+        shared_square += share * inverse * inverse
+        twice_shared += share * share * inverse * inverse
+    each = deaths * stride
+    return each * plain, each * shared, each * square, each * shared_square, each * twice_shared
+
+
 @kernel
 def _hazards(data: CoxData, relative: Floats, running: Floats, sums: Floats) -> None:
-    """Turn linear predictors into relative risks, and fill `sums` with sums over each step's tied events.
-
-    The m-th of d tied events has the denominator D = at risk - f * dying, where f is m / d under Efron and zero
-    under Breslow. The rows get the sums of 1/D, f/D, 1/D^2, f/D^2 and f^2/D^2, each at the events' mean weight.
-    """
+    """Turn linear predictors into relative risks, and fill the first rows of `sums` with each step's `_tied_sums`.
+    Breslow's method treats a step as one event."""
     sets = data.sets
-    steps = len(data.sets.deaths)
-    at_risk = sums[0]
-    dying = sums[1]
+    at_risk = sums[5]
+    dying = sums[6]
     for i in range(len(relative)):
         relative[i] = exp(relative[i])
     _step_sums(data, relative, sets.weights, running, at_risk, dying)
-    for k in range(steps):
+    # A resample's copies make small ties common and unpredictable, so those are summed without a branch.
+    for k in range(len(at_risk)):
         ties = sets.ties[k] if data.efron else 1.0
-        inverse = 1 / at_risk[k]
-        stride = 1 / ties
-        plain = inverse
-        shared = 0.0
-        square = inverse * inverse
-        shared_square = 0.0
-        twice_shared = 0.0
-        for m in range(1, int(ties)):
-            share = m * stride
-            inverse = 1 / (at_risk[k] - share * dying[k])
-            plain += inverse
-            shared += share * inverse
-            square += inverse * inverse
-            shared_square += share * inverse * inverse
-            twice_shared += share * share * inverse * inverse
-        each = sets.deaths[k] * stride
-        sums[0, k] = each * plain
-        sums[1, k] = each * shared
-        sums[2, k] = each * square
-        sums[3, k] = each * shared_square
-        sums[4, k] = each * twice_shared
+        tied = _tied_sums(at_risk[k], dying[k], sets.deaths[k], ties, FEW_TIES)
+        sums[0, k], sums[1, k], sums[2, k], sums[3, k], sums[4, k] = tied
+    for k in range(len(at_risk) if data.efron else 0):
+        if sets.ties[k] > FEW_TIES:
+            tied = _tied_sums(at_risk[k], dying[k], sets.deaths[k], sets.ties[k], int(sets.ties[k]))
+            sums[0, k], sums[1, k], sums[2, k], sums[3, k], sums[4, k] = tied
 
 
 @kernel
@@ -185,7 +190,7 @@ def _exposure(data: CoxData, full: Floats, spared: Floats, room: Floats) -> Floa
 
 
 type Room = tuple[Floats, Floats, Floats]
-"""Three rows with a place for each patient and one more; the steps' five sums; two sums for each coefficient."""
+"""Three rows with a place for each patient and one more; the steps' sums; two sums for each coefficient."""
 
 
 @kernel
@@ -308,14 +313,14 @@ class Cox(Likelihood):
 
     def _work(self, coefficients: int) -> tuple[CoxData, Room]:
         steps = len(self.sets.deaths)
-        return self.data, (np.empty((3, len(self.rows) + 1)), np.empty((5, steps)), np.empty((2, coefficients, steps)))
+        return self.data, (np.empty((3, len(self.rows) + 1)), np.empty((SUMS, steps)), np.empty((2, coefficients, steps)))
 
     def _room(self) -> Floats:
         return np.empty(len(self.rows) + 1)
 
     def _hazards(self, predictor: Floats, keeps_scale: bool = False) -> tuple[Floats, Floats]:
         relative = predictor.copy()
-        sums = np.empty((5, len(self.sets.deaths)))
+        sums = np.empty((SUMS, len(self.sets.deaths)))
         if not keeps_scale:
             _bring_within_reach(self.data, relative)
         _hazards(self.data, relative, self._room(), sums)
