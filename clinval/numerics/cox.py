@@ -313,7 +313,11 @@ class Cox(Likelihood):
 
     def _work(self, coefficients: int) -> tuple[CoxData, Room]:
         steps = len(self.sets.deaths)
-        return self.data, (np.empty((3, len(self.rows) + 1)), np.empty((SUMS, steps)), np.empty((2, coefficients, steps)))
+        return self.data, (
+            np.empty((3, len(self.rows) + 1)),
+            np.empty((SUMS, steps)),
+            np.empty((2, coefficients, steps)),
+        )
 
     def _room(self) -> Floats:
         return np.empty(len(self.rows) + 1)

@@ -41,6 +41,12 @@ def inlined[F: Callable[..., Any]](function: F) -> F:
     return _compile(function, inline="always")
 
 
+def awaits_cache(compiled: Any) -> bool:
+    """Whether a kernel can be kept on disk, and is not there yet."""
+    folder = compiled.stats.cache_path
+    return bool(folder) and not any(Path(folder).glob(f"*.{compiled.__qualname__}-*.nbi"))
+
+
 def uncompiled[F: Callable[..., Any]](function: F) -> F:
     """An inlined function as plain Python, for arguments that are no kernels."""
     return cast(F, cast(Any, function).py_func)

@@ -31,6 +31,7 @@ from clinval.study.specification import Specification
 from clinval.version import __version__
 from clinval.workflows.analysis_plan import Plan, fingerprint, plan_of
 from clinval.workflows.claims import Printed, check_claims, read_claims
+from clinval.workflows.first_run import compiling_ahead
 from clinval.workflows.lock import Lock, compare_with_lock, read_lock
 from clinval.workflows.r_script import not_exact_in_r
 from clinval.workflows.releases import as_meant_in
@@ -99,7 +100,8 @@ class Run:
     def finish(self, workers: Workers) -> Finished:
         started = time.perf_counter()
         config = self.study.config
-        main = analyse(self.study, workers)
+        with compiling_ahead(workers.jobs, has_follow_up=config.outcome.time is not None):
+            main = analyse(self.study, workers)
         records = {}
         variants = analyse_variants(self.study, workers)
         for name, variant in variants.items():
