@@ -17,6 +17,7 @@ from clinval.resampling.schemes.bootstrap import Refit
 from clinval.resampling.workers import Workers
 
 CELLS = 100
+FEWEST_PATIENTS = 512
 MOST_PATIENTS = 8192
 MOST_PREDICTIONS = 16_000_000
 SORTED_AT_A_TIME = 128
@@ -84,7 +85,8 @@ def spread_by_patient(
 ) -> PatientSpread:
     final = candidate.predicted.predictions[target].value
     weights = candidate.predicted.targets[target].weights
-    size = min(MOST_PATIENTS, MOST_PREDICTIONS // len(refits))
+    # Each block calls every refit, so without a floor the calls would grow with the square of their number.
+    size = int(np.clip(MOST_PREDICTIONS // len(refits), FEWEST_PATIENTS, MOST_PATIENTS))
     blocks = [slice(first, first + size) for first in range(0, len(final), size)]
     shared = _Pass(candidate.procedure, refits, target, final, weights, thresholds, limits)
     return PatientSpread.joined(workers.local().map("Patients", _Pass.block, shared, blocks, len(blocks), 1_000_000))
