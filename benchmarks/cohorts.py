@@ -53,4 +53,6 @@ def registry(size, predictors=10):
         gappy=np.where(random.random(size) < 0.15, np.nan, (x[:, 0] + random.normal(size=size)).round(3)),
         gappy_class=np.where(random.random(size) < 0.1, "", random.choice(["a", "b", "c"], size)),
         site=random.integers(1, 9, size),
+        weight=random.uniform(0.5, 4, size).round(3),
+        school=random.integers(1, 21, size),
     )

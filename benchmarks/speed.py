@@ -4,31 +4,46 @@ It needs Linux or macOS, and for the suites `resample` and `whole`, Rscript with
 """
 
 import argparse
+import json
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import cohorts
 import pandas as pd
-from harness import PROJECT, Bench, heading, row
-
-SIMPLE = "day30 ~ sex + age + hyp + htn + hrt + pmi + ste"
-SPLINES = (
-    "day30 ~ sex + rcs(age, 4) + hyp + htn + hrt + pmi + ste + dia + ttr + Killip + rcs(pulse, 4) + rcs(sysbp, 4)"
-    " + miloc + height + weight + smk"
+import workloads
+from harness import PROJECT, Bench, heading, in_turns, row
+from workloads import (
+    BINARY,
+    COMPETING,
+    COX,
+    CURVES,
+    FEATURES,
+    GAPS,
+    KILLIP,
+    LASSO,
+    LINEAR,
+    MFP,
+    MULTIPLE,
+    SIMPLE,
+    SPLINES,
+    SURVIVAL,
+    TEN,
+    settings,
 )
-LINEAR = "weight ~ sex + age + hyp + htn + hrt + pmi + ste"
-COX = "Surv(years, rfs) ~ size + rcs(nodes, c(0, 1, 9)) + grade"
-KILLIP = "Killip ~ age + sex + pulse + pmi + dia"
-TEN = "~ " + " + ".join(f"x{j}" for j in range(10))
-BINARY, CONTINUOUS = {"type": "binary", "column": "y"}, {"type": "continuous", "column": "level"}
-SURVIVAL = {"type": "survival", "column": "died", "time": "time", "horizon": 5}
-COMPETING = {"type": "competing_risks", "column": "first", "time": "first_time", "horizon": 5}
 
-
-def settings(path, outcome, formula, model=None, **others):
-    return {"dataset": {"path": path}, "outcome": outcome, "model": {"formula": formula} | (model or {})} | others
+ROTTERDAM = PROJECT / "configs" / "data" / "rotterdam.csv"
+RECURRENCE = {"column": "rfs", "time": "years", "horizon": 5}
+FEATURE_RESAMPLES = 100
+IN_PYTHON = """
+import json, sys, time, clinval
+for config in json.load(open(sys.argv[1])):
+    started = time.perf_counter()
+    clinval.run(config)
+    print("seconds", time.perf_counter() - started)
+"""
 
 
 def peer(task, path, formula, resamples):
@@ -44,26 +59,69 @@ def trial_files(bench, gusto):
 def whole(bench, gusto):
     small = trial_files(bench, gusto)[0]
     config = settings(small, {"column": "day30"}, SIMPLE, thresholds=[0.1])
-    survival = PROJECT / "configs" / "survival.yaml"
-    cold = bench.run(config, formats="pdf,html").seconds
-    warm = bench.run(config, formats="pdf,html", repeats=5).seconds
-    in_r = bench.time(*peer("whole", small, SIMPLE, 500), repeats=2).seconds
-    for cached in (bench.folder / "installed").rglob("*.nb[ic]"):
-        cached.unlink()
-    cox = [bench.clinval("run", survival, "--out", "out").seconds for _ in range(2)]
-    heading("Command", "Seconds")
-    row("`clinval run`: logistic, 3,134 patients, 500 resamples, PDF and HTML", f"{warm:.1f}")
-    row("`Rscript` with `validate` and `calibrate`, the same model", f"{in_r:.1f} ({in_r / warm:.1f} times as long)")
-    row("The first logistic run after installation, which compiles", f"{cold:.1f}")
-    row("The first Cox run after installation, and a later one", f"{cox[0]:.1f}, {cox[1]:.1f}")
-    row("`clinval check`", f"{bench.clinval('check', bench.config(config), repeats=3).seconds:.2f}")
-    row("`clinval --help`", f"{bench.clinval('--help', repeats=5).seconds:.2f}")
+    cox = settings(ROTTERDAM, RECURRENCE, COX)
+    sides = (bench, bench.release)
+
+    def report(config, rounds):
+        return in_turns([partial(side.run, config, formats="pdf,html") for side in sides], rounds)
+
+    def first_and_later(config):
+        for side in sides:
+            side.forget_compiled_code()
+        return report(config, 1), report(config, 3)
+
+    cold_cox, warm_cox = first_and_later(cox)
+    cold, warm = first_and_later(config)
+    in_r = bench.time(*peer("whole", small, SIMPLE, 500)).seconds
+    heading("Command", "Now", "0.2.0")
+    row("`clinval run`: logistic, 3,134 patients, 500 resamples, PDF and HTML", *(f"{each:.1f} s" for each in warm))
+    row(f"`Rscript` with `validate` and `calibrate` takes {in_r:.1f} s", *(f"{in_r / each:.1f} times" for each in warm))
+    row("The same for Cox, 2,982 patients", *(f"{each:.1f} s" for each in warm_cox))
+    for name, first, later in (("logistic", cold, warm), ("Cox", cold_cox, warm_cox)):
+        row(
+            f"The first {name} run after installing takes longer by",
+            *(f"{a - b:.1f} s" for a, b in zip(first, later, strict=True)),
+        )
+    for name, arguments in (("check", [bench.config(config)]), ("--help", [])):
+        seconds = in_turns([partial(side.clinval, name, *arguments) for side in sides])
+        row(f"`clinval {name}`", *(f"{each:.2f} s" for each in seconds))
+
+
+def release(bench, gusto):
+    small, large = (bench.save(cohorts.registry(size), f"registry{size}.csv") for size in (1000, 20_000))
+    logistic = settings(trial_files(bench, gusto)[0], {"column": "day30"}, SIMPLE, thresholds=[0.1])
+    horizons = RECURRENCE | {"horizon": [1, 3, 5]}
+    curves_with_gaps = f"{CURVES} + gappy + gappy_class"
+    cases = {
+        "Logistic, 3,134 patients": (logistic, 5000),
+        "Cox, 2,982 patients": (settings(ROTTERDAM, RECURRENCE, COX), 3000),
+        "The same at three horizons": (settings(ROTTERDAM, horizons, COX), 3000),
+        "The gallery's fractional polynomials": (workloads.of_gallery("fractional"), 500),
+        "Fractional polynomials, 1,000 patients": (settings(small, BINARY, CURVES, MFP), 500),
+        "The same with 10 imputations": (settings(small, BINARY, curves_with_gaps, MFP, missing=MULTIPLE), 100),
+        "Tuned Cox lasso, 20,000 patients": (settings(large, SURVIVAL, TEN, LASSO), 100),
+        "10 imputations, 1,000 patients": (settings(small, BINARY, GAPS, missing=MULTIPLE), 500),
+        "10 imputations, 20,000 patients": (settings(large, BINARY, GAPS, missing=MULTIPLE), 100),
+        "The gallery's score": (workloads.of_gallery("score"), 200),
+    }
+    pairs = {name: (config, config, replicates) for name, (config, replicates) in cases.items()}
+    pairs["The gallery's learners, with equal settings"] = (
+        workloads.learners(recalibrate=False),
+        workloads.learners(),
+        60,
+    )
+    heading("Whole command, no report", "Resamples", "Now, s", "0.2.0, s", "Ratio")
+    for name, (*configs, replicates) in pairs.items():
+        sides = list(zip((bench, bench.release), configs, strict=True))
+        for side, config in sides:
+            side.run(config, 2)  # compiles what this work needs
+        now, then = in_turns([partial(side.run, config, replicates) for side, config in sides], 1)
+        row(name, f"{replicates:,}", f"{now:.1f}", f"{then:.1f}", f"{then / now:.1f}")
 
 
 def resample(bench, gusto):
     small, large = trial_files(bench, gusto)
-    rotterdam, death = PROJECT / "configs" / "data" / "rotterdam.csv", {"column": "day30"}
-    recurrence = {"column": "rfs", "time": "years", "horizon": 5}
+    death = {"column": "day30"}
     backward, lasso = {"selection": {"rule": "aic"}}, {"penalty": {"type": "lasso"}}
     killip, levels = {"type": "ordinal", "column": "Killip"}, {"Killip": {"levels": ["I", "II", "III", "IV"]}}
     weibull, forest, halves = {"baseline": "weibull"}, {"learner": "random_forest"}, {"folds": 2, "repeats": 1}
@@ -78,7 +136,7 @@ def resample(bench, gusto):
         ),
         ("Logistic, 40,830 patients", "`rms::validate`", "logistic", settings(large, death, SIMPLE), 30, 1000),
         ("Logistic, 27 coefficients", "`rms::validate`", "splines", settings(small, death, SPLINES), 100, 6000),
-        ("Cox, 2,982 patients", "`rms::validate`", "cox", settings(rotterdam, recurrence, COX), 1000, 8000),
+        ("Cox, 2,982 patients", "`rms::validate`", "cox", settings(ROTTERDAM, RECURRENCE, COX), 1000, 8000),
         (
             "Linear, 40,830 patients",
             "`rms::validate`",
@@ -99,7 +157,7 @@ def resample(bench, gusto):
             "Weibull, 2,982 patients",
             "`rms::validate`",
             "weibull",
-            settings(rotterdam, recurrence, COX, weibull),
+            settings(ROTTERDAM, RECURRENCE, COX, weibull),
             150,
             4000,
         ),
@@ -163,117 +221,66 @@ def scale(bench, gusto):
         )
     heading("A million rows", "Seconds", "Peak memory")
     for name, outcome in (("logistic", BINARY), ("Cox", SURVIVAL)):
-        found = bench.run(settings(paths[0], outcome, TEN, external=[{"path": paths[2]}]), formats="pdf,html")
-        row(f"External validation, {name}, with the report", f"{found.seconds:.1f}", f"{found.gigabytes:.2f} GB")
+        timing = bench.run(settings(paths[0], outcome, TEN, external=[{"path": paths[2]}]), formats="pdf,html")
+        row(f"External validation, {name}, with the report", f"{timing.seconds:.1f}", f"{timing.gigabytes:.2f} GB")
     every_column = settings(paths[2], BINARY, "~ .")
     every_column["variables"] = {"gappy_class": {"levels": ["a", "b", "c"]}}
-    for name, found in {
+    for name, timing in {
         "`clinval predict`": bench.clinval("predict", "out/model.json", paths[2], "--out", "predicted.csv"),
         "`clinval check`, using all 20 columns": bench.clinval("check", bench.config(every_column), repeats=3),
         "A script that only calls `pandas.read_csv`": bench.time(
             sys.executable, "-c", f"import pandas; pandas.read_csv({str(paths[2])!r})", repeats=3
         ),
     }.items():
-        row(name, f"{found.seconds:.1f}", f"{found.gigabytes:.2f} GB")
+        row(name, f"{timing.seconds:.1f}", f"{timing.gigabytes:.2f} GB")
 
 
 def features(bench, gusto):
-    gaps = f"{TEN} + gappy + gappy_class"
-    cases = {
-        "Logistic": (BINARY, TEN, {}, {}),
-        "Linear": (CONTINUOUS, TEN, {}, {}),
-        "Cox": (SURVIVAL, TEN, {}, {}),
-        "Cox, heavy ties": (SURVIVAL | {"time": "whole_years"}, TEN, {}, {}),
-        "Cox, Breslow, 8 strata": (SURVIVAL, f"{TEN} + strata(site)", {"ties": "breslow"}, {}),
-        "Cause-specific Cox": (COMPETING, TEN, {}, {}),
-        "Fine-Gray": (COMPETING, TEN, {"competing": "fine_gray"}, {}),
-        "Logistic, 100 coefficients": (BINARY, "~ " + " + ".join(f"x{j}" for j in range(99)), {}, {}),
-        "Backward selection": (BINARY, TEN, {"selection": {"rule": "aic"}}, {}),
-        "Tuned lasso": (BINARY, TEN, {"penalty": {"type": "lasso"}}, {}),
-        "Tuned lasso, Cox": (SURVIVAL, TEN, {"penalty": {"type": "lasso"}}, {}),
-        "Firth": (BINARY, TEN, {"penalty": {"type": "firth"}}, {}),
-        "Bootstrap shrinkage": (BINARY, TEN, {"shrinkage": "bootstrap"}, {}),
-        "Regression imputation": (BINARY, gaps, {}, {"missing": {"method": "regression"}}),
-        "Multiple imputation": (BINARY, gaps, {}, {"missing": {"method": "multiple"}}),
-        "8 subgroups": (BINARY, TEN, {}, {"subgroups": ["site"]}),
-        "8 centres": (BINARY, TEN, {}, {"dataset": {"centre": "site"}}),
-        "Cox, three horizons": (SURVIVAL | {"horizon": [1, 3, 5]}, TEN, {}, {}),
-        "Weibull": (SURVIVAL, TEN, {"baseline": "weibull"}, {}),
-        "Royston-Parmar": (SURVIVAL, TEN, {"baseline": "spline"}, {}),
-        "Ordinal": ({"type": "ordinal", "column": "first"}, TEN, {}, {}),
-        "Multinomial": ({"type": "multinomial", "column": "first"}, TEN, {}, {}),
-        "Fractional polynomials, 3 curves": (
-            BINARY,
-            f"{TEN} - x0 - x1 - x2 + fp(x0) + fp(x1) + fp(x2)",
-            {"selection": {"method": "mfp"}},
-            {},
-        ),
-        "Two compared models": (
-            BINARY,
-            TEN,
-            {},
-            {"compare": {"fewer": {"formula": "~ x0 + x1"}, "score": {"score": "x0"}}},
-        ),
-        "Cross-validation": (BINARY, TEN, {}, {"validation": {"method": "cross_validation"}}),
-    }
     paths = [bench.save(cohorts.registry(size, 99), f"wide{size}.csv") for size in (1000, 20_000)]
-    heading("200 resamples, no report; seconds", "1,000, command", "1,000, Python", "20,000, command", "20,000, Python")
-    for name, (outcome, formula, model, others) in cases.items():
-        configs = [
-            settings(path, outcome, formula, model) | others | {"dataset": {"path": path, **others.get("dataset", {})}}
-            for path in paths
-        ]
-        bench.run(configs[0], 2)  # compiles what this feature needs
-        row(
-            name,
-            *(f"{seconds:.1f}" for config in configs for seconds in (bench.run(config, 200).seconds, in_python(bench))),
-        )
-    heading("Other work; seconds", "1,000", "20,000")
-    found = [other_work(bench, path) for path in paths]
-    for name in found[0]:
-        row(name, *(f"{timings[name].seconds:.1f}" for timings in found))
-
-
-def study(bench, gusto):
-    """Variants should cost no more than the same analyses run one by one."""
-    variants = {f"Without x{j}": {"model": {"formula": f"{TEN} - x{j}"}} for j in range(5)}
-    given = {"coefficients": {"intercept": -1.0} | dict.fromkeys(TEN[2:].split(" + "), 0.2)}
-    paths = [bench.save(cohorts.registry(size), f"study{size}.csv") for size in (1000, 20_000)]
-    heading("500 resamples, no report; seconds", "1,000, command", "1,000, Python", "20,000, command", "20,000, Python")
-    cases = {
-        "One plain analysis": ({}, {}),
-        "It and five sensitivity analyses": ({}, {"sensitivity": variants}),
-        "Recalibration of a given model": (given | {"update": "recalibration"}, {}),
-        "Closed test": (given | {"update": "closed_test"}, {}),
+    usual = {"bootstrap": {"replicates": FEATURE_RESAMPLES}}
+    configs = {
+        name: [usual | settings(path, outcome, formula, model, **others) for path in paths]
+        for name, (outcome, formula, model, others) in FEATURES.items()
     }
-    for name, (model, others) in cases.items():
-        configs = [settings(path, BINARY, TEN, model, **others) for path in paths]
-        bench.run(configs[0], 2)
-        row(
-            name, *(f"{seconds:.1f}" for config in configs for seconds in (bench.run(config).seconds, in_python(bench)))
-        )
+    warm_ups = [small | {"bootstrap": {"replicates": 2}} for small, _ in configs.values()]
+    in_one_process = in_python(bench, warm_ups + [config for pair in configs.values() for config in pair])
+    timed = iter(in_one_process[len(warm_ups) :])
+    heading("No report; seconds", "1,000, command", "1,000, Python", "20,000, command", "20,000, Python")
+    for name, pair in configs.items():
+        commands = [bench.run(config, config["bootstrap"]["replicates"]).seconds for config in pair]
+        row(name, *(f"{seconds:.1f}" for command in commands for seconds in (command, next(timed))))
+    heading("Other work; seconds", "1,000", "20,000")
+    small, large = (other_work(bench, path) for path in paths)
+    for name in small:
+        row(name, f"{small[name].seconds:.1f}", f"{large[name].seconds:.1f}")
 
 
-def in_python(bench):
-    """The last config, in a process that has already run one."""
-    warm_up = (
-        "import json, time, clinval; c = json.load(open('config.yaml')); clinval.run(c | {'bootstrap': "
-        "{'replicates': 2}})"
-    )
-    bench.time(
-        sys.executable, "-c", f"{warm_up}; t = time.perf_counter(); clinval.run(c); print(time.perf_counter() - t)"
-    )
-    return float((bench.folder / "log").read_text().split()[-1])
+def in_python(bench, configs):
+    (bench.folder / "configs.json").write_text(json.dumps(configs, default=str))
+    bench.time(sys.executable, "-c", IN_PYTHON, "configs.json")
+    lines = (bench.folder / "log").read_text().splitlines()
+    return [float(line.split()[1]) for line in lines if line.startswith("seconds")]
 
 
 def other_work(bench, path):
     import pyreadstat
 
     config, data = settings(path, BINARY, TEN), pd.read_csv(path, usecols=[*TEN[2:].split(" + "), "y"])
-    found = {"10,000 resamples": bench.run(config, 10_000), "500 resamples": bench.run(config)}
-    found["`verify`"] = bench.clinval("verify", "out")
-    found |= {f"`render` to {name}": bench.clinval("render", "out", "--formats", name) for name in ("pdf", "docx")}
-    found["`predict`"] = bench.clinval("predict", "out/model.json", path)
+    timings = {"10,000 resamples": bench.run(config, 10_000), "500 resamples": bench.run(config)}
+    timings["`verify`"] = bench.clinval("verify", "out")
+    c = json.loads((bench.folder / "out" / "results.json").read_text())["performance"]["corrected"]["c"]["estimate"]
+    (bench.folder / "paper.md").write_text(f"The optimism-corrected C statistic was {c:.2f}.\n\n" * 200)
+    timings["`verify --without-data` of a manuscript of 200 paragraphs"] = bench.clinval(
+        "verify", "out", "--without-data", "--manuscript", "paper.md"
+    )
+    plan = {
+        "outcome": BINARY,
+        "model": {"formula": TEN},
+        "planning": {"prevalence": 0.2, "c": 0.77, "patients": len(data)},
+    }
+    timings["`plan` for so many patients"] = bench.clinval("plan", bench.config(plan), "--out", "plan")
+    timings |= {f"`render` to {name}": bench.clinval("render", "out", "--formats", name) for name in ("pdf", "docx")}
+    timings["`predict`"] = bench.clinval("predict", "out/model.json", path)
     writers = {
         "csv.gz": lambda file: data.to_csv(file, index=False),
         "xlsx": lambda file: data.to_excel(file, index=False),
@@ -285,12 +292,12 @@ def other_work(bench, path):
     }
     for extension, write in writers.items():
         write(file := str(bench.folder / f"saved.{extension}"))
-        found[f"`check` of .{extension}"] = bench.clinval("check", bench.config(settings(file, BINARY, TEN)))
-    return found
+        timings[f"`check` of .{extension}"] = bench.clinval("check", bench.config(settings(file, BINARY, TEN)))
+    return timings
 
 
 if __name__ == "__main__":
-    suites = {suite.__name__: suite for suite in (whole, resample, spawning, scale, features, study)}
+    suites = {suite.__name__: suite for suite in (whole, release, resample, spawning, features, scale)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="*", default=list(suites), help=f"some of: {', '.join(suites)}")
     parser.add_argument(
