@@ -56,6 +56,11 @@ def is_missing(column: Column) -> Flags:
     return column.codes < 0 if isinstance(column, Factor) else np.isnan(column)
 
 
+def is_everyone(counts: Floats) -> bool:
+    """The ends alone rule most resamples out."""
+    return bool(len(counts) and counts[0] == 1 == counts[-1] and (counts == 1).all())
+
+
 def take(columns: Columns, rows: Rows) -> dict[str, Column]:
     return {name: column[rows] for name, column in columns.items()}
 

@@ -1,11 +1,14 @@
 """Who is at risk at each event time, and the weights that make up for censoring."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from clinval.arrays import EMPTY, Flags, Floats, Ints
+from clinval.arrays import EMPTY, Flags, Floats, Ints, is_everyone
 from clinval.numerics.jit import kernel
+
+KEPT_UP_TO = 100_000  # patients
 
 
 class RiskSets(NamedTuple):
@@ -99,6 +102,14 @@ class Timeline:
         self.sorted = time[self.order], had_event[self.order], strata[self.order], sampling
 
     def risk_sets(self, counts: Floats) -> RiskSets:
+        return self._of_everyone if len(counts) <= KEPT_UP_TO and is_everyone(counts) else self._among(counts)
+
+    @cached_property
+    def _of_everyone(self) -> RiskSets:
+        """Each refit is tested on these."""
+        return self._among(np.ones(len(self.order)))
+
+    def _among(self, counts: Floats) -> RiskSets:
         whole = np.empty((4, len(counts) + 1), np.int64)
         real = np.empty((5, len(counts) + 1))
         size, steps, strata = _risk_sets(self.order, self.sorted, counts, whole, real)

@@ -5,7 +5,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from clinval.arrays import Flags, Floats, Ints
+from clinval.arrays import Flags, Floats, Ints, is_everyone
 from clinval.config import schema
 from clinval.measures import sample_size
 from clinval.measures.benefit import censored_benefit
@@ -53,10 +53,9 @@ class RiskByHorizon(Risk):
 
     def uncensored(self, counts: Floats) -> Floats:
         """Each patient's chance of being followed until their outcome is known, estimated among those counted."""
-        is_everyone = counts[0] == 1 and (counts == 1).all()
-        return (
-            self._uncensored_of_everyone if is_everyone else self.censoring.just_before(self.response.weighted(counts))
-        )
+        if is_everyone(counts):
+            return self._uncensored_of_everyone
+        return self.censoring.just_before(self.response.weighted(counts))
 
     def _for_follow_up(self, counts: Floats, uncensored: Floats) -> tuple[Floats, Floats]:
         """The counts and chances for estimators that follow patients over time, which assume that censoring ignores
