@@ -1,7 +1,7 @@
 """What a procedure returns."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -32,6 +32,16 @@ class Equation(NamedTuple):
         return linear_predictor(matrix.x, self.coefficients, matrix.offset) - self.centre
 
 
+type ValuesOfEach = Callable[[Matrix], Floats]
+"""Of several rules: a row for each patient, and a column for each rule."""
+
+
+def predictors_of_each(equations: Sequence[Equation]) -> ValuesOfEach:
+    coefficients = np.array([equation.coefficients for equation in equations]).T
+    centres = np.array([equation.centre for equation in equations])
+    return lambda matrix: np.asarray(matrix.x.T @ coefficients + matrix.offset[:, None] - centres)
+
+
 @dataclass(frozen=True)
 class Rule(ABC):
     """From the design's values to predictions. Equations are something that it may offer."""
@@ -44,6 +54,11 @@ class Rule(ABC):
     @abstractmethod
     def predict(self, matrix: Matrix, at: Sequence[float]) -> list[Prediction]:
         """For each horizon, or each level's number."""
+
+    @classmethod
+    def together(cls, rules: Sequence[Self], at: float) -> ValuesOfEach | None:
+        """Predicts with many rules of this kind in one call, if that is quicker than one by one."""
+        return None
 
     @property
     def output(self) -> Output:

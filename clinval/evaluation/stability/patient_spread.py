@@ -11,6 +11,8 @@ from clinval.measures.binning import Limits
 from clinval.measures.instability import patient_spread
 from clinval.measures.over_resamples import CENTRAL_95
 from clinval.measures.ranking import TIE
+from clinval.procedures.fitted import ValuesOfEach
+from clinval.procedures.patients import Patients
 from clinval.procedures.procedure import Procedure
 from clinval.resampling.loop import Candidate
 from clinval.resampling.schemes.bootstrap import Refit
@@ -20,7 +22,7 @@ CELLS = 100
 FEWEST_PATIENTS = 512
 MOST_PATIENTS = 8192
 MOST_PREDICTIONS = 16_000_000
-SORTED_AT_A_TIME = 128
+SORTED_AT_A_TIME = 128_000  # predictions
 
 
 class PatientSpread(NamedTuple):
@@ -52,20 +54,31 @@ class _Pass:
     weights: Floats
     thresholds: Floats
     limits: Limits
+    together: ValuesOfEach | None
 
     def block(self, rows: slice) -> PatientSpread:
         patients = self.procedure.patients[rows]
         final = self.final[rows]
         weights = self.weights[rows]
-        predictions = np.empty((len(self.refits), len(final)))
+        step = max(1, SORTED_AT_A_TIME // len(self.refits))
+        parts = [slice(first, first + step) for first in range(0, len(final), step)]
+        if self.together:
+            of_parts = (self.together(patients.matrix[part]) for part in parts)
+        else:
+            predictions = self._one_by_one(patients, rows)
+            of_parts = (predictions[:, part].T.copy() for part in parts)
+        pairs = zip(parts, of_parts, strict=True)
+        return PatientSpread.joined(self._summarise(final[part], refits, weights[part]) for part, refits in pairs)
+
+    def _one_by_one(self, patients: Patients, rows: slice) -> Floats:
+        predictions = np.empty((len(self.refits), len(patients)))
         at = [self.procedure.at[self.target]]
         for row, (model, values, *_) in zip(predictions, self.refits, strict=True):
             if values is None:
                 row[:] = model.rule.predict(patients.completed(model.imputer), at)[0].value
             else:
                 row[:] = values[self.target, rows]
-        parts = (slice(first, first + SORTED_AT_A_TIME) for first in range(0, len(final), SORTED_AT_A_TIME))
-        return PatientSpread.joined(self._summarise(final[p], predictions[:, p].T.copy(), weights[p]) for p in parts)
+        return predictions
 
     def _summarise(self, final: Floats, refits: Floats, weights: Floats) -> PatientSpread:
         refits.sort(axis=1)
@@ -85,8 +98,12 @@ def spread_by_patient(
 ) -> PatientSpread:
     final = candidate.predicted.predictions[target].value
     weights = candidate.predicted.targets[target].weights
+    rules = [refit.model.rule for refit in refits]
+    has_gaps = len(candidate.procedure.patients.incomplete) > 0  # which each refit fills in its own way
+    together = None if has_gaps else rules[0].together(rules, candidate.procedure.at[target])
     # Each block calls every refit, so without a floor the calls would grow with the square of their number.
     size = int(np.clip(MOST_PREDICTIONS // len(refits), FEWEST_PATIENTS, MOST_PATIENTS))
+    size = FEWEST_PATIENTS if together else size
     blocks = [slice(first, first + size) for first in range(0, len(final), size)]
-    shared = _Pass(candidate.procedure, refits, target, final, weights, thresholds, limits)
+    shared = _Pass(candidate.procedure, refits, target, final, weights, thresholds, limits, together)
     return PatientSpread.joined(workers.local().map("Patients", _Pass.block, shared, blocks, len(blocks), 1_000_000))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from clinval.measures.ranking import Prediction
 from clinval.numerics.cox import Cox
 from clinval.numerics.links import inverse_cloglog
 from clinval.numerics.pieces import Pieces, coarsened
-from clinval.procedures.fitted import Rule
+from clinval.procedures.fitted import Rule, ValuesOfEach, predictors_of_each
 from clinval.procedures.learners.learner import require
 from clinval.storage.model_file import BaselineCurve
 from clinval.targets.target import Output
@@ -127,6 +127,12 @@ class HazardRule(Rule):
             return [Prediction(predictor, predictor) for _ in at]
         return [self._risk(predictor, matrix.strata, time) for time in at]
 
+    @classmethod
+    def together(cls, rules: Sequence[Self], at: float) -> ValuesOfEach:
+        predictors = predictors_of_each([rule.equations[0] for rule in rules])
+        hazards = np.array([rule._hazard(at) for rule in rules]).T
+        return lambda matrix: risk_from_hazard(predictors(matrix), hazards, matrix.strata).value
+
     def _risk(self, predictor: Floats, strata: Ints, time: float) -> Prediction:
         risk = risk_from_hazard(predictor, self._hazard(time), strata)
         if time not in self.horizons:
@@ -173,6 +179,8 @@ class HazardRule(Rule):
 
 
 def risk_from_hazard(predictor: Floats, hazard: Floats, strata: Ints) -> Prediction:
-    link = predictor + np.log(np.where(hazard > 0, hazard, NO_HAZARD)).take(strata)
-    risk = inverse_cloglog(link)
-    return Prediction(risk if hazard.all() else risk * (hazard > 0).take(strata), link)
+    """`hazard` has a row for each stratum. It and `predictor` may have a column for each of several models."""
+    of_patients = strata if len(hazard) > 1 else 0
+    link = predictor + np.log(np.where(hazard > 0, hazard, NO_HAZARD))[of_patients]
+    risk = inverse_cloglog(link.ravel()).reshape(link.shape)
+    return Prediction(risk if hazard.all() else risk * (hazard > 0)[of_patients], link)

@@ -1,6 +1,7 @@
 """Logistic regression."""
 
 from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from clinval.measures.ranking import Prediction
 from clinval.numerics.likelihood import Unfittable
 from clinval.numerics.links import expit
 from clinval.numerics.logistic import Logistic
-from clinval.procedures.fitted import Equation, Rule
+from clinval.procedures.fitted import Equation, Rule, ValuesOfEach, predictors_of_each
 from clinval.procedures.learners.learner import LibraryFit, Regression, require
 from clinval.procedures.problem import DataSets, Problem
 from clinval.procedures.published import published_coefficients
@@ -26,6 +27,11 @@ class LogisticRule(Rule):
     def predict(self, matrix: Matrix, at: Sequence[float]) -> list[Prediction]:
         log_odds = self.equations[0].predictor(matrix)
         return [Prediction(expit(log_odds), log_odds)]
+
+    @classmethod
+    def together(cls, rules: Sequence[Self], at: float) -> ValuesOfEach:
+        log_odds = predictors_of_each([rule.equations[0] for rule in rules])
+        return lambda matrix: expit(log_odds(matrix).ravel()).reshape(len(matrix), -1)
 
 
 class LogisticRegression(Regression):
