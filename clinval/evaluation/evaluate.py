@@ -13,7 +13,7 @@ from clinval.evaluation.grouping import Grouping
 from clinval.evaluation.performance.assessment import Assessor
 from clinval.evaluation.performance.comparison import paired
 from clinval.evaluation.performance.curves import curves, outcome_counts
-from clinval.evaluation.performance.out_of_fold import out_of_fold
+from clinval.evaluation.performance.out_of_fold import may_count_out_of_fold, out_of_fold
 from clinval.evaluation.performance.reclassification import reclassification
 from clinval.evaluation.performance.risk_groups import by_total, risk_groups
 from clinval.evaluation.performance.subgroups import by_column, subgroup
@@ -29,7 +29,7 @@ from clinval.resampling.schemes.bootstrap import Resampled
 from clinval.resampling.workers import Workers
 from clinval.storage.displays import OutOfFold
 from clinval.storage.evaluations import DataSetResults, Evaluation
-from clinval.storage.findings import Performance, Reclassification, Sample, Stability, Subgroups
+from clinval.storage.findings import Performance, Reclassification, RiskGroups, Sample, Stability, Subgroups
 
 
 @dataclass
@@ -83,15 +83,25 @@ class Evaluated:
     def results(self, sample: Sample) -> DataSetResults:
         evaluations = list(self._evaluations())
         predicted = self.first.predicted
-        flips = self.spread and self.spread.flips[:, len(self.config.thresholds) :]
         return DataSetResults(
             sample=sample,
             evaluations=evaluations,
             resamples=self.assessor.resamples,
             imputations=len(predicted.if_complete) or None,
-            risk_groups=risk_groups(predicted, self.grouping, flips) if self.config.risk_groups else None,
+            risk_groups=self._risk_groups() if self.config.risk_groups else None,
             by_total=by_total(predicted, self.grouping, self.assessor),
         )
+
+    def _risk_groups(self) -> RiskGroups | None:
+        predicted = self.first.predicted
+        flips = self.spread and self.spread.flips[:, len(self.config.thresholds) :]
+        resampled = self.resampled.get(next(iter(self.candidates)))
+        if not (resampled and self.config.model.learner):
+            return risk_groups(predicted, self.grouping, flips)
+        assert resampled.repeats
+        if not may_count_out_of_fold(resampled.repeats, self.config):
+            return None
+        return risk_groups(predicted, self.grouping, flips, resampled.repeats.held_out)
 
     def _evaluations(self) -> Iterator[Evaluation]:
         first = None
@@ -121,7 +131,7 @@ class Evaluated:
             return None
         repeats = self.resampled[key].repeats
         assert repeats
-        return out_of_fold(validated.held_out, repeats, target)
+        return out_of_fold(validated.held_out, repeats, target, validated.may_count_held_out)
 
     def _reclassification(self, other: Validated, main: Validated) -> Reclassification | None:
         """A learner remembers its patients' outcomes, so it would seem to sort them far too well."""

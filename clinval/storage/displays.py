@@ -45,7 +45,10 @@ class OutOfFold(Stored):
     roc: Measured[Roc | None]
     """The mean over all folds, at fixed false-positive rates."""
     calibration_groups: Drawn[Band | None]
-    """Of the first repeat."""
+    distribution: Binned[dict[str, Histogram] | None] = None
+    observed_against_predicted: Measured[Density | None] = None
+    percentage_errors: Binned[Histogram | None] = None
+    """These four are of the first repeat. They are withheld under `min_cell`, and where a fold failed."""
 
 
 class Curves(Stored):

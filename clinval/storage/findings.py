@@ -415,7 +415,8 @@ class AtThreshold(Stored):
     threshold: Axis[float]
     measures: Measured[Measures]
     counts: Binned[dict[str, int] | None] = None
-    """By the final model: `true_positive`, `false_positive`, `false_negative` and `true_negative`."""
+    """`true_positive`, `false_positive`, `false_negative` and `true_negative`: by the final model or, where there are
+    out-of-fold displays, by the first repeat's predictions."""
     per_thousand: Measured[dict[str, int] | None] = None
     """In their place, with censoring or sampling weights."""
 
@@ -446,6 +447,8 @@ class RiskGroups(Stored):
     at_risk_times: Axis[Values | None] = None
     withheld: Axis[Values | None] = None
     """Cut-points that would reveal a small count."""
+    is_out_of_fold: Wording[bool | None] = None
+    """A learner's patients are grouped by their predictions in the first repeat of cross-validation."""
 
 
 class ByTotal(Stored):
@@ -468,6 +471,10 @@ class Performance(Stored):
     """Under multiple imputation: the corrected performance, had every predictor been measured."""
     out_of_fold: Drawn[OutOfFold | None] = None
     """Of each fitted model in a run with a learner."""
+
+    @property
+    def counts_out_of_fold(self) -> bool:
+        return bool(self.out_of_fold and self.out_of_fold.distribution)
 
     @property
     def is_calibration_out_of_fold(self) -> bool:

@@ -73,3 +73,49 @@ def test_under_min_cell_no_step_of_the_curve_is_a_few_patients():
 def test_a_run_without_a_learner_keeps_its_apparent_curves():
     validation = {"method": "cross_validation", "folds": 2, "repeats": 1}
     assert "out_of_fold" not in run(patients(), "died", "~ marker", 2, validation=validation).to_dict()["performance"]
+
+
+def nearest_as_main(data, **options):
+    """With as many folds as clusters, the folds are the clusters."""
+    settings = {"dataset": {"cluster": "centre"}, "validation": {"folds": 6, "repeats": 1}, "thresholds": [0.5]}
+    settings |= {"model": {"learner": "nearest"}, "learners": BY_HEART["learners"], "risk_groups": [0.5]}
+    return run(data, "died", "~ marker", 2, **settings, **options)
+
+
+def test_a_learners_patients_are_counted_by_their_nearest_neighbour_in_another_fold(tmp_path):
+    data = patients().assign(centre=np.arange(300) // 50, sex=np.tile(["F", "M"], 150))
+    distance = np.abs(data.marker.to_numpy()[:, None] - data.marker.to_numpy())
+    distance[data.centre.to_numpy()[:, None] == data.centre.to_numpy()] = np.inf
+    positive = data.died.to_numpy()[distance.argmin(axis=1)]
+    (true_negative, false_positive), (false_negative, true_positive) = pd.crosstab(data.died, positive).to_numpy()
+    results = nearest_as_main(data, subgroups=["sex"])
+    stored = results.to_dict()
+    assert stored["performance"]["thresholds"][0]["counts"] == {
+        "true_positive": true_positive,
+        "false_positive": false_positive,
+        "false_negative": false_negative,
+        "true_negative": true_negative,
+    }
+    in_women = stored["subgroups"]["sex"]["F"]["thresholds"][0]["counts"]
+    assert in_women["true_positive"] == (positive * data.died)[data.sex == "F"].sum()
+    assert [(group["n"], group["events"]) for group in stored["risk_groups"]["groups"]] == [
+        (true_negative + false_negative, false_negative),
+        (true_positive + false_positive, true_positive),
+    ]
+    bars = stored["performance"]["out_of_fold"]["distribution"]["event"]["counts"]
+    assert (bars[0], bars[-1]) == (false_negative, true_positive)
+    text = squeezed((results.write(tmp_path, "html") / "report.html").read_text(encoding="utf-8"))
+    for label in ("Counts are those of the", "Patients are grouped by their", "Distribution of the"):
+        assert f"{label} out-of-fold predictions" in text
+
+
+def test_under_min_cell_a_learners_patients_are_not_counted(tmp_path):
+    results = nearest_as_main(patients().assign(centre=np.arange(300) // 50), report={"min_cell": 10})
+    stored = results.to_dict()
+    assert "risk_groups" not in stored
+    assert "counts" not in stored["performance"]["thresholds"][0]
+    assert "distribution" not in stored["performance"]["out_of_fold"]
+    text = squeezed((results.write(tmp_path, "html") / "report.html").read_text(encoding="utf-8"))
+    assert "Risk groups in the development data are withheld" in text
+    assert "Distribution of the final model" not in text
+    assert "Counts are those" not in text

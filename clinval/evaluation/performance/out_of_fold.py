@@ -3,24 +3,34 @@
 import numpy as np
 
 from clinval.arrays import Floats
+from clinval.config.schema import Config
 from clinval.evaluation.performance.assessment import Assessment
-from clinval.evaluation.performance.curves import grouped_calibration, tenths
+from clinval.evaluation.performance.curves import curves
 from clinval.measures.roc import FALSE_POSITIVE_RATES
 from clinval.resampling.schemes.held_out import Repeats
 from clinval.storage.displays import OutOfFold, Roc
 from clinval.targets.target import Target
 
 
-def out_of_fold(held_out: Assessment, repeats: Repeats, number: int) -> OutOfFold:
+def may_count_out_of_fold(repeats: Repeats, config: Config) -> bool:
+    """Under `min_cell`, such groups could be taken from the final model's, which hold nearly the same patients.
+    The patients of a fold that failed have only the final model's predictions."""
+    return config.report.fewest_counted == 1 and not repeats.folds.failed
+
+
+def out_of_fold(held_out: Assessment, repeats: Repeats, number: int, may_count: bool) -> OutOfFold:
     """At the target of this number."""
-    least = held_out.scorer.grid.least
-    ranked = held_out.ranked
-    groups = None
-    # Under `min_cell`, these groups could be taken from the final model's, which hold nearly the same patients.
-    # The patients of a fold that failed have only the final model's predictions.
-    if least == 1 and not repeats.folds.failed:
-        groups = grouped_calibration(held_out.target, ranked.prediction.value, tenths(ranked))
-    return OutOfFold(roc=_roc(repeats.sensitivities[number], held_out.target, least), calibration_groups=groups)
+    roc = _roc(repeats.sensitivities[number], held_out.target, held_out.scorer.grid.least)
+    if not may_count:
+        return OutOfFold(roc=roc, calibration_groups=None)
+    drawn = curves(held_out)
+    return OutOfFold(
+        roc=roc,
+        calibration_groups=drawn.calibration_groups,
+        distribution=drawn.distribution,
+        observed_against_predicted=drawn.observed_against_predicted,
+        percentage_errors=drawn.percentage_errors,
+    )
 
 
 def _roc(sensitivities: Floats, target: Target, least: int) -> Roc | None:

@@ -57,9 +57,16 @@ def _without_tiny_groups(cuts: Cuts, values: Floats) -> Cuts:
     return Cuts(cuts.shown[kept], cuts.predictions[kept])
 
 
-def risk_groups(predicted: Predicted, grouping: Grouping, flips: Floats | None) -> RiskGroups:
-    """`flips` has, for each patient and cut-point, the share of refits that put them on its other side."""
+def risk_groups(
+    predicted: Predicted, grouping: Grouping, flips: Floats | None, held_out: list[Prediction] | None = None
+) -> RiskGroups:
+    """`flips` has, for each patient and cut-point, the share of refits that put them on its other side. With `held_out`
+    predictions, patients are grouped by those, at the final model's cut-points."""
     target = predicted.targets[predicted.headline]
+    by_final_model = grouping
+    if held_out:
+        predicted = replace(predicted, predictions=held_out)
+        grouping = replace(grouping, values=held_out[predicted.headline].value)
     asked = grouping.of_groups
     cuts = _without_tiny_groups(asked.among(_grid(predicted).cuts), grouping.values)
     number = grouping.number(cuts)
@@ -67,12 +74,14 @@ def risk_groups(predicted: Predicted, grouping: Grouping, flips: Floats | None) 
     if flips is not None:
         sides = np.pad(flips[:, np.isin(asked.shown, cuts.shown)], ((0, 0), (1, 1)))
         rows = np.arange(len(number))
-        moved = sides[rows, number] + sides[rows, number + 1]
+        final_group = by_final_model.number(cuts)
+        moved = sides[rows, final_group] + sides[rows, final_group + 1]
     summary = RiskGroups(
         scale=grouping.scale,
         groups=_groups(predicted, cuts, number, moved),
         instability=None if moved is None else np.average(moved, weights=target.weights),
         withheld=np.setdiff1d(asked.shown, cuts.shown).tolist() or None,
+        is_out_of_fold=True if held_out else None,
     )
     return _with_curves(summary, predicted, number) if len(target.response.time) else summary
 

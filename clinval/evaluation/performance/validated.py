@@ -44,6 +44,8 @@ class Validated:
     follows_rms: bool = False
     held_out: Assessment | None = None
     """Of out-of-fold predictions, where `train` and `test` come from these."""
+    may_count_held_out: bool = False
+    """Patients may be counted by those predictions."""
     if_complete: Validated | None = None
     """The same, had every predictor been measured."""
 
@@ -56,10 +58,10 @@ class Validated:
         # Centred, since the mean of the draws is not the estimate, and their difference is no optimism.
         return cls(assessment, combined, draws, np.broadcast_to(mean_of_defined(draws).estimate, draws.shape), False)
 
-    def with_spread_of(self, held_out: Assessment) -> Validated:
+    def with_spread_of(self, held_out: Assessment, may_count: bool) -> Validated:
         """A learner can fit its own patients so closely that its refits' optimism says nothing of its uncertainty."""
         fixed = Validated.fixed(held_out)
-        return replace(self, train=fixed.train, test=fixed.test, held_out=held_out)
+        return replace(self, train=fixed.train, test=fixed.test, held_out=held_out, may_count_held_out=may_count)
 
     @property
     def cannot_rank(self) -> bool:
@@ -181,9 +183,17 @@ class Validated:
         def validated(apparent: AtThreshold) -> AtThreshold:
             positions = self.apparent.scorer.positions_at(apparent.threshold)
             measures = {key: self.estimate(position, apparent.measures[key]) for key, position in positions.items()}
-            return apparent.replace(measures=with_likelihood_ratios(measures))
+            table = self._two_by_two(apparent.threshold)
+            return AtThreshold(threshold=apparent.threshold, measures=with_likelihood_ratios(measures), **table)
 
         return [validated(apparent) if self.is_fitted else apparent for apparent in self.apparent.at_thresholds()]
+
+    def _two_by_two(self, threshold: float) -> dict[str, dict[str, int]]:
+        """Beside a learner it is out of fold or withheld, since a learner remembers its patients' outcomes."""
+        if self.held_out and not self.may_count_held_out:
+            return {}
+        counted = self.held_out or self.apparent
+        return counted.target.two_by_two(counted.ranked.prediction.value, threshold)
 
     def minus(self, other: Validated, ours: int, theirs: int) -> Estimate:
         """Taken within each resample. One that failed for either model leaves the pair."""

@@ -10,6 +10,7 @@ from clinval.config.schema import Config
 from clinval.data.designs import Sampling
 from clinval.evaluation.performance.assessment import Assessment, Assessor
 from clinval.evaluation.performance.imputed import assess_if_complete
+from clinval.evaluation.performance.out_of_fold import may_count_out_of_fold
 from clinval.evaluation.performance.validated import Validated
 from clinval.resampling.loop import mean_of_defined
 from clinval.resampling.schemes import scheme_of
@@ -62,7 +63,10 @@ def validate_refitted(
         ]
         if config.has_learner and resampled.repeats:
             held_out = assessor.assess("Held-out performance", view, resampled.repeats.held_out, sampling)
-            targets = list(map(Validated.with_spread_of, targets, held_out, strict=True))
+            may_count = may_count_out_of_fold(resampled.repeats, config)
+            targets = [
+                target.with_spread_of(unseen, may_count) for target, unseen in zip(targets, held_out, strict=True)
+            ]
         by_view.append(targets)
     if not predicted.if_complete:
         return _gathered(by_view, predicted, None)

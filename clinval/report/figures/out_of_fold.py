@@ -23,6 +23,9 @@ def curves_to_draw(performance: Performance) -> Curves:
         roc=held_out.roc or curves.roc,
         calibration=performance.corrected_calibration,
         calibration_groups=held_out.calibration_groups or curves.calibration_groups,
+        distribution=held_out.distribution or curves.distribution,
+        observed_against_predicted=held_out.observed_against_predicted or curves.observed_against_predicted,
+        percentage_errors=held_out.percentage_errors or curves.percentage_errors,
     )
 
 

@@ -11,7 +11,7 @@ from clinval.report.figures import performance as panels
 from clinval.report.figures.out_of_fold import calibration_panel, curves_to_draw
 from clinval.report.sections.shared import lettered, measure_rows
 from clinval.storage.evaluations import DataSetResults, Evaluation
-from clinval.storage.findings import AS_A_RATIO, EXACT, AtThreshold, Measures
+from clinval.storage.findings import AS_A_RATIO, EXACT, AtThreshold, Measures, Performance
 
 COLUMNS_WITH_LIMITS = 3
 PANELS = 6
@@ -102,11 +102,14 @@ def _details(r: Context, name: str | None, data: DataSetResults) -> Iterator[Blo
     curves = curves_to_draw(shown)
     fixed = shown.apparent
     first: dict[str, Panel] = {"calibration": calibration_panel(r, shown)}
-    second: dict[str, Panel] = {"distribution": partial(panels.distribution, r, curves)}
-    if curves.observed_against_predicted:
-        first["scatter"] = partial(panels.observed_against_predicted, r, curves.observed_against_predicted)
-    if curves.percentage_errors:
-        second["percentage_errors"] = partial(panels.percentage_errors, r, curves, fixed["mdape"])
+    second: dict[str, Panel] = {}
+    if not _would_flatter(r, shown):
+        second["distribution"] = partial(panels.distribution, r, curves)
+        if curves.observed_against_predicted:
+            first["scatter"] = partial(panels.observed_against_predicted, r, curves.observed_against_predicted)
+        if curves.percentage_errors:
+            errors = shown.corrected if shown.counts_out_of_fold else fixed
+            second["percentage_errors"] = partial(panels.percentage_errors, r, curves, errors["mdape"])
     if curves.roc:
         areas = shown.corrected if shown.out_of_fold and shown.out_of_fold.roc else fixed
         second["roc"] = partial(panels.roc, r, curves, areas.get("auc") or areas["c"])
@@ -116,6 +119,11 @@ def _details(r: Context, name: str | None, data: DataSetResults) -> Iterator[Blo
     yield from _at_thresholds(r, name, shown.thresholds)
     if len(targets := data.of_model(r.headline.model)) > 1:
         yield from _by_target(r, name, targets, shown.corrected)
+
+
+def _would_flatter(r: Context, performance: Performance) -> bool:
+    """A learner's patients, drawn by the predictions of the model that learned from them."""
+    return bool(r.config.model.learner and performance.out_of_fold and not performance.counts_out_of_fold)
 
 
 def _by_target(r: Context, name: str | None, targets: Sequence[Evaluation], headline: Measures) -> Iterator[Block]:
@@ -152,5 +160,5 @@ def _at_thresholds(r: Context, name: str | None, thresholds: Sequence[AtThreshol
         ]
         header = ["Measure (95% CI)", *(f"Threshold {r.style.risk(at.threshold)}" for at in batch)]
         caption = r.text("performance.thresholds", name=name)
-        note = r.text("performance.thresholds_note", name=name, is_counted=is_counted)
+        note = r.text("performance.thresholds_note", name=name, is_counted=is_counted, has_table=bool(tables[0]))
         yield Table("external-thresholds" if name else "thresholds", caption, header, rows, note)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from clinval.report.blocks import Block, Figure, Panel, Row, Table, batches
+from clinval.report.blocks import Block, Figure, Panel, Paragraph, Row, Table, batches
 from clinval.report.context import Context
 from clinval.report.figures.risk_groups import curves, height_for
 from clinval.report.numbers import ABSENT
@@ -14,6 +14,8 @@ from clinval.storage.findings import ByTotal, Estimate, External, Findings, Risk
 def risk_groups(r: Context) -> Iterator[Block]:
     every: dict[str | None, Findings | External] = {None: r.findings, **r.findings.external}  # type: ignore[dict-item]
     drawn: dict[str, RiskGroups] = {}
+    if r.config.risk_groups and r.headline.performance.out_of_fold and not r.findings.risk_groups:
+        yield Paragraph(r.text("out_of_fold.no_risk_groups"))
     for name, data in every.items():
         if stratified := data.risk_groups:
             caption = r.text("risk_groups.table", name=name)

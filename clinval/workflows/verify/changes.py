@@ -107,6 +107,7 @@ CORRECTED = (
     "corrected|corrected_calibration|corrected_net_benefit|thresholds|subgroups|difference|difference_at_thresholds"
 )
 RANKINGS = [key for key, measure in MEASURES.items() if measure.family == DISCRIMINATION]
+OF_TWO_BY_TWO_TABLES = ("performance|targets|subgroups|comparison.**.thresholds.*.counts|per_thousand",)
 AT_CUT_POINTS = (
     "**.curves.calibration_groups|distribution|roc|net_benefit|treat_all",
     "**.corrected_net_benefit|thresholds|difference_at_thresholds|risk_groups|by_total",
@@ -148,6 +149,9 @@ def _since_version_2(stored: Record, again: Record) -> list[Change]:
         changes.append(
             Change("the cross-validated calibration slope", (f"**.{CORRECTED}|optimism.**.calibration_slope",))
         )
+        changes.append(Change("counts at thresholds beside a learner", OF_TWO_BY_TWO_TABLES))
+    if stored.config.model.learner:
+        changes.append(Change("a learner's risk groups", ("risk_groups",)))
     if again.hides_steps:
         changes.append(Change("a baseline with few events between two horizons", OF_BASELINES))
     risk_groups = [again.findings.risk_groups, *(data.risk_groups for data in again.findings.external.values())]
