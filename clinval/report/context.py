@@ -147,10 +147,13 @@ class Context:
         return any(model.bootstrap for model in self.models)
 
     @property
-    def has_estimator(self) -> bool:
-        """Some model is fitted by the user's own code, of which clinval cannot say what it does."""
-        compared = (other.model for other in (self.findings.comparison or {}).values())
-        return any(model and model.kind == "python_estimator" for model in (self.findings.model, *compared))
+    def lacks_categories(self) -> bool:
+        """In some data set, a categorical predictor has missing values, or may have."""
+        return any(
+            by_group["all"].counts and data.sample.missing.get(name, 0) != 0
+            for data in (self.analysed, *self.external)
+            for name, by_group in data.sample.characteristics.items()
+        )
 
     @property
     def out_of_fold(self) -> list[OutOfFold]:

@@ -70,11 +70,7 @@ ITEMS = {
         ("methods", "external"),
         needs=lambda r: r.findings.external and r.findings.model,
     ),
-    "13": Item(
-        "Class imbalance",
-        ("methods",),
-        needs=lambda r: r.is_risk and r.findings.bootstrap and not (r.findings.sample.effective_n or r.has_estimator),
-    ),
+    "13": Item("Class imbalance"),
     "14": Item(
         "Approaches to fairness",
         ("methods", "fairness", "subgroups"),

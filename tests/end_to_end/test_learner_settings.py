@@ -39,7 +39,7 @@ def test_each_setting_of_the_trees_has_its_origin(births, tmp_path):
     assert boosting["sample"] == (0.632, "default")
     text = report_text(results, tmp_path)
     assert text.count("How it was chosen") == 2
-    assert "No correction for class imbalance" in text
+    assert "class imbalance" not in text.lower()
     assert "coverage in simulations" not in text
 
 

@@ -105,7 +105,8 @@ def _left_out(r: Context, sample: Sample, left_out: LeftOut) -> Table:
             r.style.share(left_out.events, left_out.with_outcome),
         ]
         rows.insert(0, Row([r.target.group_in_flow("event"), *events]))
-    return replace(table, rows=rows, note=r.text("participants.left_out_note"))
+    withheld = any(HIDDEN in row.cells for row in rows)
+    return replace(table, rows=rows, note=r.text("participants.left_out_note", withheld=withheld))
 
 
 def _flow(r: Context, every: Sequence[Sample]) -> Table:
@@ -133,7 +134,8 @@ def _flow(r: Context, every: Sequence[Sample]) -> Table:
         rows.append(Row([f"Median follow-up{', ' + r.time_unit if r.time_unit else ''}", *medians]))
     for name, field in OF_A_SAMPLE.items():
         if any(getattr(s, field) for s in every):
-            rows.append(Row([name, *(f.count(getattr(s, field)) if getattr(s, field) else ABSENT for s in every)]))
+            absent = "0" if field == "imputed" and not r.config.report.hides_counts else ABSENT
+            rows.append(Row([name, *(f.count(getattr(s, field)) if getattr(s, field) else absent for s in every)]))
     return Table(
         "flow", r.text("participants.flow"), ["", *(s.name for s in every)], rows, r.text("participants.flow_note")
     )
