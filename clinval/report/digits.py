@@ -24,11 +24,25 @@ def group_decimals(r: Context, key: str) -> int:
     return max(r.decimals(key) - 1, 0)
 
 
-def quartile_decimals(quartiles: Sequence[float]) -> int:
-    """For all the quartiles in one row of a table."""
-    if all(abs(value - round(value)) < 1e-9 for value in quartiles):
+def quartiles_text(r: Context, quartiles: Sequence[float], row: Sequence[float]) -> str:
+    """`row` has all the quartiles that stand beside these, which share their decimals."""
+    decimals = _quartile_decimals(row)
+    is_count = all(_is_whole(4 * value) for value in row) and 2 * sum(map(_is_whole, row)) > len(row)
+    lower, median, upper = (
+        r.style.fixed(value, 0 if is_count and _is_whole(value) else decimals) for value in quartiles
+    )
+    return f"{median} ({r.style.between(lower, upper)})"
+
+
+def _is_whole(value: float) -> bool:
+    return abs(value - round(value)) < 1e-9
+
+
+def _quartile_decimals(row: Sequence[float]) -> int:
+    if all(map(_is_whole, row)):
         return 0
-    decimals = decimals_for(max(quartiles) - min(quartiles) or max(quartiles), 2)
+    decimals = decimals_for(max(row) - min(row) or max(row), 2)
     # A quartile keeps two figures, unless it is tiny beside the others.
-    smallest = min(abs(value) for value in quartiles if value)
-    return max(decimals, min(decimals_for(smallest, 2), decimals + 1))
+    smallest = min(abs(value) for value in row if value)
+    most = max(decimals, min(decimals_for(smallest, 2), decimals + 1))
+    return next((fewer for fewer in range(1, most) if all(_is_whole(value * 10**fewer) for value in row)), most)

@@ -1,6 +1,5 @@
 """The one formatter of numbers in prose, tables and figures. A journal's style is data."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from math import floor, log10
 from typing import Protocol
@@ -96,10 +95,6 @@ class Style:
         if value.estimate is None or value.lower is None or value.upper is None:
             return self.fixed(value.estimate, decimals)
         return f"{self.fixed(value.estimate, decimals)} ({named}{self.between(limit(value.lower), limit(value.upper))})"
-
-    def quartiles(self, quartiles: Sequence[float], decimals: int) -> str:
-        lower, median, upper = (self.fixed(value, decimals) for value in quartiles)
-        return f"{median} ({self.between(lower, upper)})"
 
     def stacked(self, value: HasLimits, decimals: int = 3) -> str:
         """With its limits on a line of their own."""

@@ -90,8 +90,7 @@ def _quote(r: Context, part: Part) -> Quote | None:
             share = stored.Estimate(estimate=value.instability, lower=value.lower, upper=value.upper)
             return Quote(part, value.instability, value.lower, value.upper, _percentages(r, share))
         case (lower, median, upper) if part.fields[-1] == "quartiles":
-            decimals = digits.quartile_decimals(_quartiles_in_row(r, part))
-            return Quote(part, median, lower, upper, f.quartiles(value, decimals))
+            return Quote(part, median, lower, upper, digits.quartiles_text(r, value, _quartiles_in_row(r, part)))
         case int() | float() if not isinstance(value, bool) and _stands_alone(part):
             return Quote(part, value, None, None, _number_text(r, part, value))
     return None

@@ -136,3 +136,21 @@ def test_every_link_in_the_page_has_its_target(tmp_path):
     page = (run(patients(), "y", FORMULA).write(tmp_path, "html") / "report.html").read_text(encoding="utf-8")
     links = set(re.findall(r'href="#([^"]+)"', page))
     assert {"reference-1", "methods"} <= links <= set(re.findall(r' id="([^"]+)"', page))
+
+
+def test_quartiles_have_the_digits_of_their_variable():
+    """Each value is that of 50 patients. The upper quartile of the visits lies a quarter of the way from 7 to 10."""
+    data = patients().assign(
+        births=np.resize([0, 1, 1, 3, 3, 6, 6, 9], 400),
+        bilirubin=np.resize([0.4, 0.7, 0.7, 1.3, 1.3, 3.3, 3.3, 9], 400),
+        creatinine=np.resize([0.8, 0.9, 0.9, 1, 1, 1.2, 1.2, 2], 400),
+        visits=np.resize([1, 1, 1, 3, 3, 7, 10, 12], 400),
+        level=lambda data: data.marker,
+    )
+    for name, expected in {
+        "births": "3 (1 to 6)",
+        "bilirubin": "1.3 (0.7 to 3.3)",
+        "creatinine": "1.0 (0.9 to 1.2)",
+        "visits": "3 (1 to 7.8)",
+    }.items():
+        assert run(data, "level", f"~ {name}", 2).text(f"sample.characteristics.{name}.all.quartiles") == expected

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from clinval.errors import listing
 from clinval.report.blocks import Row, Table, grouped
 from clinval.report.context import Context
-from clinval.report.digits import quartile_decimals
+from clinval.report.digits import quartiles_text
 from clinval.report.names import level_name
 from clinval.storage.findings import ImputedValues, MissingPattern, Sample
 
@@ -49,8 +49,7 @@ def _observed_and_imputed(r: Context, sample: Sample, imputed: Mapping[str, Impu
         observed = sample.characteristics[name]["all"]
         title = r.names.variable(name)
         if values.quartiles and observed.quartiles:
-            decimals = quartile_decimals(observed.quartiles)
-            cells = [f.quartiles(observed.quartiles, decimals), f.quartiles(values.quartiles, decimals)]
+            cells = [quartiles_text(r, shown, observed.quartiles) for shown in (observed.quartiles, values.quartiles)]
             rows.append(Row([title, "Predictive mean matching", *cells]))
         elif values.shares and observed.counts and not observed.is_withheld:
             known = sample.n - (observed.missing or 0)

@@ -6,7 +6,7 @@ from functools import partial
 
 from clinval.report.blocks import Block, Figure, Paragraph, Row, Table, batches, grouped
 from clinval.report.context import Context
-from clinval.report.digits import quartile_decimals
+from clinval.report.digits import quartiles_text
 from clinval.report.figures import flow
 from clinval.report.names import level_name
 from clinval.report.numbers import ABSENT, HIDDEN
@@ -146,10 +146,10 @@ def _characteristics(r: Context, key: str, caption: str, cohorts: Sequence[Table
     rows = []
     sizes = [sample.groups.get(group, sample.n) for _, sample, group in cohorts]
 
-    def quartiles(summary: Summary | None, decimals: int) -> str:
+    def quartiles(summary: Summary | None, row: Sequence[float]) -> str:
         if summary is None or summary.quartiles is None:
             return HIDDEN if summary and (summary.is_withheld or r.config.report.hides_counts) else ABSENT
-        return f.quartiles(summary.quartiles, decimals)
+        return quartiles_text(r, summary.quartiles, row)
 
     def shares(summaries: Sequence[Summary | None], level: str) -> list[str]:
         return [
@@ -166,8 +166,7 @@ def _characteristics(r: Context, key: str, caption: str, cohorts: Sequence[Table
         levels = list(dict.fromkeys(level for summary in in_columns if summary for level in summary.counts or ()))
         if not levels:
             shown = [value for summary in in_columns if summary for value in summary.quartiles or ()]
-            decimals = quartile_decimals(shown)
-            rows.append(Row([r.names.variable(name), *(quartiles(summary, decimals) for summary in in_columns)]))
+            rows.append(Row([r.names.variable(name), *(quartiles(summary, shown) for summary in in_columns)]))
         elif [level.casefold() for level in levels] in (["0", "1"], ["false", "true"], ["no", "yes"]):
             coded = " (coded 1)" if levels[1] == "1" and r.label(name) == name else ""
             rows.append(Row([r.names.variable(name) + coded, *shares(in_columns, levels[1])]))
