@@ -29,6 +29,10 @@ def _few(names: Sequence[str], noun: str) -> str:
     return listing(names) if len(names) <= MOST_NAMED else f"{len(names)} {noun}"
 
 
+def _columns(model: ModelSummary) -> list[str]:
+    return list(dict.fromkeys(name for term in model.terms.values() for variable in term for name in variable.columns))
+
+
 class Context:
     def __init__(self, record: Record, folder: Path) -> None:
         """`folder` is where the config's paths start."""
@@ -219,8 +223,28 @@ class Context:
 
     @property
     def main_name(self) -> str:
-        """Beside the compared models."""
-        return self.config.model.name or ("Updated model" if self.config.model.update else "Main model")
+        """Beside the compared models. Unless the user named it, it goes by what sets it apart from them."""
+        if self.config.model.name:
+            return self.config.model.name
+        name = self._distinction()
+        return name if name and name not in self.config.compare else "Main model"
+
+    def _distinction(self) -> str | None:
+        main, *others = self.models
+        if self.config.model.update:
+            return "Updated model"
+        if main.points and not any(other.points for other in others):
+            return "Score"
+        summaries = [other.summary for other in others if other.summary]
+        if not (main.bootstrap and main.summary and len(summaries) == len(others)):
+            return None
+        if all(summary.kind != self.kind for summary in summaries):
+            title = str(self.learner.title)
+            return title[0].upper() + title[1:]
+        added = [column for column in _columns(main.summary) if column not in _columns(summaries[0])]
+        if len(others) == len(added) == 1 and others[0].likelihood_ratio:
+            return f"{next(iter(self.config.compare))} + {self.names.in_prose(added[0])}"
+        return None
 
     @property
     def other_data(self) -> str:
@@ -260,8 +284,7 @@ class Context:
         return _few([self.names.term(label(term), in_prose=True) for term in terms], "terms")
 
     def predictors_in_prose(self, model: ModelSummary) -> str:
-        columns = dict.fromkeys(column for term in model.terms.values() for v in term for column in v.columns)
-        return _few(list(map(self.names.in_prose, columns)), "variables")
+        return _few(list(map(self.names.in_prose, _columns(model))), "variables")
 
     def size(self, sample: Sample) -> str:
         clusters = f" in {self.style.count(sample.clusters)} clusters" if sample.clusters else ""
@@ -297,6 +320,11 @@ class Context:
 
     def headlines(self, measures: Mapping[str, Any]) -> list[str]:
         return [key for key in self.target.headlines if key in measures]
+
+    def all_have_difference(self, key: str) -> bool:
+        """Every compared model has this measure's difference from the main one."""
+        gaps = [(model.difference or {}).get(key) for model in self.analysed.headlines[1:]]
+        return all(gap and gap.estimate is not None for gap in gaps)
 
     def measure(self, key: str, value: Estimate, named: str = "") -> str:
         if key.startswith("lr_"):

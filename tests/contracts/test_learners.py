@@ -145,5 +145,5 @@ def test_with_everything_else_it_is_written_and_verified_on_other_workers(case, 
     clinval.run(path, jobs=1, learners=learners(case)).write(out, "html")
     assert clinval.verify(out, jobs=2, learners=learners(case)).passed
     text = re.sub(r"(?s)<(style|script).*?</\1>|<[^>]*>", " ", (out / "report.html").read_text("utf-8"))
-    assert "Main model minus" in text
+    assert re.search(r"Difference \(95% CI\)\s+\S.* minus\n", text)
     assert not re.search(r"\b(nan|None|inf)\b|{[{%]|`", text)
