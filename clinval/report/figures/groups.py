@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MOST_TICKS = 6
+LEGEND_LINE = 0.14  # of the height that the data take
 
 
 def _lines(curves: Mapping[str, Band | None], axes: Axes) -> list[Band]:
@@ -73,4 +74,6 @@ def by_period(r: Context, key: str, by_data: Mapping[str, Mapping[str, Group]], 
     axes.set_xlim(-0.6, len(periods) - 0.3)
     axes.set_ylabel(r.measure_name(key, short=True, with_scope=False))
     if r.ideal(key) is None:
-        marks.legend(axes, "best")
+        low, high = axes.get_ylim()
+        axes.set_ylim(low, high + LEGEND_LINE * len(by_data) * (high - low) * (len(by_data) > 1))
+        marks.legend(axes, "upper left")

@@ -89,7 +89,7 @@ def classification(r: Context, stability: Stability, curves: Curves, axes: Axes)
             **marks.series(number),
         )
     axes.set(xlim=usual_range(r, curves))
-    axes.set_ylim(0, max(0.6, axes.get_ylim()[1]) * (1 + 0.05 * min(len(stability.classification), 6)))
+    axes.set_ylim(0, max(0.6, axes.get_ylim()[1]) * (1 + 0.13 * min(len(stability.classification), 3)))
     marks.name_axes(axes, r.predicted_axis, "Refits that reclassify")
     marks.legend(axes, "upper right", ncols=1 + len(stability.classification) // 4)
 
