@@ -65,6 +65,16 @@ STEPS = {
     "points": "conversion to points",
     "update": "an update",
 }
+CHOICES = {"632plus": "the .632+ bootstrap", "optimism": "correction for optimism", "aic": "AIC", "bic": "BIC"}
+CHOSEN_BY_NAME = (
+    "outcome.type",
+    "model.competing",
+    "model.selection.method",
+    "model.selection.rule",
+    "model.penalty.type",
+    "model.update.method",
+    "validation.method",
+)
 
 
 def setting_name(key: str) -> str:
@@ -73,6 +83,13 @@ def setting_name(key: str) -> str:
             rest = key[len(known) + 1 :]
             return f"{name} “{rest}”" if rest else name
     return f"the setting {key}"
+
+
+def value_in_words(key: str, value: str) -> str:
+    """Only a choice among clinval's own terms. Any other value is the user's text."""
+    if key == "missing.method":
+        return MISSING.get(value, value)
+    return (STEPS | CHOICES).get(value, value.replace("_", " ")) if key in CHOSEN_BY_NAME else value
 
 
 def variant_in_words(names: Names, main: Config, name: str) -> str:

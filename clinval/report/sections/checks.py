@@ -8,9 +8,9 @@ from importlib.resources import files
 from clinval.errors import counted
 from clinval.report.blocks import Block, Lines, Paragraph, Row, Table
 from clinval.report.context import Context
-from clinval.report.settings_in_words import setting_name
+from clinval.report.settings_in_words import setting_name, value_in_words
 from clinval.report.vocabulary import SKIPPED
-from clinval.storage.findings import Claim
+from clinval.storage.findings import Claim, Deviation
 
 VERDICTS = {"agrees": "Agrees", "compatible": "Compatible", "differs": "Differs", "unknown": "No such figure"}
 
@@ -26,13 +26,16 @@ def _setting(key: str) -> str:
     return name[0].upper() + name[1:]
 
 
+def _deviation(deviation: Deviation) -> Row:
+    values = (value_in_words(deviation.key, value) for value in (deviation.planned, deviation.done))
+    return Row([_setting(deviation.key), *values, deviation.reason or "No reason given"])
+
+
 def checks(r: Context) -> Iterator[Block]:
     if protocol := r.findings.protocol:
         yield Paragraph(r.text("checks.protocol"))
         if protocol.deviations:
-            rows = [
-                Row([_setting(d.key), d.planned, d.done, d.reason or "No reason given"]) for d in protocol.deviations
-            ]
+            rows = list(map(_deviation, protocol.deviations))
             yield Table(
                 "deviations",
                 r.text("checks.deviations"),
