@@ -28,6 +28,12 @@ def test_the_limits_of_a_slope_do_not_depend_on_each_refits_shrinkage():
         )
 
 
+def test_the_limits_of_an_uncertain_slope_reach_below_zero():
+    draws = Draws(0.8, 1, np.ones(3), np.array([0.7, 0.8, 0.9]), error=0.9)
+    margin = 1.959964 * (0.1 + 0.9) / 2
+    assert covering_limits(MEASURES["calibration_slope"], draws) == close((0.8 - margin - 0.2 * 2 / 3, 0.8 + margin))
+
+
 def test_shares_of_few_patients_have_exact_limits():
     # Three patients are below the threshold, and none has the event. 0.025 ** (1 / 3) is the lowest such chance.
     data = pd.DataFrame({"p": [0.05] * 3 + [0.4] * 17, "y": [0] * 3 + [1] + [0] * 16})

@@ -96,8 +96,7 @@ def _of_slope(measure: Measure, draws: Draws) -> Limits:
     corrected = draws.corrected
     margin = draws.slope_quantile * (draws.spread + (draws.error or draws.spread)) / 2
     lower = corrected - margin - measure.residual_optimism * max(draws.apparent - corrected, 0)
-    lower, upper = _holding(draws.estimate, corrected, (lower, corrected + margin))
-    return max(lower, 0) if min(corrected, draws.estimate) > 0 else lower, upper
+    return _holding(draws.estimate, corrected, (lower, corrected + margin))
 
 
 def held_out_limits(measure: Measure, draws: Draws) -> Limits:

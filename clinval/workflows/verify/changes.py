@@ -26,11 +26,15 @@ class Change(NamedTuple):
     """It only rounds, by no more than this."""
     only_above: float | None = None
     """Of lower limits, it explains only those that are now above this."""
+    only_from_zero: bool = False
+    """Of lower limits, it explains only those that were zero and are now below it."""
 
     def explains(self, steps: ResultPath, old: Any, new: Any) -> bool:
         if self.within and not (isinstance(old, float) and isinstance(new, float) and abs(old - new) <= self.within):
             return False
         if self.only_above and steps[-1] == "lower" and not (isinstance(new, float) and new > self.only_above):
+            return False
+        if self.only_from_zero and steps[-1] == "lower" and not (old == 0 and isinstance(new, float) and new < 0):
             return False
         if self.only_withholds and new not in (None, ABSENT):
             return False
@@ -143,6 +147,11 @@ def _since_version_2(stored: Record, again: Record) -> list[Change]:
             only_withholds=True,
         ),
         Change("the last digits of a recalibration at close horizons", ("external.**.recalibration",), within=5e-4),
+        Change(
+            "a slope's lower limit, which was cut at 0",
+            ("**.calibration_slope.lower|limit_mc_se",),
+            only_from_zero=True,
+        ),
     ]
     changes += _since_designs(stored)
     if stored.config.has_learner:
