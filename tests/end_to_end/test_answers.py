@@ -9,6 +9,8 @@ import statsmodels.formula.api as smf
 from helpers import external, html_text, run, squeezed
 from scipy.special import expit
 
+import clinval
+
 FORMULA = "~ age + marker + noise"
 SMALLER = {"Age alone": {"formula": "~ age"}}
 BY_TWO_YEARS = {"column": "status", "time": "time", "horizon": 2}
@@ -154,3 +156,13 @@ def test_quartiles_have_the_digits_of_their_variable():
         "visits": "3 (1 to 7.8)",
     }.items():
         assert run(data, "level", f"~ {name}", 2).text(f"sample.characteristics.{name}.all.quartiles") == expected
+
+
+def test_a_groups_mean_risk_is_rounded_once():
+    """To four decimals the means are 0.1235 and 0.9255, from which no one can tell which way to round."""
+    data = patients().assign(risk=np.resize([0.12346, 0.92553], 400))
+    config = {"outcome": {"type": "binary", "column": "y"}, "model": {"predictions": "risk"}, "risk_groups": [0.5]}
+    (evaluated,) = (
+        clinval.run(config | {"bootstrap": {"replicates": 2}}, data=data, jobs=1).to_dict()["external"].values()
+    )
+    assert [f"{100 * group['predicted']:.1f}" for group in evaluated["risk_groups"]["groups"]] == ["12.3", "92.6"]

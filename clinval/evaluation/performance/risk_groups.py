@@ -25,6 +25,14 @@ def _grid(predicted: Predicted) -> Grid:
     return predicted.views[0].scorers[predicted.headline].grid
 
 
+def _rounded(risk: float) -> float:
+    """An exact sum could be searched. The fourth decimal is never 5, which the report could round the wrong way."""
+    steps = round(risk * 10_000)
+    if steps % 10 == 5:
+        steps += 1 if risk * 10_000 >= steps else -1
+    return steps / 10_000
+
+
 def _groups(predicted: Predicted, cuts: Cuts, number: Ints, moved: Floats | None = None) -> list[RiskGroup]:
     target = predicted.targets[predicted.headline]
     risks = predicted.predictions[predicted.headline].value
@@ -38,7 +46,7 @@ def _groups(predicted: Predicted, cuts: Cuts, number: Ints, moved: Floats | None
             weights = target.weights[rows]
             risk, lower, upper = target.observed(rows)
             reason = None if np.isfinite(risk) else "nobody in the group was followed to the horizon"
-            mean = round(float(np.average(risks[rows], weights=weights)), 4)  # an exact sum could be searched
+            mean = _rounded(float(np.average(risks[rows], weights=weights)))
             described = described.replace(
                 events=int(target.case[rows].sum()),
                 population_share=None if target.response.weights is None else round(weights.sum() / len(target), 3),

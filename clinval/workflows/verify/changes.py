@@ -147,6 +147,7 @@ def _since_version_2(stored: Record, again: Record) -> list[Change]:
             only_withholds=True,
         ),
         Change("the last digits of a recalibration at close horizons", ("external.**.recalibration",), within=5e-4),
+        Change("the last digit of a group's mean risk", ("**.risk_groups|by_total.groups.*.predicted",), within=1.5e-4),
         Change(
             "a slope's lower limit, which was cut at 0",
             ("**.calibration_slope.lower|limit_mc_se",),
