@@ -166,3 +166,25 @@ def test_a_groups_mean_risk_is_rounded_once():
         clinval.run(config | {"bootstrap": {"replicates": 2}}, data=data, jobs=1).to_dict()["external"].values()
     )
     assert [f"{100 * group['predicted']:.1f}" for group in evaluated["risk_groups"]["groups"]] == ["12.3", "92.6"]
+
+
+def test_after_fractional_polynomials_the_full_model_has_fixed_powers():
+    data = patients().assign(level=lambda data: np.exp(data.marker), idle=lambda data: data.noise + 5)
+    results = run(data, "y", "~ age + fp(level) + fp(idle)", 2, model={"selection": {"method": "mfp"}}).to_dict()
+    assert "fp(idle)" not in results["selection"]["kept"]
+    curves = (f"{name} + np.log({name}) + I(1 / {name}) + I({name} ** 2)" for name in ("level", "idle"))
+    full = smf.logit(f"y ~ age + {' + '.join(curves)}", data).fit(disp=0)
+    _, *effects = results["model"]["effects"]
+    for name, effect in zip(("level", "idle"), effects, strict=True):
+        low, high = data[name].quantile([0.25, 0.75])
+        contrast = np.zeros(len(full.params))
+        contrast[full.params.index.str.contains(name)] = (
+            high - low,
+            np.log(high / low),
+            1 / high - 1 / low,
+            high**2 - low**2,
+        )
+        test = full.t_test(contrast * effect.get("per", high - low) / (high - low))
+        expected = np.exp([*test.effect, *test.conf_int()[0]])
+        shown = [effect["in_full_model"][end] for end in ("estimate", "lower", "upper")]
+        assert shown == pytest.approx(expected, rel=1e-5)

@@ -27,6 +27,7 @@ from clinval.evaluation.model.summary import shown_columns, typical_patient
 from clinval.formula.bases import Basis
 from clinval.formula.design import bends
 from clinval.formula.evaluation import Evaluator
+from clinval.formula.fractional import DEGREES_OF_FREEDOM, POWERS
 from clinval.formula.syntax import Node
 from clinval.measures.over_resamples import CENTRAL_95, over_resamples
 from clinval.procedures.final_model import FinalModel
@@ -37,6 +38,7 @@ from clinval.procedures.training import Training
 from clinval.storage.findings import Effect, Estimate
 
 FEW_VALUES = 10
+FULL_MODEL_POWERS = (1.0, 0.0, -1.0, 2.0)  # a term takes as many as it has degrees of freedom
 type Contrast = tuple[dict[str, Any], Floats]
 """How it is described, and the change in each of the design's columns."""
 
@@ -191,13 +193,28 @@ class Effects:
     fitted_by: tuple[Procedure, Training]
 
     @cached_property
-    def _full_model(self) -> tuple[Floats, Inference] | None:
-        """A search among curves leaves no one model of which the final one is a part."""
-        procedure, training = self.fitted_by
+    def _full_columns(self) -> Flags:
+        """A fractional polynomial has fixed powers here, so that nothing in this model was chosen with the data."""
         design = self.profiles.model.design
-        if not (procedure.learns and procedure.may_drop_predictors) or design.fractional:
+        columns = np.ones(len(design.columns), bool)
+        for positions in design.fractional.values():
+            powers = FULL_MODEL_POWERS[: DEGREES_OF_FREEDOM[len(positions)]]
+            columns[positions] = False
+            columns[positions[[POWERS.index(power) for power in powers]]] = True
+        return columns
+
+    @cached_property
+    def _full_model(self) -> tuple[Floats, Inference] | None:
+        procedure, training = self.fitted_by
+        if not (procedure.learns and procedure.may_drop_predictors):
             return None
-        return procedure.plain_fit(np.ones(len(design.columns), bool), training)
+        return procedure.plain_fit(self._full_columns, training)
+
+    def _in_full_model(self, change: Floats, equation: int) -> Estimate | None:
+        if self._full_model is None:
+            return None
+        slopes = slopes_of(self.profiles.model.rule, equation, int(self._full_columns.sum()))
+        return self._shown(_combination(change[self._full_columns], *self._full_model, slopes))
 
     def table(self, variables: Mapping[str, VariableSettings]) -> tuple[Effect, ...] | None:
         model = self.profiles.model
@@ -250,7 +267,7 @@ class Effects:
                     **described,
                     adjusted=self._shown(_combination(change, model.rule.parameters, self.inference, slopes)),
                     unadjusted=None if unadjusted is None else self._shown(unadjusted),
-                    in_full_model=self._full_model and self._shown(_combination(change, *self._full_model, slopes)),
+                    in_full_model=self._in_full_model(change, k),
                     bootstrap=self._over_refits(draws[:, slopes] @ change) if len(draws) else None,
                     cause=naming.cause,
                     level=naming.level,
