@@ -134,10 +134,9 @@ class Evaluated:
         return out_of_fold(validated.held_out, repeats, target, validated.may_count_held_out)
 
     def _reclassification(self, other: Validated, main: Validated) -> Reclassification | None:
-        """A learner remembers its patients' outcomes, so it would seem to sort them far too well."""
-        if self.resampled and self.config.has_learner:
-            return None
-        return reclassification(main.apparent, other.apparent)
+        if main.counted and other.counted:
+            return reclassification(main.counted, other.counted)
+        return None
 
     def _stability(self, key: str, target: int) -> Stability | None:
         if key not in self.resampled:

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.formula.api as smf
 from helpers import close, run, squeezed
 from scipy.special import expit
 from sklearn.metrics import roc_curve
@@ -75,6 +76,12 @@ def test_a_run_without_a_learner_keeps_its_apparent_curves():
     assert "out_of_fold" not in run(patients(), "died", "~ marker", 2, validation=validation).to_dict()["performance"]
 
 
+def nearest_in_another_centre(data):
+    distance = np.abs(data.marker.to_numpy()[:, None] - data.marker.to_numpy())
+    distance[data.centre.to_numpy()[:, None] == data.centre.to_numpy()] = np.inf
+    return data.died.to_numpy()[distance.argmin(axis=1)]
+
+
 def nearest_as_main(data, **options):
     """With as many folds as clusters, the folds are the clusters."""
     settings = {"dataset": {"cluster": "centre"}, "validation": {"folds": 6, "repeats": 1}, "thresholds": [0.5]}
@@ -84,9 +91,7 @@ def nearest_as_main(data, **options):
 
 def test_a_learners_patients_are_counted_by_their_nearest_neighbour_in_another_fold(tmp_path):
     data = patients().assign(centre=np.arange(300) // 50, sex=np.tile(["F", "M"], 150))
-    distance = np.abs(data.marker.to_numpy()[:, None] - data.marker.to_numpy())
-    distance[data.centre.to_numpy()[:, None] == data.centre.to_numpy()] = np.inf
-    positive = data.died.to_numpy()[distance.argmin(axis=1)]
+    positive = nearest_in_another_centre(data)
     (true_negative, false_positive), (false_negative, true_positive) = pd.crosstab(data.died, positive).to_numpy()
     results = nearest_as_main(data, subgroups=["sex"])
     stored = results.to_dict()
@@ -119,3 +124,16 @@ def test_under_min_cell_a_learners_patients_are_not_counted(tmp_path):
     assert "Risk groups in the development data are withheld" in text
     assert "Distribution of the final model" not in text
     assert "Counts are those" not in text
+
+
+def test_beside_a_learner_patients_are_reclassified_out_of_fold():
+    data = patients().assign(centre=np.arange(300) // 50)
+    by_regression = np.empty(300, bool)
+    for centre, left_out in data.groupby("centre"):
+        fit = smf.logit("died ~ marker", data[data.centre != centre]).fit(disp=0)
+        by_regression[left_out.index] = fit.predict(left_out) >= 0.5
+    by_nearest = nearest_in_another_centre(data)
+    compared = nearest_as_main(data, compare={"Regression": {"formula": "~ marker"}}).to_dict()["comparison"]
+    for key, rows in (("event", data.died == 1), ("no_event", data.died == 0)):
+        expected = pd.crosstab(by_regression[rows], by_nearest[rows]).to_numpy().tolist()
+        assert compared["Regression"]["reclassification"][key] == expected

@@ -64,6 +64,13 @@ class Validated:
         return replace(self, train=fixed.train, test=fixed.test, held_out=held_out, may_count_held_out=may_count)
 
     @property
+    def counted(self) -> Assessment | None:
+        """A learner remembers its patients' outcomes, so beside one they are counted out of fold, or not at all."""
+        if self.held_out is None:
+            return self.apparent
+        return self.held_out if self.may_count_held_out else None
+
+    @property
     def cannot_rank(self) -> bool:
         """A model that predicts one value for all ranks no better or worse in new patients, whatever its refits do."""
         return self.apparent.ranked.distinct == 1 and not self.follows_rms
@@ -183,17 +190,11 @@ class Validated:
         def validated(apparent: AtThreshold) -> AtThreshold:
             positions = self.apparent.scorer.positions_at(apparent.threshold)
             measures = {key: self.estimate(position, apparent.measures[key]) for key, position in positions.items()}
-            table = self._two_by_two(apparent.threshold)
+            counted = self.counted
+            table = counted.target.two_by_two(counted.ranked.prediction.value, apparent.threshold) if counted else {}
             return AtThreshold(threshold=apparent.threshold, measures=with_likelihood_ratios(measures), **table)
 
         return [validated(apparent) if self.is_fitted else apparent for apparent in self.apparent.at_thresholds()]
-
-    def _two_by_two(self, threshold: float) -> dict[str, dict[str, int]]:
-        """Beside a learner it is out of fold or withheld, since a learner remembers its patients' outcomes."""
-        if self.held_out and not self.may_count_held_out:
-            return {}
-        counted = self.held_out or self.apparent
-        return counted.target.two_by_two(counted.ranked.prediction.value, threshold)
 
     def minus(self, other: Validated, ours: int, theirs: int) -> Estimate:
         """Taken within each resample. One that failed for either model leaves the pair."""
