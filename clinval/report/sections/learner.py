@@ -11,6 +11,7 @@ from clinval.report.sections.shap import shap_figures
 from clinval.storage.findings import LearnerSummary
 
 MOST_RANKED = 30
+MOST_DRAWN = 6  # a third row of panels would take over half a page
 
 
 def learner(r: Context, name: str | None, summary: LearnerSummary) -> Iterator[Block]:
@@ -23,10 +24,11 @@ def learner(r: Context, name: str | None, summary: LearnerSummary) -> Iterator[B
     yield Figure(
         "importance", caption, [partial(forest, axis, list(ranked.values()), None, 0)], list(map(r.label, ranked))
     )
-    every = [value for curve in summary.partial_dependence.values() for value in curve.predictions]
+    curves = dict(list(summary.partial_dependence.items())[:MOST_DRAWN])
+    every = [value for curve in curves.values() for value in curve.predictions]
     panels: list[Panel] = [
-        partial(dependence, r, column, curve, (min(every), max(every)))
-        for column, curve in summary.partial_dependence.items()
+        partial(dependence, r, column, curve, (min(every), max(every))) for column, curve in curves.items()
     ]
-    yield Figure("partial-dependence", r.text("learners.dependence", name=name), panels, height=44)
+    caption = r.text("learners.dependence", name=name, is_cut=len(curves) < len(summary.importance))
+    yield Figure("partial-dependence", caption, panels, height=44)
     yield from shap_figures(r, name, summary)
