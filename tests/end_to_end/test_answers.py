@@ -188,3 +188,14 @@ def test_after_fractional_polynomials_the_full_model_has_fixed_powers():
         expected = np.exp([*test.effect, *test.conf_int()[0]])
         shown = [effect["in_full_model"][end] for end in ("estimate", "lower", "upper")]
         assert shown == pytest.approx(expected, rel=1e-5)
+
+
+def test_the_results_lead_with_the_comparison_and_name_the_model_by_what_it_adds(tmp_path):
+    outcome = BY_TWO_YEARS | {"horizon": [1, 2]}
+    results = run(patients(), outcome, "~ age + marker", compare=SMALLER)
+    text = squeezed(html_text(results.write(tmp_path, "html")))
+    assert re.search(r"Results (Copy )?After correction for optimism, [^“]* for “Age alone \+ marker”, against", text)
+    assert re.search(
+        "The difference in time-dependent AUC was .* at time 1 and .* at time 2.*Reporting statement", text
+    )
+    assert "Main model" not in text

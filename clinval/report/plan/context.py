@@ -94,6 +94,9 @@ class PlanContext(Context):
             model.kind, self.predictors_of(model), model.is_stratified, LearnerOutline(fixed, model.tuned)
         )
 
+    def _distinction(self) -> str | None:
+        return "Updated model" if self.config.model.update else "Score" if self.has_points else None
+
     def predictors_of(self, model: PlannedModel) -> tuple[str, ...]:
         others = ["every other variable in the data" if model.predictors else "every variable in the data"]
         return (*map(self.names.in_prose, model.predictors), *others * model.has_dot)
