@@ -24,7 +24,7 @@ def stability(r: Context) -> Iterator[Block]:
         "mape_histogram": partial(panels.mape_histogram, r, summary),
         "patient_histogram": partial(panels.patient_histogram, r, summary),
     }
-    yield lettered(r, "instability-histograms", "stability.histograms", histograms)
+    yield replace(lettered(r, "instability-histograms", "stability.histograms", histograms), height=PLOT_HEIGHT)
     available = {
         "predictions": True,
         "instability": True,
