@@ -11,7 +11,7 @@ from clinval.report.numbers import ABSENT
 from clinval.report.sections.shared import lettered
 from clinval.storage.findings import Estimate, Stability
 
-PLOT_HEIGHT = 49  # millimetres, so that the table of performance fits below two rows of them
+PLOT_HEIGHT = 46  # millimetres
 
 
 def stability(r: Context) -> Iterator[Block]:
@@ -25,18 +25,23 @@ def stability(r: Context) -> Iterator[Block]:
         "patient_histogram": partial(panels.patient_histogram, r, summary),
     }
     yield replace(lettered(r, "instability-histograms", "stability.histograms", histograms), height=PLOT_HEIGHT)
-    available = {
+    of_predictions: dict[str, object] = {
         "predictions": True,
         "instability": True,
         "calibration": summary.calibration and curves.calibration,
+    }
+    of_decisions: dict[str, object] = {
         "decision_curve": summary.net_benefit and curves.net_benefit,
         "classification": summary.classification,
         "classification_by_threshold": summary.classification_by_threshold,
     }
-    plots: dict[str, Panel] = {
-        name: partial(getattr(panels, name), r, summary, curves) for name in available if available[name]
-    }
-    yield replace(lettered(r, "instability-plots", "stability.plots", plots), height=PLOT_HEIGHT)
+    # As one figure of two rows, they would often leave half a page empty before them.
+    for title, available in (("plots", of_predictions), ("decisions", of_decisions)):
+        plots: dict[str, Panel] = {
+            name: partial(getattr(panels, name), r, summary, curves) for name in available if available[name]
+        }
+        if plots:
+            yield replace(lettered(r, f"instability-{title}", f"stability.{title}", plots), height=PLOT_HEIGHT)
 
 
 def _table(r: Context, stability: Stability) -> Table:
