@@ -242,7 +242,9 @@ class Context:
             title = str(self.learner.title)
             return title[0].upper() + title[1:]
         added = [column for column in _columns(main.summary) if column not in _columns(summaries[0])]
-        if len(others) == len(added) == 1 and others[0].likelihood_ratio:
+        further = [variables for term, variables in main.summary.terms.items() if term not in summaries[0].terms]
+        adds_one = len(added) == 1 and all(any(added[0] in v.columns for v in variables) for variables in further)
+        if len(others) == 1 and others[0].likelihood_ratio and adds_one:
             return f"{next(iter(self.config.compare))} + {self.names.in_prose(added[0])}"
         return None
 

@@ -89,7 +89,7 @@ def _differences(r: Context, name: str | None, data: DataSetResults, others: Map
     tests = [nested[model.model] for model in models]
     rows += _tests(r, [test if test and not test.reason else None for test in tests])
     rows += _in_subgroups(r, models, next((key for key in (*r.target.headlines, *keys) if key in keys), ""))
-    header = ["Difference (95% CI)", *(f"{r.main_name} minus\n{model}" for model in others)]
+    header = ["Difference (95% CI)", *(f"“{r.main_name}” minus\n“{model}”" for model in others)]
     caption = r.text("comparison.differences", name=name)
     note = r.text("comparison.differences_note", tests=list(filter(None, tests)))
     return Table(f"{'external-' if name else ''}differences", caption, header, rows, note)
