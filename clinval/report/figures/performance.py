@@ -56,7 +56,7 @@ def calibration_frame(r: Context, axes: Axes, each: Sequence[Curves], target: st
     marks.diagonal(axes, "Ideal")
     marks.name_axes(axes, r.target.axis("Predicted", target), r.target.observed_axis(target))
     if not target:  # the panels of several targets are too small for one
-        marks.legend(axes, "upper left")
+        marks.legend(axes, "upper left", frameon=False)  # a frame would veil the curve in a small panel
 
 
 def _upper_limits(curves: Curves, usual: float) -> Floats:
