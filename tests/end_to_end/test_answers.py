@@ -9,6 +9,8 @@ import statsmodels.formula.api as smf
 from helpers import external, html_text, run, squeezed
 from scipy.special import expit
 
+import clinval
+
 FORMULA = "~ age + marker + noise"
 SMALLER = {"Age alone": {"formula": "~ age"}}
 BY_TWO_YEARS = {"column": "status", "time": "time", "horizon": 2}
@@ -136,3 +138,64 @@ def test_every_link_in_the_page_has_its_target(tmp_path):
     page = (run(patients(), "y", FORMULA).write(tmp_path, "html") / "report.html").read_text(encoding="utf-8")
     links = set(re.findall(r'href="#([^"]+)"', page))
     assert {"reference-1", "methods"} <= links <= set(re.findall(r' id="([^"]+)"', page))
+
+
+def test_quartiles_have_the_digits_of_their_variable():
+    """Each value is that of 50 patients. The upper quartile of the visits lies a quarter of the way from 7 to 10."""
+    data = patients().assign(
+        births=np.resize([0, 1, 1, 3, 3, 6, 6, 9], 400),
+        bilirubin=np.resize([0.4, 0.7, 0.7, 1.3, 1.3, 3.3, 3.3, 9], 400),
+        creatinine=np.resize([0.8, 0.9, 0.9, 1, 1, 1.2, 1.2, 2], 400),
+        visits=np.resize([1, 1, 1, 3, 3, 7, 10, 12], 400),
+        level=lambda data: data.marker,
+    )
+    for name, expected in {
+        "births": "3 (1 to 6)",
+        "bilirubin": "1.3 (0.7 to 3.3)",
+        "creatinine": "1.0 (0.9 to 1.2)",
+        "visits": "3 (1 to 7.8)",
+    }.items():
+        assert run(data, "level", f"~ {name}", 2).text(f"sample.characteristics.{name}.all.quartiles") == expected
+
+
+def test_a_groups_mean_risk_is_rounded_once():
+    """To four decimals the means are 0.1235 and 0.9255, from which no one can tell which way to round."""
+    data = patients().assign(risk=np.resize([0.12346, 0.92553], 400))
+    config = {"outcome": {"type": "binary", "column": "y"}, "model": {"predictions": "risk"}, "risk_groups": [0.5]}
+    (evaluated,) = (
+        clinval.run(config | {"bootstrap": {"replicates": 2}}, data=data, jobs=1).to_dict()["external"].values()
+    )
+    assert [f"{100 * group['predicted']:.1f}" for group in evaluated["risk_groups"]["groups"]] == ["12.3", "92.6"]
+
+
+def test_after_fractional_polynomials_the_full_model_has_fixed_powers():
+    data = patients().assign(level=lambda data: np.exp(data.marker), idle=lambda data: data.noise + 5)
+    results = run(data, "y", "~ age + fp(level) + fp(idle)", 2, model={"selection": {"method": "mfp"}}).to_dict()
+    assert "fp(idle)" not in results["selection"]["kept"]
+    curves = (f"{name} + np.log({name}) + I(1 / {name}) + I({name} ** 2)" for name in ("level", "idle"))
+    full = smf.logit(f"y ~ age + {' + '.join(curves)}", data).fit(disp=0)
+    _, *effects = results["model"]["effects"]
+    for name, effect in zip(("level", "idle"), effects, strict=True):
+        low, high = data[name].quantile([0.25, 0.75])
+        contrast = np.zeros(len(full.params))
+        contrast[full.params.index.str.contains(name)] = (
+            high - low,
+            np.log(high / low),
+            1 / high - 1 / low,
+            high**2 - low**2,
+        )
+        test = full.t_test(contrast * effect.get("per", high - low) / (high - low))
+        expected = np.exp([*test.effect, *test.conf_int()[0]])
+        shown = [effect["in_full_model"][end] for end in ("estimate", "lower", "upper")]
+        assert shown == pytest.approx(expected, rel=1e-5)
+
+
+def test_the_results_lead_with_the_comparison_and_name_the_model_by_what_it_adds(tmp_path):
+    outcome = BY_TWO_YEARS | {"horizon": [1, 2]}
+    results = run(patients(), outcome, "~ age + marker", compare=SMALLER)
+    text = squeezed(html_text(results.write(tmp_path, "html")))
+    assert re.search(r"Results (Copy )?After correction for optimism, [^“]* for “Age alone \+ marker”, against", text)
+    assert re.search(
+        "The difference in time-dependent AUC was .* at time 1 and .* at time 2.*Reporting statement", text
+    )
+    assert "Main model" not in text

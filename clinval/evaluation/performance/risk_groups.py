@@ -25,6 +25,14 @@ def _grid(predicted: Predicted) -> Grid:
     return predicted.views[0].scorers[predicted.headline].grid
 
 
+def _rounded(risk: float) -> float:
+    """An exact sum could be searched. The fourth decimal is never 5, which the report could round the wrong way."""
+    steps = round(risk * 10_000)
+    if steps % 10 == 5:
+        steps += 1 if risk * 10_000 >= steps else -1
+    return steps / 10_000
+
+
 def _groups(predicted: Predicted, cuts: Cuts, number: Ints, moved: Floats | None = None) -> list[RiskGroup]:
     target = predicted.targets[predicted.headline]
     risks = predicted.predictions[predicted.headline].value
@@ -38,7 +46,7 @@ def _groups(predicted: Predicted, cuts: Cuts, number: Ints, moved: Floats | None
             weights = target.weights[rows]
             risk, lower, upper = target.observed(rows)
             reason = None if np.isfinite(risk) else "nobody in the group was followed to the horizon"
-            mean = round(float(np.average(risks[rows], weights=weights)), 4)  # an exact sum could be searched
+            mean = _rounded(float(np.average(risks[rows], weights=weights)))
             described = described.replace(
                 events=int(target.case[rows].sum()),
                 population_share=None if target.response.weights is None else round(weights.sum() / len(target), 3),
@@ -57,9 +65,16 @@ def _without_tiny_groups(cuts: Cuts, values: Floats) -> Cuts:
     return Cuts(cuts.shown[kept], cuts.predictions[kept])
 
 
-def risk_groups(predicted: Predicted, grouping: Grouping, flips: Floats | None) -> RiskGroups:
-    """`flips` has, for each patient and cut-point, the share of refits that put them on its other side."""
+def risk_groups(
+    predicted: Predicted, grouping: Grouping, flips: Floats | None, held_out: list[Prediction] | None = None
+) -> RiskGroups:
+    """`flips` has, for each patient and cut-point, the share of refits that put them on its other side. With `held_out`
+    predictions, patients are grouped by those, at the final model's cut-points."""
     target = predicted.targets[predicted.headline]
+    by_final_model = grouping
+    if held_out:
+        predicted = replace(predicted, predictions=held_out)
+        grouping = replace(grouping, values=held_out[predicted.headline].value)
     asked = grouping.of_groups
     cuts = _without_tiny_groups(asked.among(_grid(predicted).cuts), grouping.values)
     number = grouping.number(cuts)
@@ -67,12 +82,14 @@ def risk_groups(predicted: Predicted, grouping: Grouping, flips: Floats | None) 
     if flips is not None:
         sides = np.pad(flips[:, np.isin(asked.shown, cuts.shown)], ((0, 0), (1, 1)))
         rows = np.arange(len(number))
-        moved = sides[rows, number] + sides[rows, number + 1]
+        final_group = by_final_model.number(cuts)
+        moved = sides[rows, final_group] + sides[rows, final_group + 1]
     summary = RiskGroups(
         scale=grouping.scale,
         groups=_groups(predicted, cuts, number, moved),
         instability=None if moved is None else np.average(moved, weights=target.weights),
         withheld=np.setdiff1d(asked.shown, cuts.shown).tolist() or None,
+        is_out_of_fold=True if held_out else None,
     )
     return _with_curves(summary, predicted, number) if len(target.response.time) else summary
 

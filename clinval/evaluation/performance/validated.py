@@ -44,6 +44,8 @@ class Validated:
     follows_rms: bool = False
     held_out: Assessment | None = None
     """Of out-of-fold predictions, where `train` and `test` come from these."""
+    may_count_held_out: bool = False
+    """Patients may be counted by those predictions."""
     if_complete: Validated | None = None
     """The same, had every predictor been measured."""
 
@@ -56,10 +58,17 @@ class Validated:
         # Centred, since the mean of the draws is not the estimate, and their difference is no optimism.
         return cls(assessment, combined, draws, np.broadcast_to(mean_of_defined(draws).estimate, draws.shape), False)
 
-    def with_spread_of(self, held_out: Assessment) -> Validated:
+    def with_spread_of(self, held_out: Assessment, may_count: bool) -> Validated:
         """A learner can fit its own patients so closely that its refits' optimism says nothing of its uncertainty."""
         fixed = Validated.fixed(held_out)
-        return replace(self, train=fixed.train, test=fixed.test, held_out=held_out)
+        return replace(self, train=fixed.train, test=fixed.test, held_out=held_out, may_count_held_out=may_count)
+
+    @property
+    def counted(self) -> Assessment | None:
+        """A learner remembers its patients' outcomes, so beside one they are counted out of fold, or not at all."""
+        if self.held_out is None:
+            return self.apparent
+        return self.held_out if self.may_count_held_out else None
 
     @property
     def cannot_rank(self) -> bool:
@@ -181,7 +190,9 @@ class Validated:
         def validated(apparent: AtThreshold) -> AtThreshold:
             positions = self.apparent.scorer.positions_at(apparent.threshold)
             measures = {key: self.estimate(position, apparent.measures[key]) for key, position in positions.items()}
-            return apparent.replace(measures=with_likelihood_ratios(measures))
+            counted = self.counted
+            table = counted.target.two_by_two(counted.ranked.prediction.value, apparent.threshold) if counted else {}
+            return AtThreshold(threshold=apparent.threshold, measures=with_likelihood_ratios(measures), **table)
 
         return [validated(apparent) if self.is_fitted else apparent for apparent in self.apparent.at_thresholds()]
 

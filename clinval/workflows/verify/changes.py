@@ -26,11 +26,15 @@ class Change(NamedTuple):
     """It only rounds, by no more than this."""
     only_above: float | None = None
     """Of lower limits, it explains only those that are now above this."""
+    only_from_zero: bool = False
+    """Of lower limits, it explains only those that were zero and are now below it."""
 
     def explains(self, steps: ResultPath, old: Any, new: Any) -> bool:
         if self.within and not (isinstance(old, float) and isinstance(new, float) and abs(old - new) <= self.within):
             return False
         if self.only_above and steps[-1] == "lower" and not (isinstance(new, float) and new > self.only_above):
+            return False
+        if self.only_from_zero and steps[-1] == "lower" and not (old == 0 and isinstance(new, float) and new < 0):
             return False
         if self.only_withholds and new not in (None, ABSENT):
             return False
@@ -107,6 +111,7 @@ CORRECTED = (
     "corrected|corrected_calibration|corrected_net_benefit|thresholds|subgroups|difference|difference_at_thresholds"
 )
 RANKINGS = [key for key, measure in MEASURES.items() if measure.family == DISCRIMINATION]
+OF_TWO_BY_TWO_TABLES = ("performance|targets|subgroups|comparison.**.thresholds.*.counts|per_thousand",)
 AT_CUT_POINTS = (
     "**.curves.calibration_groups|distribution|roc|net_benefit|treat_all",
     "**.corrected_net_benefit|thresholds|difference_at_thresholds|risk_groups|by_total",
@@ -142,12 +147,21 @@ def _since_version_2(stored: Record, again: Record) -> list[Change]:
             only_withholds=True,
         ),
         Change("the last digits of a recalibration at close horizons", ("external.**.recalibration",), within=5e-4),
+        Change("the last digit of a group's mean risk", ("**.risk_groups|by_total.groups.*.predicted",), within=1.5e-4),
+        Change(
+            "a slope's lower limit, which was cut at 0",
+            ("**.calibration_slope.lower|limit_mc_se",),
+            only_from_zero=True,
+        ),
     ]
     changes += _since_designs(stored)
     if stored.config.has_learner:
         changes.append(
             Change("the cross-validated calibration slope", (f"**.{CORRECTED}|optimism.**.calibration_slope",))
         )
+        changes.append(Change("counts at thresholds beside a learner", OF_TWO_BY_TWO_TABLES))
+    if stored.config.model.learner:
+        changes.append(Change("a learner's risk groups", ("risk_groups",)))
     if again.hides_steps:
         changes.append(Change("a baseline with few events between two horizons", OF_BASELINES))
     risk_groups = [again.findings.risk_groups, *(data.risk_groups for data in again.findings.external.values())]
