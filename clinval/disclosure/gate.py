@@ -13,7 +13,7 @@ from clinval.disclosure.imputers import imputer_as_shown
 from clinval.disclosure.rare_levels import hide_rare_levels
 from clinval.disclosure.small_counts import HIDDEN, hide_small_counts, without_any_small_count
 from clinval.disclosure.subgroups import too_close_subgroups
-from clinval.disclosure.totals import refuse_small_totals
+from clinval.disclosure.totals import refuse_few_repeats, refuse_small_totals
 from clinval.disclosure.variants import Analysed, released_variants
 from clinval.errors import Advice
 from clinval.limits import FEWEST_PATIENTS
@@ -42,6 +42,11 @@ class Gate:
     def fewest_patients(self) -> int:
         """Behind any step of a stored baseline."""
         return max(self.min_cell or 0, FEWEST_PATIENTS)
+
+    def refuse_revealing_development(self, name: str, cohort: Cohort, config: Config) -> None:
+        if self.min_cell:
+            refuse_few_repeats(config, len(cohort.sampling.sizes))
+        self.refuse_small_totals(name, cohort, config)
 
     def refuse_small_totals(self, name: str, cohort: Cohort, config: Config) -> None:
         if self.min_cell:

@@ -25,7 +25,7 @@ def develop_models(study: Study) -> list[Developed]:
 def refuse_unsound_fits(study: Study) -> None:
     """What would stop a run once it had begun, such as separation. A penalty or a learner has no such trouble."""
     config = study.config
-    Gate.of(config).refuse_small_totals(study.data.name, study.data.cohort, config)
+    Gate.of(config).refuse_revealing_development(study.data.name, study.data.cohort, config)
     everyone = Training(np.ones(len(study.data.cohort)), RandomStreams(config.bootstrap.seed))
     for specification in study.models:
         if not (specification.settings.learner or specification.settings.penalty):

@@ -46,7 +46,7 @@ def _analyse(study: Study, workers: Workers) -> Analysis:
     config = study.config
     gate = Gate.of(config)
 
-    gate.refuse_small_totals(study.data.name, study.data.cohort, config)
+    gate.refuse_revealing_development(study.data.name, study.data.cohort, config)
     models = develop_models(study)
     inferences = list(map(infer_coefficients, models))
     if study.unread:

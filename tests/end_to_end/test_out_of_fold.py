@@ -9,6 +9,7 @@ from scipy.special import expit
 from sklearn.metrics import roc_curve
 from sklearn.neighbors import KNeighborsClassifier
 
+from clinval.errors import ClinvalError
 from clinval.measures.ranking import Groups
 from clinval.measures.roc import FALSE_POSITIVE_RATES, sensitivities
 
@@ -63,12 +64,19 @@ def test_a_learner_that_knows_its_patients_by_heart_lies_below_the_regression(tm
 
 def test_under_min_cell_no_step_of_the_curve_is_a_few_patients():
     data = patients()
-    options = {"validation": {"folds": 2, "repeats": 1}, "report": {"min_cell": 10}}
+    options = {"validation": {"folds": 2, "repeats": 5}, "report": {"min_cell": 10}}
     held_out = run(data, "died", "~ marker", 2, **options, **BY_HEART).to_dict()["performance"]["out_of_fold"]
     assert held_out["calibration_groups"] is None
     for rate, outcome in (("sensitivity", 1), ("false_positive_rate", 0)):
         steps = np.diff(held_out["roc"][rate]) * (data.died == outcome).sum()
         assert len(steps) > 2 and steps.round().min() >= 10
+
+
+@pytest.mark.parametrize("repeats", [1, 4])
+def test_under_min_cell_few_repeats_are_refused_since_a_sensitivity_would_be_a_count(repeats):
+    validation = {"method": "cross_validation", "folds": 2, "repeats": repeats}
+    with pytest.raises(ClinvalError, match=f"`validation.repeats` of 5 or more, not {repeats}"):
+        run(patients(), "died", "~ marker", 2, validation=validation, report={"min_cell": 10})
 
 
 def test_a_run_without_a_learner_keeps_its_apparent_curves():
@@ -86,7 +94,7 @@ def nearest_as_main(data, **options):
     """With as many folds as clusters, the folds are the clusters."""
     settings = {"dataset": {"cluster": "centre"}, "validation": {"folds": 6, "repeats": 1}, "thresholds": [0.5]}
     settings |= {"model": {"learner": "nearest"}, "learners": BY_HEART["learners"], "risk_groups": [0.5]}
-    return run(data, "died", "~ marker", 2, **settings, **options)
+    return run(data, "died", "~ marker", 2, **settings | options)
 
 
 def test_a_learners_patients_are_counted_by_their_nearest_neighbour_in_another_fold(tmp_path):
@@ -115,7 +123,10 @@ def test_a_learners_patients_are_counted_by_their_nearest_neighbour_in_another_f
 
 
 def test_under_min_cell_a_learners_patients_are_not_counted(tmp_path):
-    results = nearest_as_main(patients().assign(centre=np.arange(300) // 50), report={"min_cell": 10})
+    data = patients().assign(centre=np.arange(300) // 50)
+    with pytest.raises(ClinvalError, match="every repeat is the same"):
+        nearest_as_main(data, report={"min_cell": 10}, validation={"folds": 6, "repeats": 5})
+    results = nearest_as_main(data, report={"min_cell": 10}, validation={"folds": 3, "repeats": 5})
     stored = results.to_dict()
     assert "risk_groups" not in stored
     assert "counts" not in stored["performance"]["thresholds"][0]

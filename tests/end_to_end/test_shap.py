@@ -67,7 +67,11 @@ def test_no_bin_has_few_patients_with_a_recorded_value(min_cell, least):
     data = patients()
     data.loc[:99, "age"] = np.nan
     data.loc[data.index[data.stage == "D"][:4], "stage"] = "A"
-    options = {"missing": {"method": "regression"}, "report": {"min_cell": min_cell}, "validation": FOLDS}
+    options = {
+        "missing": {"method": "regression"},
+        "report": {"min_cell": min_cell},
+        "validation": FOLDS | {"repeats": 5},
+    }
     shap = shap_of(run(data, "died", "~ age + stage", 2, model=boosting(), **options))
     assert np.bincount(np.digitize(data.age.dropna(), shap["age"]["edges"][1:-1])).min() >= least
     if min_cell:  # the means of A, B and C would give the hidden count of C, and so of D
@@ -87,5 +91,7 @@ def test_a_predictor_that_few_patients_have_is_given_no_spread():
     data = patients().assign(dose=np.r_[np.linspace(1.5, 9.5, 8), np.zeros(292)])
     data.loc[:7, "died"] = 1
     model = boosting(min_leaf=3, sample=1, depth=1)
-    shap = shap_of(run(data, "died", "~ age + dose", 2, model=model, report={"min_cell": 10}, validation=FOLDS))
+    shap = shap_of(
+        run(data, "died", "~ age + dose", 2, model=model, report={"min_cell": 10}, validation=FOLDS | {"repeats": 5})
+    )
     assert shap["dose"]["sds"] == []
