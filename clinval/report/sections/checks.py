@@ -8,6 +8,7 @@ from importlib.resources import files
 from clinval.errors import counted
 from clinval.report.blocks import Block, Lines, Paragraph, Row, Table
 from clinval.report.context import Context
+from clinval.report.sections.interval_rules import interval_rules
 from clinval.report.settings_in_words import setting_name, value_in_words
 from clinval.report.vocabulary import SKIPPED
 from clinval.storage.findings import Claim, Deviation
@@ -70,7 +71,16 @@ def reproducibility(r: Context) -> Iterator[Block]:
     loop = r.findings.bootstrap
     yield Paragraph(r.text("checks.reproducibility"))
     models = zip(["", *(f", {name}" for name in r.config.compare)], r.models, strict=True)
-    rows = [Row([f"R formula{name}", f"~ {model.summary.formula}"]) for name, model in models if model.summary]
+    outcome = r.config.outcome
+    rows = [
+        Row(
+            [
+                "Outcome columns" if outcome.time else "Outcome column",
+                ", ".join(filter(None, [outcome.time, outcome.column])),
+            ]
+        )
+    ]
+    rows += [Row([f"R formula{name}", f"~ {model.summary.formula}"]) for name, model in models if model.summary]
     rows += [Row(["Random seed", str(r.config.bootstrap.seed)])]
     if loop:
         counts = (
@@ -87,6 +97,7 @@ def reproducibility(r: Context) -> Iterator[Block]:
     rows.append(Row(["Software", ", ".join(f"{name} {version}" for name, version in provenance.versions.items())]))
     rows.append(Row(["Date of the analysis", provenance.date[:10]]))
     yield Table("provenance", r.text("checks.provenance"), ["Item", "Value"], rows, text_columns=2)
+    yield from interval_rules(r)
 
 
 def references(r: Context) -> Iterator[Block]:
