@@ -12,6 +12,7 @@ from clinval.storage.layout import data_sets_in, models_in
 
 UNREPRESENTED = 0.1
 FEW_RESAMPLES = 200
+OF_OVERFITTING = {"shrinkage", "r2_gap"}
 UNSTABLE_GROUP = 2.0
 LARGE_MONTE_CARLO_ERROR = 0.2
 
@@ -119,10 +120,19 @@ def _of_study(findings: Findings, config: Config) -> Iterator[str]:
         yield f"{folds.failed} of {folds.refits} folds were left out, since the others could not support a model."
     if size and size.required and size.required > (findings.sample.clusters or findings.sample.n):
         needed = "number of" if config.report.hides_counts else f"{size.required:,}"
-        yield (
-            f"The sample is smaller than the {needed} {'independent ' * bool(findings.sample.clusters)}patients "
-            "required by Riley’s criteria, so overfitting and instability are to be expected."
-        )
+        patients = f"{needed} {'independent ' * bool(findings.sample.clusters)}patients"
+        unmet = {key for key, n in size.criteria.items() if n > (findings.sample.clusters or findings.sample.n)}
+        if unmet and not unmet & OF_OVERFITTING:
+            estimated = "overall risk" if "mean_risk" in unmet else "outcome’s mean and spread"
+            yield (
+                f"The sample meets Riley’s criteria for overfitting, but is smaller than the {patients} that they "
+                f"require to estimate the {estimated} precisely."
+            )
+        else:
+            yield (
+                f"The sample is smaller than the {patients} required by Riley’s criteria, so overfitting and "
+                "instability are to be expected."
+            )
     if any(model.origin == "apparent" for model in config.models.values()):
         yield (
             "Predictions from a model that was fitted to these patients perform better here than they would in others."
