@@ -23,7 +23,7 @@ MIDDLE = "#9CC5E0"
 DASHES = ("-", (0, (4, 1.5)), (0, (1, 1)), (0, (5, 1.5, 1, 1.5)))
 DEPTH = np.array([(217, 233, 244), (107, 174, 214), (11, 79, 134)])
 SPARSE_DEPTH = np.array([(141, 187, 220), (11, 79, 134)])
-SERIES = (BLUE, ORANGE, INK, GREEN, "#CC79A7", "#E69F00")
+SERIES = (BLUE, ORANGE, GREEN, INK, "#CC79A7", "#E69F00")
 FEW_PATIENTS = 1_000
 PIXELS = 6  # for each cell, so that viewers that smooth images keep the cells sharp
 

@@ -41,11 +41,12 @@ def calibration_frame(r: Context, axes: Axes, each: Sequence[Curves], target: st
     is_set = r.config.report.axes and r.config.report.axes.risk
     if r.is_risk:
         usual = max(usual_range(r, curves, target)[1] for curves in each)
+        curve_ends = [curves.calibration.x[-1] for curves in each if curves.calibration]
         reach = np.nanmax(
             [1.1 * np.nanmax(groups), *(1.03 * np.nanmax(_upper_limits(curves, usual)) for curves in each)]
         )
         lowest = 1 - 2 * (1 - np.nanmin(groups))  # above zero only where every risk is high
-        limits = (0.0, usual) if is_set else (max(0.0, min(lowest, 0.9)), min(1.0, max(usual, reach)))
+        limits = (0.0, usual) if is_set else (max(0.0, min(lowest, 0.9)), min(1.0, max([usual, reach, *curve_ends])))
     else:
         seen = np.r_[groups, [x for curves in each if curves.calibration for x in curves.calibration.x]]
         margin = 0.1 * np.ptp(seen) or 0.1 * abs(seen[0]) or 1
@@ -122,7 +123,9 @@ def benefit_frame(r: Context, axes: Axes, each: Sequence[Curves]) -> None:
     thresholds = curves.net_benefit.x
     axes.plot(thresholds, marks.values(curves.treat_all), color=GREY, linewidth=0.9, label="Treat all")
     axes.axhline(0, color=GREY, linewidth=0.7, linestyle=DASHES[2], label="Treat none")
-    plausible = min(thresholds[-1], 2 * max(r.config.thresholds)) if r.config.thresholds else thresholds[-1]
+    plausible = thresholds[-1]
+    if highest := max(r.config.thresholds, default=0):
+        plausible = min(plausible, 2 * highest, (1 + highest) / 2)  # near 1, a few patients decide the curve
     benefits = [value for of_model in each if of_model.net_benefit for value in of_model.net_benefit.middle]
     top = max(1e-3, np.nanmax(marks.values([*curves.treat_all, *benefits])))
     axes.set(xlim=(0, (settings and settings.threshold) or plausible), ylim=(-0.12 * top, 1.15 * top))
