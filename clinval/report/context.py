@@ -22,6 +22,7 @@ from clinval.storage.layout import data_sets_in, models_in
 from clinval.storage.record import Record
 
 MOST_NAMED = 14
+BENEFIT_DIFFERENCE_DECIMALS = 4
 VALIDATIONS = {"temporal": "Temporal validation", "held_out": "Held-out validation"}
 
 
@@ -208,6 +209,10 @@ class Context:
         forerunner = main.original if main.update else main.without_points if main.points else None
         return [name for name, settings in self.config.compare.items() if settings != forerunner]
 
+    def compared(self, name: str) -> Evaluation:
+        """In the analysed patients, at the headline."""
+        return self.analysed.headlines[1 + list(self.config.compare).index(name)]
+
     def of_compared(self, name: str) -> Context:
         """As if that model were the main one, for what describes a model and does not evaluate it."""
         assert self.findings.comparison
@@ -338,6 +343,9 @@ class Context:
 
     def difference(self, key: str, value: Estimate, named: str = "") -> str:
         return self.style.difference(value, self.decimals(key), named)
+
+    def benefit_difference(self, value: Estimate) -> str:
+        return self.style.difference(value, BENEFIT_DIFFERENCE_DECIMALS)
 
     @property
     def mape_decimals(self) -> int:

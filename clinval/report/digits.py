@@ -6,8 +6,6 @@ from clinval.report.context import Context
 from clinval.report.numbers import decimals_for
 from clinval.storage.findings import Coefficient, Estimate
 
-BENEFIT_DIFFERENCE_DECIMALS = 4
-
 
 def coefficient_decimals(coefficient: Coefficient, is_log_ratio: bool) -> int:
     scale = coefficient.se or (coefficient.bootstrap and coefficient.bootstrap.se) or coefficient.estimate

@@ -157,7 +157,7 @@ def _percentages(r: Context, share: stored.Estimate) -> str:
 
 def _measure_text(r: Context, part: Part, key: str, value: stored.Estimate) -> str:
     if "difference_at_thresholds" in part.fields:
-        return r.style.difference(value, digits.BENEFIT_DIFFERENCE_DECIMALS)
+        return r.benefit_difference(value)
     if part.owner(stored.Group) and part.owner(stored.AtThreshold):
         return r.style.estimate(value) if key == "net_benefit" else _percentages(r, value)
     if "difference" in part.fields:

@@ -101,7 +101,7 @@ ITEMS = {
     "21": Item("Participants and events in each analysis", ("flow", "sensitivity")),
     "22": Item("The full model", ("model",), "where its files are available", lambda r: r.learner.has_equation),
     "23a": Item(
-        "Performance with intervals, also in subgroups",
+        "Performance, with intervals",
         ("performance", "external", "subgroups"),
         needs=lambda r: r.config.subgroups,
     ),

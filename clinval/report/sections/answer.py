@@ -60,7 +60,7 @@ def _in_other_patients(r: Context) -> Table:
         Row([r.measure_name(key, short=True), *(r.measure_among(key, column) for column in measures)]) for key in keys
     ]
     caption = r.validation() if r.external else "Validation in left-out centres"
-    return Table("answer", caption, [r.text("answer.estimates"), *headings], rows)
+    return Table("answer", caption, [r.text("answer.estimates"), *headings], rows, r.target.abbreviations())
 
 
 def _models(r: Context, data: DataSetResults) -> Table:
@@ -76,10 +76,11 @@ def _models(r: Context, data: DataSetResults) -> Table:
         gap = (model.difference or {}).get(first)
         rows.append(Row([name, *cells(model.performance.corrected), r.difference(first, gap) if gap else ABSENT]))
     header = [r.text("answer.estimates"), *(r.measure_name(key, short=True) for key in keys)]
-    header.append(f"Difference in {r.measure_name(first, short=True, with_scope=False)},\nfirst row minus this one")
+    header.append(f"Difference in {r.measure_name(first, short=True, with_scope=False)}:\n“{r.main_name}” minus this one")
     refitted = [model.stability is not None for model in data.headlines]
     caption = r.text("answer.models", name=data.sample.name, is_refitted=any(refitted))
-    return Table("answer", caption, header, rows, r.text("answer.models_note") if len(set(refitted)) > 1 else "")
+    note = r.text("answer.models_note", is_mixed=len(set(refitted)) > 1, has_slope=len(keys) > 1)
+    return Table("answer", caption, header, rows, note)
 
 
 def calibration(r: Context) -> Calibration:

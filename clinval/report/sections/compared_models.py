@@ -61,6 +61,6 @@ def reclassification(r: Context, name: str | None, rival: str, moves: Reclassifi
         table = zip(categories, getattr(moves, key), strict=True)
         rows += grouped(title, [Row([category, *map(r.style.count, cells)]) for category, cells in table])
     header = [f"Risk by “{rival}” (rows)\nand by “{r.main_name}” (columns)", *categories]
-    caption = r.text("comparison.reclassification", name=name, rival=rival)
+    caption = r.text("comparison.reclassification", name=name, rival=rival, is_per_thousand=moves.is_per_thousand)
     note = r.text("comparison.reclassification_note", name=name, is_per_thousand=moves.is_per_thousand)
     return Table("reclassification", caption, header, rows, note)

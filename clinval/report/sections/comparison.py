@@ -5,7 +5,6 @@ from functools import partial
 
 from clinval.report.blocks import Block, Heading, Panel, Paragraph, Row, Table, batches, grouped
 from clinval.report.context import Context
-from clinval.report.digits import BENEFIT_DIFFERENCE_DECIMALS
 from clinval.report.figures import comparison as panels
 from clinval.report.names import level_name
 from clinval.report.numbers import ABSENT
@@ -57,7 +56,7 @@ def _in_one_data_set(r: Context, name: str | None, data: DataSetResults) -> Iter
     yield Table(f"{prefix}comparison", caption, ["Model", *header], rows, note)
     yield from compared_models.at_each_target(r, name, data)
     for batch in batches(models[1:], COLUMNS_WITH_LIMITS):
-        yield _differences(r, name, data, dict(batch))
+        yield from _differences(r, name, data, dict(batch))
     for rival, model in models[1:]:
         if model.reclassification:
             yield compared_models.reclassification(r, name, rival, model.reclassification)
@@ -71,17 +70,29 @@ def _in_one_data_set(r: Context, name: str | None, data: DataSetResults) -> Iter
         yield lettered(r, f"{prefix}comparison", "comparison.figure", parts, name=name)
 
 
-def _differences(r: Context, name: str | None, data: DataSetResults, others: Mapping[str, Evaluation]) -> Table:
+def _differences(
+    r: Context, name: str | None, data: DataSetResults, others: Mapping[str, Evaluation]
+) -> Iterator[Table]:
     models = list(others.values())
     compared = dict.fromkeys(key for model in models for key in model.difference or ())
     keys = sorted(compared, key=lambda key: (bool(r.target.scope(key)), key != r.target.headlines[0]))
     targets = list(zip(*(data.of_model(model.model) for model in models), strict=True))
+    table_key = f"{'external-' if name else ''}differences"
     if len(targets) > 1:
         rows = []
         by_target = [key for key in keys if key in r.target.by_target]
-        for at_target in targets:
-            differences = _measures(r, at_target, by_target) + _benefits(r, at_target)
-            rows += grouped(r.target.title(at_target[0].target), differences)
+        if len(models) == 1 and len(targets) <= COLUMNS_WITH_LIMITS:
+            each = [evaluation for (evaluation,) in targets]
+            caption = r.text("comparison.differences_by_target", name=name, rival=next(iter(others)))
+            header = ["Difference (95% CI)", *(r.target.title(evaluation.target) for evaluation in each)]
+            differences = _measures(r, each, by_target) + _benefits(r, each)
+            note = r.text("comparison.differences_note", tests=[])
+            if differences:
+                yield Table(f"{table_key}-by-target", caption, header, differences, note)
+        else:
+            for at_target in targets:
+                differences = _measures(r, at_target, by_target) + _benefits(r, at_target)
+                rows += grouped(r.target.title(at_target[0].target), differences)
         rows += grouped(r.target.common_title, _measures(r, models, [key for key in keys if key not in by_target]))
     else:
         rows = _measures(r, models, keys) + _benefits(r, models)
@@ -92,7 +103,8 @@ def _differences(r: Context, name: str | None, data: DataSetResults, others: Map
     header = ["Difference (95% CI)", *(f"“{r.main_name}” minus\n“{model}”" for model in others)]
     caption = r.text("comparison.differences", name=name)
     note = r.text("comparison.differences_note", tests=list(filter(None, tests)))
-    return Table(f"{'external-' if name else ''}differences", caption, header, rows, note)
+    if rows:
+        yield Table(table_key, caption, header, rows, note)
 
 
 def _measures(r: Context, models: Sequence[Evaluation], keys: Sequence[str]) -> list[Row]:
@@ -110,10 +122,7 @@ def _benefits(r: Context, models: Sequence[Evaluation]) -> list[Row]:
     ]
     rows = []
     for threshold in sorted({threshold for gaps in by_model for threshold in gaps}):
-        cells = [
-            r.style.difference(gaps[threshold], BENEFIT_DIFFERENCE_DECIMALS) if threshold in gaps else ABSENT
-            for gaps in by_model
-        ]
+        cells = [r.benefit_difference(gaps[threshold]) if threshold in gaps else ABSENT for gaps in by_model]
         rows.append(Row([f"Net benefit at {r.style.risk(threshold)}", *cells]))
     return rows
 

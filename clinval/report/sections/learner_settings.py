@@ -15,7 +15,8 @@ def settings_table(r: Context, name: str | None, summary: LearnerSummary) -> Tab
         origin = r.text("learners.origin", origin=setting.origin, shares=shares)
         rows.append(Row([title, _value(r, setting), origin]))
     header = ["Setting", "Value", "How it was chosen"]
-    note = r.text("learners.settings_note", summary=summary, is_estimator=is_estimator)
+    stored = r.record.compared.get(name) if name else r.record.model
+    note = r.text("learners.settings_note", summary=summary, is_estimator=is_estimator, line=stored and stored.line)
     return Table("learner-settings", r.text("learners.settings", name=name), header, rows, note, len(header))
 
 

@@ -39,14 +39,15 @@ def card_in_brief(r: Context, points: Points) -> Table:
         earning = [(level, entry.points) for level, entry in entries.items() if entry.points]
         rows += [Row([variable * (k == 0), level, r.style.count(earned)]) for k, (level, earned) in enumerate(earning)]
     header = ["Predictor", "Value", "Points"]
-    return Table("answer", "Score card", header, rows, r.text("points.brief_note"), text_columns=2)
+    return Table("answer", "Score card", header, rows, text_columns=2)
 
 
 def risks_in_brief(r: Context, points: Points) -> Table:
     """At the headline, which is the last of several horizons."""
     headline = {key: risks for key, risks in points.risks.items() if key == r.headline.target} or points.risks
     table = _risks(r, points.replace(risks=headline), MOST_COLUMNS_IN_BRIEF)
-    return replace(table, key="answer", caption=f"{r.target.axis('Predicted')} for each total")
+    caption = f"{r.target.axis('Predicted')} for each total"
+    return replace(table, key="answer", caption=caption, note=r.text("points.brief_note"))
 
 
 def card(r: Context, points: Points) -> Table:

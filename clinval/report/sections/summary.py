@@ -11,7 +11,7 @@ from clinval.report.sections import answer, sensitivity
 from clinval.storage.findings import Measures
 
 SMALL_FIGURE = 58
-SMALLER_FIGURE = 50
+SMALLER_FIGURE = 45
 
 
 def summary(r: Context) -> Iterator[Block]:
@@ -25,7 +25,7 @@ def summary(r: Context) -> Iterator[Block]:
         yield Paragraph(in_brief)
     yield _figure(r, SMALLER_FIGURE if r.findings.points else SMALL_FIGURE)
     if r.findings.stability:
-        yield Passage("Reporting statement", r.paragraphs("statement"))
+        yield Passage("Reporting statement" + f" for “{r.main_name}”" * bool(r.rivals), r.paragraphs("statement"))
     if limitations := [*r.paragraphs("summary.checks"), *map(r.names.in_text, r.findings.limitations)]:
         yield Cautions("Limitations", limitations)
     yield Contents()
