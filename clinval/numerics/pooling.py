@@ -4,6 +4,8 @@ import numpy as np
 
 from clinval.arrays import Floats
 
+NEGLIGIBLE = 1e-12  # a variance, as a share of the largest
+
 
 def _between(estimates: Floats) -> Floats:
     count = len(estimates)
@@ -28,10 +30,25 @@ def wald_p_value(statistic: float, df: float, degrees: float) -> float:
     return float(chdtrc(df, statistic) if np.isinf(degrees) else fdtrc(df, degrees, statistic / df))
 
 
-def rao_scott_p_value(ratio: float, effects: Floats, degrees: float) -> float:
-    """Of a likelihood ratio with these design effects, as the F of Thomas and Rao (1987)."""
+def _whitening(covariance: Floats) -> Floats:
+    """Combinations of the estimates that are uncorrelated and have unit variance."""
+    variances, directions = np.linalg.eigh(covariance)
+    varies = variances > NEGLIGIBLE * variances.max(initial=0)
+    return np.asarray((directions[:, varies] / np.sqrt(variances[varies])).T)
+
+
+def inflations(usual: Floats, true: Floats) -> Floats:
+    """The design effects of some estimates, from their covariance among independent patients and their true one. A
+    test that assumes the first is a sum of χ² variables with these weights (Rao and Scott 1984)."""
+    whitening = _whitening(usual)
+    effects = np.linalg.eigvalsh(whitening @ true @ whitening.T).clip(min=0)
+    return np.asarray(effects) if effects.any() else np.ones(max(len(effects), 1))
+
+
+def rao_scott_p_value(statistic: float, effects: Floats, degrees: float) -> float:
+    """Of a χ² with these design effects, as the F of Thomas and Rao (1987)."""
     df = float(effects.sum() ** 2 / (effects @ effects))
-    return wald_p_value(ratio / float(effects.sum()) * df, df, df * degrees)
+    return wald_p_value(statistic / float(effects.sum()) * df, df, df * degrees)
 
 
 def pooled_wald(estimates: Floats, covariances: Floats, degrees: float = np.inf) -> tuple[float, float]:

@@ -4,6 +4,7 @@ import numpy as np
 
 from clinval.arrays import Flags, Floats
 from clinval.numerics.likelihood import Fit
+from clinval.numerics.pooling import inflations
 from clinval.procedures.learners.learner import Regression
 from clinval.procedures.problem import Problem
 
@@ -25,22 +26,17 @@ def design_effects(learner: Regression, problem: Problem, fit: Fit, contrasts: F
     """The weights of the χ² variables whose sum is the likelihood ratio for these contrasts (Rao and Scott 1984)."""
     if problem.sampling.needs_sandwich:
         problem, fit = _with_variance(problem, fit)
-    naive = contrasts @ fit.covariance @ contrasts.T * problem.dispersion(fit)
-    true = contrasts @ sampling_covariance(learner, problem, fit) @ contrasts.T
-    effects = np.linalg.eigvals(np.linalg.pinv(naive, hermitian=True) @ true).real.clip(min=0)
-    return np.asarray(effects) if effects.any() else np.ones(len(contrasts))
+    usual = contrasts @ fit.covariance @ contrasts.T * problem.dispersion(fit)
+    return inflations(usual, contrasts @ sampling_covariance(learner, problem, fit) @ contrasts.T)
 
 
 def design_effect(problem: Problem, fit: Fit, tested: Flags) -> float:
-    """The mean factor by which the design inflates a likelihood ratio for these coefficients (Rao and Scott 1984)."""
+    """Their mean for these coefficients, under weights or clusters."""
     problem, fit = _with_variance(problem, fit)
     tested = tested & (np.diag(fit.information) > 0)
-    if not tested.any():
-        return 1.0
     block = np.ix_(tested, tested)
-    naive = fit.covariance[block] * problem.dispersion(fit)
-    effect = np.trace(np.linalg.pinv(naive, hermitian=True) @ _sandwich(problem, fit)[block]) / tested.sum()
-    return float(effect) or 1.0
+    usual = fit.covariance[block] * problem.dispersion(fit)
+    return float(inflations(usual, _sandwich(problem, fit)[block]).mean())
 
 
 def _with_variance(problem: Problem, fit: Fit) -> tuple[Problem, Fit]:
