@@ -1,4 +1,4 @@
-"""Wald tests, and Rubin's rules for estimates from multiple imputations."""
+"""Wald tests, their correction for a design, and Rubin's rules for estimates from multiple imputations."""
 
 import numpy as np
 
@@ -48,6 +48,10 @@ def inflations(usual: Floats, true: Floats) -> Floats:
 def rao_scott_p_value(statistic: float, effects: Floats, degrees: float) -> float:
     """Of a χ² with these design effects, as the F of Thomas and Rao (1987)."""
     df = float(effects.sum() ** 2 / (effects @ effects))
+    if np.isfinite(degrees):
+        # Effects from few clusters differ by chance, which would make the test timid (Huynh and Feldt 1976).
+        unbiased = ((degrees + 1) * df - 2) / max(degrees - df, 1e-9)
+        df = min(max(unbiased, df), len(effects))
     return wald_p_value(statistic / float(effects.sum()) * df, df, df * degrees)
 
 

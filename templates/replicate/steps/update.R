@@ -51,6 +51,7 @@ estimate <- function(rows, part, final = FALSE) {
     among <- function(covariance) t(contrasts) %*% covariance[at, at] %*% contrasts
     effects <- Re(eigen(solve(among(revised$usual), among(revised$robust), tol = 0))$values)
     df <- sum(effects)^2 / sum(effects^2)
+    if (is.finite(degrees)) df <- min(max(((degrees + 1) * df - 2) / max(degrees - df, 1e-9), df), length(effects))
     p <- pf(rise / sum(effects), df, df * degrees, lower.tail = FALSE)
 {%- elif outcome.prevalence %}
     # The design fixes the share of cases, which takes variance from the intercept alone.
