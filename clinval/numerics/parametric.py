@@ -4,7 +4,7 @@ That function is a line in the Weibull, log-normal and log-logistic models, and 
 this form each likelihood is concave.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,8 @@ from clinval.arrays import Floats, Ints
 from clinval.numerics.algebra import cross_products
 from clinval.numerics.likelihood import Likelihood
 from clinval.numerics.links import expit
-from clinval.numerics.score_tests import DesignCovariance, score_statistics
+from clinval.numerics.pooling import Departures
+from clinval.numerics.score_tests import DesignCovariance, efficient_scores
 
 type Terms = tuple[Floats, Floats, Floats]
 """Each patient's log density or log survival, its derivative, and minus its second derivative."""
@@ -129,11 +130,10 @@ class Parametric(Likelihood):
     def gains_from(
         self,
         further: tuple[Floats, Floats],
-        groups: Sequence[Ints],
         model: tuple[Floats, Floats, Floats],
         covariance: DesignCovariance | None,
-    ) -> list[float]:
-        """Score statistics for groups of `further` functions of log time, given as values and derivatives for its rows.
+    ) -> Departures:
+        """The scores for `further` functions of log time, given as values and derivatives for its rows.
         The `model` is its columns, offset and fitted coefficients."""
         x, offset, coefficients = model
         count = len(further[0])
@@ -144,4 +144,4 @@ class Parametric(Likelihood):
         order = np.r_[np.delete(np.arange(len(at)), added), added]
         gradient, information = wider.derivatives(x, offset, at)
         meat = covariance(wider.scores(x, offset, at)[order]) if covariance else None
-        return score_statistics(gradient[added], information[np.ix_(order, order)], groups, meat)
+        return efficient_scores(gradient[added], information[np.ix_(order, order)], meat)

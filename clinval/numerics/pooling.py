@@ -1,10 +1,13 @@
 """Wald tests, their correction for a design, and Rubin's rules for estimates from multiple imputations."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from clinval.arrays import Floats
+from clinval.arrays import Floats, Ints
 
 NEGLIGIBLE = 1e-12  # a variance, as a share of the largest
+AMPLE_DEGREES = 50  # of freedom, for each coefficient in a joint Wald test
 
 
 def _between(estimates: Floats) -> Floats:
@@ -53,6 +56,35 @@ def rao_scott_p_value(statistic: float, effects: Floats, degrees: float) -> floa
         unbiased = ((degrees + 1) * df - 2) / max(degrees - df, 1e-9)
         df = min(max(unbiased, df), len(effects))
     return wald_p_value(statistic / float(effects.sum()) * df, df, df * degrees)
+
+
+class Departures(NamedTuple):
+    """Estimates that are all zero, but for chance, if a hypothesis holds."""
+
+    values: Floats
+    usual: Floats
+    """Their covariance, if the likelihood were a true one."""
+    true: Floats
+
+    def among(self, places: Ints) -> Departures:
+        block = np.ix_(places, places)
+        return Departures(self.values[places], self.usual[block], self.true[block])
+
+    def test(self, degrees: float) -> tuple[float, float]:
+        """A statistic on the scale of χ², and its p-value. Wald's test inverts the true covariance, and rejects far too
+        often where that rests on few clusters of unequal size. Rao and Scott's inverts the usual one."""
+        size = len(self.values)
+        errors = np.sqrt(np.abs(np.diag(self.usual)))
+        errors[errors == 0] = 1
+        values = self.values / errors
+        usual = self.usual / np.outer(errors, errors)
+        true = self.true / np.outer(errors, errors)
+        if size == 1 or degrees >= AMPLE_DEGREES * size:
+            statistic = float(values @ np.linalg.lstsq(true, values)[0])
+            return statistic, wald_p_value(statistic, size, degrees)
+        effects = inflations(usual, true)
+        statistic = float(np.sum((_whitening(usual) @ values) ** 2))
+        return statistic / float(effects.mean()), rao_scott_p_value(statistic, effects, degrees)
 
 
 def pooled_wald(estimates: Floats, covariances: Floats, degrees: float = np.inf) -> tuple[float, float]:

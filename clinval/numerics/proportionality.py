@@ -1,12 +1,13 @@
 """Does an effect in a Cox model change with time? Score tests as in version 3 of R's survival, in linear time."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 
-from clinval.arrays import Z_95, Floats, Ints, moments, sums_by
+from clinval.arrays import Z_95, Floats, moments, sums_by
 from clinval.numerics.cox import Cox
-from clinval.numerics.score_tests import DesignCovariance, score_statistics
+from clinval.numerics.pooling import Departures
+from clinval.numerics.score_tests import DesignCovariance, efficient_scores
 from clinval.numerics.splines import place_knots, spline_basis
 
 KNOTS = 4
@@ -31,12 +32,12 @@ class HazardTrends:
         for by_step, by_patient in zip(self.residuals, likelihood.schoenfeld(x, predictor), strict=True):
             by_step[:] = np.add.reduceat(by_patient, sets.first)
 
-    def statistics(self, terms: Sequence[Ints]) -> list[float]:
-        """For each set of columns, the chi-squared for adding their products with time."""
+    def scores(self) -> Departures:
+        """For adding each column's product with time."""
         centred = self.clock - np.average(self.clock, weights=self.likelihood.sets.deaths)
         plain, mixed, added = (self.likelihood.information_with(self.x, self.predictor, centred**k) for k in range(3))
         information = np.block([[plain, mixed], [mixed, added]])
-        return score_statistics(self.residuals @ centred, information, terms, self._meat(self.x, [centred**0, centred]))
+        return efficient_scores(self.residuals @ centred, information, self._meat(self.x, [centred**0, centred]))
 
     def _meat(self, x: Floats, functions_of_time: Iterable[Floats]) -> Floats | None:
         if self.covariance is None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from clinval.arrays import Flags, Ints
 from clinval.formula.design import Design
-from clinval.numerics.pooling import as_hotellings, pooled_chi_squared
+from clinval.numerics.pooling import Departures, pooled_chi_squared
 from clinval.numerics.score_tests import DesignCovariance
 from clinval.procedures.problem import Problem
 from clinval.storage.findings import GLOBAL, Cause, Diagnostics, Test
@@ -31,9 +31,9 @@ def design_covariance(problem: Problem) -> DesignCovariance | None:
     return problem.sampling.take(problem.likelihood.rows).covariance
 
 
-def assumption_test(problem: Problem, term: str, statistic: float, df: int, cause: Cause | None = None) -> Test:
-    statistic, degrees = as_hotellings(statistic, df, problem.sampling.test_degrees)
-    return Test.of(term, statistic, df, cause, degrees)
+def assumption_test(problem: Problem, term: str, departures: Departures, cause: Cause | None = None) -> Test:
+    statistic, p = departures.test(problem.sampling.test_degrees)
+    return Test(term=term, statistic=statistic, df=len(departures.values), p=p, cause=cause)
 
 
 def pooled_over_imputations(each: Sequence[Diagnostics]) -> Diagnostics:

@@ -108,11 +108,8 @@ class CoxRegression(Regression):
             likelihood, problem.only(columns), problem.predictor(fit.coefficients), time, design_covariance(problem)
         )
         terms = tested_terms(design, columns)
-        statistics = trends.statistics(list(terms.values()))
-        tests = [
-            assumption_test(problem, term, x2, len(terms[term]), cause)
-            for term, x2 in zip(terms, statistics, strict=True)
-        ]
+        scores = trends.scores()
+        tests = [assumption_test(problem, term, scores.among(places), cause) for term, places in terms.items()]
         times = np.linspace(
             *rounded_inwards(*np.quantile(time[likelihood.sets.events > 0], [0.025, 0.975])), TREND_POINTS
         )

@@ -10,7 +10,7 @@ from clinval.config.schema import ModelSettings
 from clinval.errors import ClinvalError
 from clinval.formula.design import Design, Matrix
 from clinval.measures.ranking import Prediction
-from clinval.numerics.brant import brant_statistics
+from clinval.numerics.brant import brant_departures
 from clinval.numerics.likelihood import Fit, Unfittable
 from clinval.numerics.links import expit
 from clinval.numerics.ordinal import ProportionalOdds
@@ -86,13 +86,12 @@ class OrdinalRegression(Regression):
         terms = tested_terms(design, columns)
         y = self.response.y[problem.likelihood.rows]
         weights = problem.likelihood.weights
-        statistics = brant_statistics(
+        changes = brant_departures(
             problem.only(columns), problem.offset, y, weights, list(terms.values()), design_covariance(problem)
         )
-        if statistics is None:
+        if changes is None:
             return not_tested(diagnostics, "proportional_odds", "a level is too rare for a logistic model of its own")
-        pairs = zip(terms, statistics, strict=True)
-        tests = (assumption_test(problem, term, statistic, len(terms[term]) * others) for term, statistic in pairs)
+        tests = (assumption_test(problem, term, of_term) for term, of_term in zip(terms, changes, strict=True))
         return diagnostics.replace(proportional_odds=tuple(tests))
 
     @classmethod

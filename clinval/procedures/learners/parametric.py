@@ -110,14 +110,13 @@ class ParametricRegression(Regression):
         covariance = design_covariance(problem)
         if columns.any():
             terms = tested_terms(design, columns)
-            statistics = likelihood.gains_from((x * log_time, x), list(terms.values()), model, covariance)
-            pairs = zip(terms, statistics, strict=True)
-            tests = tuple(assumption_test(problem, term, statistic, len(terms[term])) for term, statistic in pairs)
+            scores = likelihood.gains_from((x * log_time, x), model, covariance)
+            tests = tuple(assumption_test(problem, term, scores.among(places)) for term, places in terms.items())
             diagnostics = diagnostics.replace(**{self.assumption: tests})
         bends = self._further_bends(log_time, likelihood.event)
-        if df := len(bends[0]):
-            (statistic,) = likelihood.gains_from(bends, [np.arange(df)], model, covariance)
-            diagnostics = diagnostics.replace(baseline_shape=assumption_test(problem, GLOBAL, statistic, df))
+        if len(bends[0]):
+            scores = likelihood.gains_from(bends, model, covariance)
+            diagnostics = diagnostics.replace(baseline_shape=assumption_test(problem, GLOBAL, scores))
         return diagnostics
 
     def _further_bends(self, log_time: Floats, event: Floats) -> tuple[Floats, Floats]:
