@@ -37,6 +37,8 @@ class Inference:
     """The estimates and their covariance in each completed data set, for a joint test."""
     reason: str = NO_INTERVAL
     """Why there is no covariance, if there is none."""
+    usual: Floats | None = None
+    """Under clusters or strata: the covariance that ignores them, for a joint test."""
 
     @classmethod
     def joined(cls, parts: Sequence[Inference]) -> Inference:
@@ -50,7 +52,8 @@ class Inference:
         df = np.concatenate([part.df for part in parts])
         estimates, covariances = zip(*(part.each for part in parts if part.each), strict=True)
         each = np.hstack(estimates), np.array([block_diag(*blocks) for blocks in zip(*covariances, strict=True)])
-        return cls(first.library, first.method, covariance, df, first.limits, numbers, each)
+        usual = None if first.usual is None else block_diag(*(part.usual for part in parts))
+        return cls(first.library, first.method, covariance, df, first.limits, numbers, each, usual=usual)
 
 
 OF_A_GIVEN_MODEL = Inference(reason="the model was given, not fitted")
@@ -65,6 +68,7 @@ def infer(estimator: Estimator, data: DataSets[Regression], estimation: Estimati
     learner = data.learner
     estimates = []
     covariances = []
+    usual_covariances = []
     sampling = learner.response.sampling
     is_robust = learner.needs_sandwich
     for problem in data:
@@ -80,16 +84,19 @@ def infer(estimator: Estimator, data: DataSets[Regression], estimation: Estimati
         transform = _jacobian(learner, problem, fit.coefficients)
         estimates.append(learner.reported(problem, fit.coefficients))
         covariances.append(transform @ covariance @ transform.T)
+        usual_covariances.append(transform @ checked.covariance @ transform.T)
     df = sampling.test_degrees if np.isfinite(sampling.test_degrees) else learner.residual_df(len(transform))
     method = "cluster-robust" if sampling.is_clustered else "robust" if is_robust else "Wald"
     each = np.array(estimates), np.array(covariances)
+    usual = np.mean(usual_covariances, axis=0) if is_robust and np.isfinite(sampling.test_degrees) else None
     if len(data) > 1:
-        return Inference(checked.library, f"{method}, Rubin", *rubin(*each, df), each=each)
+        return Inference(checked.library, f"{method}, Rubin", *rubin(*each, df), each=each, usual=usual)
     limits = None if is_robust else estimator.profile_limits(problem, fit, transform)
     if limits is not None and isinstance(sampling, CaseControl):  # no profile holds the shift of the intercept
         limits[0] = estimates[0][0] + np.array([-Z_95, Z_95]) * np.sqrt(covariances[0][0, 0])
     method = method if limits is None else "profile"
-    return Inference(checked.library, method, covariances[0], np.full(len(transform), float(df)), limits, each=each)
+    degrees = np.full(len(transform), float(df))
+    return Inference(checked.library, method, covariances[0], degrees, limits, each=each, usual=usual)
 
 
 def _jacobian(learner: Regression, problem: Problem, coefficients: Floats) -> Floats:
