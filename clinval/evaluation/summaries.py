@@ -5,6 +5,7 @@ import numpy as np
 from clinval.arrays import Floats
 from clinval.limits import FEWEST_DEGREES
 from clinval.measures.over_resamples import CENTRAL_95
+from clinval.numerics.pooling import Departures
 from clinval.procedures.inference import Inference
 from clinval.resampling.loop import mean_of_defined
 from clinval.storage.displays import Spread
@@ -25,6 +26,10 @@ def wald_test(term: str, contrasts: Floats, parameters: Floats, inference: Infer
     size = len(contrasts)
     errors = np.sqrt(np.diag(covariance))
     left = float(inference.df[contrasts.any(axis=0)].min())
+    if inference.usual is not None:
+        departures = Departures(contrasts @ parameters, contrasts @ inference.usual @ contrasts.T, covariance)
+        statistic, p = departures.test(left)
+        return Test(term=term, statistic=statistic, df=size, p=p, cause=cause)
     z = contrasts @ parameters / errors
     statistic = float(z @ np.linalg.solve(covariance / errors / errors[:, None], z)) if left >= size else np.nan
     return Test.of(term, statistic, size, cause, left)
