@@ -23,7 +23,7 @@ drawn <- function(n, B, seed) {
   replicate(B, sample(n, replace = TRUE), simplify = FALSE)
 }
 values <- list()
-for (part in c("formulas", "binary", "continuous", "survival", "competing", "procedures", "schemes", "others", "building", "outcomes")) {
+for (part in c("formulas", "binary", "continuous", "survival", "competing", "procedures", "schemes", "others", "building", "outcomes", "designs")) {
   values[[part]] <- source(file.path("tests/reference", paste0(part, ".R")), local = new.env())$value
 }
 values$versions <- lapply(c(R = "base", rms = "rms", survival = "survival", glmnet = "glmnet", mice = "mice"), function(p) format(packageVersion(p)))

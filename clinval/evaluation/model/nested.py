@@ -4,9 +4,10 @@ import numpy as np
 
 from clinval.arrays import Floats
 from clinval.evaluation.model.effects import slopes_of
+from clinval.evaluation.summaries import wald_test
 from clinval.formula.design import Matrix
 from clinval.numerics.algebra import SINGULAR, cross_products, solve
-from clinval.numerics.pooling import as_hotellings, pooled_wald
+from clinval.numerics.pooling import pooled_wald
 from clinval.procedures.regression import RegressionProcedure
 from clinval.procedures.training import Training
 from clinval.resampling.loop import Candidate
@@ -43,12 +44,11 @@ def nested_test(main: Candidate, other: Candidate, training: Training) -> Test |
     inference = larger.inference(large.final, training, confirms=False)
     assert inference.each is not None
     contrasts = _in_each_equation(_restrictions(many, few, larger.learner.has_baseline), large)
+    if inference.usual is not None:
+        joint = wald_test(test.term, contrasts, large.final.rule.parameters, inference, None)
+        return test.replace(statistic=joint.statistic, p=joint.p, method=inference.method)
     estimates, covariances = inference.each
-    degrees = larger.learner.response.sampling.test_degrees
-    if df > degrees:
-        return test.replace(reason="there are fewer clusters than additional coefficients")
-    share, degrees = as_hotellings(1.0, df, degrees)
-    statistic, p = pooled_wald(estimates @ contrasts.T, contrasts @ covariances @ contrasts.T / share, degrees)
+    statistic, p = pooled_wald(estimates @ contrasts.T, contrasts @ covariances @ contrasts.T)
     return test.replace(statistic=statistic, p=p, method=inference.method)
 
 
