@@ -37,6 +37,11 @@ COLUMNS = (
 )
 
 
+def designs_of(name):
+    centres = ["centres"] if name in ("plain", "Cox", "ordinal") else []
+    return [design for design in DESIGNS[:-1] if applies(name, design)] + centres
+
+
 def p_of_coefficient(main, name):
     from scipy.special import stdtr
 
@@ -93,7 +98,7 @@ if __name__ == "__main__":
     heading("Design and model", *(column[0].upper() + column[1:] for column in COLUMNS))
     with Pool() as pool:
         for name in (*REGRESSIONS, "backward", "fractional polynomials", *CLOSED_TESTS):
-            for design in (design for design in DESIGNS[:-1] if applies(name, design)):
+            for design in designs_of(name):
                 if not re.search(wanted, label := f"{design.capitalize()}, {name}"):
                     continue
                 study = (

@@ -54,6 +54,7 @@ MODELS = {
     "recalibration": ("binary", BINARY_PUBLISHED | {"update": "recalibration"}, 1),
     "closed test": ("binary", BINARY_PUBLISHED | {"update": "closed_test"}, 0.5),
     "closed test of a Cox model": ("survival", {"coefficients": PUBLISHED, "update": "closed_test"}, 0.5),
+    "revision": ("binary", BINARY_PUBLISHED | {"update": "revision"}, 0.5),
     "shrunken revision": ("binary", BINARY_PUBLISHED | {"update": "revision", "shrinkage": "heuristic"}, 0.5),
     "forest": ("binary", {"learner": "random_forest", "settings": {"trees": 100}}, 0.15),
     "boosting": ("binary", {"learner": "gradient_boosting"}, 0.15),

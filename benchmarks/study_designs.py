@@ -18,9 +18,12 @@ EVENTS, POPULATION, FRESH_CASES = 90, 500_000, 1500
 COMMON, RARE = -1.2, -3.6
 """The log odds of the event for the average patient: in a cohort, and where sampling is by outcome."""
 CLUSTER_SIZE, STRATA, SHARED = 4, 20, 0.4
+CENTRE_SIZES = 1.2 ** np.arange(20)
+"""In proportion. The largest centre has 32 times the patients of the smallest."""
 SETTINGS = {
     "simple": {},
     "clustered": {"dataset": {"cluster": "cluster"}},
+    "centres": {"dataset": {"cluster": "cluster"}},
     "case-control": {},
     "case-cohort": {"dataset": {"weights": "weight"}},
     "survey": {"dataset": {"weights": "weight", "strata": "stratum", "cluster": "psu"}},
@@ -101,6 +104,9 @@ def study(seed, outcome, design, events=EVENTS):
         if design == "case-control":
             settings["outcome"] = settings["outcome"] | {"prevalence": float(population(outcome, design).case.mean())}
         return data, settings | {"dataset": settings.get("dataset", {}) | {"independent_rows": True}}
+    if design == "centres":
+        centres = np.repeat(np.arange(len(CENTRE_SIZES)), np.ceil(size * CENTRE_SIZES / CENTRE_SIZES.sum()).astype(int))
+        return drawn(random, len(centres), outcome, COMMON, centres, shared=0.05).assign(cluster=centres), settings
     if design == "survey":
         size = 2 * STRATA * round(1.4 * size / (2 * STRATA))
         psu = np.arange(size) % (2 * STRATA)
