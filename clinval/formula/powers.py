@@ -1,10 +1,11 @@
 """Powers of a shifted number, where the power 0 is the log."""
 
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from clinval.arrays import Floats
+from clinval.arrays import Columns, Factor, Floats
 from clinval.formula.bases import LearnedValues
 from clinval.formula.syntax import Node
 from clinval.formula.terms import Formula
@@ -28,16 +29,17 @@ AS_MEASURED = Power()
 FUNCTIONS = {"log": Power(0), "log2": Power(0), "log10": Power(0), "log1p": Power(0, 1), "sqrt": Power(0.5)}
 
 
-def powers_in(formula: Formula, memory: dict[str, LearnedValues]) -> dict[str, Power]:
+def powers_in(formula: Formula, memory: dict[str, LearnedValues], signed: Collection[str] = ()) -> dict[str, Power]:
     """For each column that the formula uses only by way of one log, root or reciprocal. The log stands for a
-    fractional polynomial, in the middle of whose powers it lies."""
+    fractional polynomial, in the middle of whose powers it lies, except in the `signed` columns."""
     uses: dict[str, set[Power]] = {}
 
     def visit(node: Node) -> None:
         if node.kind == "name":
             uses.setdefault(node.value, set()).add(AS_MEASURED)
         elif node.calls("fp") and node.children[0].kind == "name":
-            uses.setdefault(node.columns()[0], set()).add(Power(0, memory[node.text]["shift"][0]))
+            (name,) = node.columns()
+            uses.setdefault(name, set()).add(AS_MEASURED if name in signed else Power(0, memory[node.text]["shift"][0]))
         elif power_of := _power_of_a_column(node):
             uses.setdefault(node.columns()[0], set()).add(power_of)
         else:
@@ -47,6 +49,11 @@ def powers_in(formula: Formula, memory: dict[str, LearnedValues]) -> dict[str, P
     for root in (*formula.variables, *formula.offsets):
         visit(root)
     return {name: powers.pop() for name, powers in uses.items() if len(powers) == 1}
+
+
+def with_negative_values(columns: Columns) -> set[str]:
+    """Their shift is arbitrary, and its log makes the lowest value an outlier that weakens every imputation."""
+    return {name for name, column in columns.items() if not isinstance(column, Factor) and (column < 0).any()}
 
 
 def _power_of_a_column(node: Node) -> Power | None:

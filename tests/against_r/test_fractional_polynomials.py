@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import close, command, example, refusal, run, write_study
+from helpers import close, command, estimates, example, refusal, run, write_study
 
 import clinval
 
@@ -86,3 +86,14 @@ def test_check_counts_four_parameters_for_a_curve(tmp_path):
     found = command("check", write_study(tmp_path, curved(), config)).stdout
     assert "fp(x)     4 parameters" in found
     assert "5 candidate parameters" in found
+
+
+@pytest.mark.parametrize(("less", "is_as_measured"), [(130, True), (0, False)])
+def test_a_number_with_negative_values_is_multiply_imputed_as_measured(less, is_as_measured, births):
+    def coefficients(scale):
+        missing = {"method": "multiple", "imputations": 2, "scale": scale}
+        return estimates(run(data, "bwt", "~ age + fp(lwt)", 2, model=model, missing=missing))
+
+    data = births.assign(lwt=(births.lwt - less).mask(births.index % 4 == 0))
+    model = {"selection": {"method": "mfp", "keep": ["lwt"]}}
+    assert (coefficients(None) == coefficients("measured")) == is_as_measured

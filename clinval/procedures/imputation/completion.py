@@ -7,7 +7,7 @@ from clinval.arrays import Columns, is_missing
 from clinval.config.schema import Config
 from clinval.data.cohort import Cohort
 from clinval.formula.design import Design, Matrix
-from clinval.formula.powers import powers_in
+from clinval.formula.powers import Power, powers_in, with_negative_values
 from clinval.numerics.random_streams import RandomStreams
 from clinval.procedures.final_model import FinalModel
 from clinval.procedures.imputation.completed import completed_copies
@@ -43,7 +43,10 @@ class Completion:
     def _copies(self, times: int | None) -> list[Columns]:
         designs = self.designs
         as_factors = {name for design in designs for name in design.formula.columns_as_factors()}
-        powers = {name: power for design in designs for name, power in powers_in(design.formula, design.memory).items()}
+        signed = with_negative_values(self.cohort.predictors) if self.config.missing.imputations else ()
+        powers: dict[str, Power] = {}
+        for design in designs:
+            powers |= powers_in(design.formula, design.memory, signed)
         predictors = describe_predictors(
             self.cohort.predictors, as_factors, {}, {} if self.config.missing.scale else powers
         )

@@ -14,7 +14,7 @@ from clinval.data.columns import ColumnReader
 from clinval.data.table import DataTable
 from clinval.errors import ClinvalError, Problems, located
 from clinval.formula.design import Design, learn_design
-from clinval.formula.powers import powers_in
+from clinval.formula.powers import powers_in, with_negative_values
 from clinval.formula.row_expressions import columns_in
 from clinval.formula.syntax import NAME, name_text
 from clinval.formula.terms import Formula
@@ -94,7 +94,8 @@ def predictors_as_read(
     """With `kinds_only`, nothing is learned from their values."""
     formula = design.formula
     imputes_powers = config.missing.method != "complete_case" and config.missing.scale is None
-    powers = powers_in(formula, design.memory) if imputes_powers else {}
+    signed = with_negative_values(columns) if config.missing.imputations else ()
+    powers = powers_in(formula, design.memory, signed) if imputes_powers else {}
     return tuple(
         predictor.replace(
             missing_values=reader.known(predictor.name).missing_values,
