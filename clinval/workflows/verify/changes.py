@@ -177,6 +177,8 @@ def _since_designs(stored: Record) -> Iterator[Change]:
         yield Change("intervals of shares under weights or clusters", (f"**.{OF_SHARES}.**.{LIMITS}",))
         yield Change("the slope's interval under clusters", (f"**.calibration_slope.{LIMITS}",))
         yield Change("tests of assumptions under weights or clusters", (f"diagnostics.{OF_ASSUMPTIONS}",))
+    if config.dataset.cluster:
+        yield Change("joint tests under clusters", ("diagnostics.term_tests|non_linearity.*.statistic|p",))
     if findings.model and (findings.model.kind in ("fine_gray", "weibull", "spline") or config.missing.imputations):
         yield Change("tests of the model's assumptions", (f"diagnostics.{OF_ASSUMPTIONS}",))
     is_shrunk = any(model.penalty or model.shrinkage for model in config.models.values())
