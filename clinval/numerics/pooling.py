@@ -1,8 +1,13 @@
-"""Wald tests, and Rubin's rules for estimates from multiple imputations."""
+"""Wald tests, their correction for a design, and Rubin's rules for estimates from multiple imputations."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from clinval.arrays import Floats
+from clinval.arrays import Floats, Ints
+
+NEGLIGIBLE = 1e-12  # a variance, as a share of the largest
+AMPLE_DEGREES = 50  # of freedom, for each coefficient in a joint Wald test
 
 
 def _between(estimates: Floats) -> Floats:
@@ -28,10 +33,58 @@ def wald_p_value(statistic: float, df: float, degrees: float) -> float:
     return float(chdtrc(df, statistic) if np.isinf(degrees) else fdtrc(df, degrees, statistic / df))
 
 
-def rao_scott_p_value(ratio: float, effects: Floats, degrees: float) -> float:
-    """Of a likelihood ratio with these design effects, as the F of Thomas and Rao (1987)."""
+def _whitening(covariance: Floats) -> Floats:
+    """Combinations of the estimates that are uncorrelated and have unit variance."""
+    variances, directions = np.linalg.eigh(covariance)
+    varies = variances > NEGLIGIBLE * variances.max(initial=0)
+    return np.asarray((directions[:, varies] / np.sqrt(variances[varies])).T)
+
+
+def inflations(usual: Floats, true: Floats) -> Floats:
+    """The design effects of some estimates, from their covariance among independent patients and their true one. A
+    test that assumes the first is a sum of χ² variables with these weights (Rao and Scott 1984)."""
+    whitening = _whitening(usual)
+    effects = np.linalg.eigvalsh(whitening @ true @ whitening.T).clip(min=0)
+    return np.asarray(effects) if effects.any() else np.ones(max(len(effects), 1))
+
+
+def rao_scott_p_value(statistic: float, effects: Floats, degrees: float) -> float:
+    """Of a χ² with these design effects, as the F of Thomas and Rao (1987)."""
     df = float(effects.sum() ** 2 / (effects @ effects))
-    return wald_p_value(ratio / float(effects.sum()) * df, df, df * degrees)
+    if np.isfinite(degrees):
+        # Effects from few clusters differ by chance, which would make the test timid (Huynh and Feldt 1976).
+        unbiased = ((degrees + 1) * df - 2) / max(degrees - df, 1e-9)
+        df = min(max(unbiased, df), len(effects))
+    return wald_p_value(statistic / float(effects.sum()) * df, df, df * degrees)
+
+
+class Departures(NamedTuple):
+    """Estimates that are all zero, but for chance, if a hypothesis holds."""
+
+    values: Floats
+    usual: Floats
+    """Their covariance, if the likelihood were a true one."""
+    true: Floats
+
+    def among(self, places: Ints) -> Departures:
+        block = np.ix_(places, places)
+        return Departures(self.values[places], self.usual[block], self.true[block])
+
+    def test(self, degrees: float) -> tuple[float, float]:
+        """A statistic on the scale of χ², and its p-value. Wald's test inverts the true covariance, and rejects far too
+        often where that rests on few clusters of unequal size. Rao and Scott's inverts the usual one."""
+        size = len(self.values)
+        errors = np.sqrt(np.abs(np.diag(self.usual)))
+        errors[errors == 0] = 1
+        values = self.values / errors
+        usual = self.usual / np.outer(errors, errors)
+        true = self.true / np.outer(errors, errors)
+        if size == 1 or degrees >= AMPLE_DEGREES * size:
+            statistic = float(values @ np.linalg.lstsq(true, values)[0])
+            return statistic, wald_p_value(statistic, size, degrees)
+        effects = inflations(usual, true)
+        statistic = float(np.sum((_whitening(usual) @ values) ** 2))
+        return statistic / float(effects.mean()), rao_scott_p_value(statistic, effects, degrees)
 
 
 def pooled_wald(estimates: Floats, covariances: Floats, degrees: float = np.inf) -> tuple[float, float]:
