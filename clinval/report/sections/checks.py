@@ -70,6 +70,7 @@ def reproducibility(r: Context) -> Iterator[Block]:
     provenance = r.record.provenance
     loop = r.findings.bootstrap
     yield Paragraph(r.text("checks.reproducibility"))
+    yield from interval_rules(r)
     models = zip(["", *(f", {name}" for name in r.config.compare)], r.models, strict=True)
     outcome = r.config.outcome
     rows = [
@@ -97,7 +98,6 @@ def reproducibility(r: Context) -> Iterator[Block]:
     rows.append(Row(["Software", ", ".join(f"{name} {version}" for name, version in provenance.versions.items())]))
     rows.append(Row(["Date of the analysis", provenance.date[:10]]))
     yield Table("provenance", r.text("checks.provenance"), ["Item", "Value"], rows, text_columns=2)
-    yield from interval_rules(r)
 
 
 def references(r: Context) -> Iterator[Block]:
