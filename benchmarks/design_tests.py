@@ -45,7 +45,7 @@ def designs_of(name):
 def p_of_coefficient(main, name):
     from scipy.special import stdtr
 
-    inference = main.procedure.inference(main.final, main.training, confirms=False)
+    inference = main.procedure.inference(main.final, main.training)
     place = len(main.final.rule.equations[0].ancillary) + main.model.design.names.index(name)
     z = main.final.rule.parameters[place] / np.sqrt(inference.covariance[place, place])
     return 2 * stdtr(inference.df[place], -abs(z))

@@ -1,6 +1,7 @@
 """clinval run"""
 
 from functools import partial
+from operator import call
 from pathlib import Path
 
 from clinval.cli.tables import csv_bytes, refuse_overwriting
@@ -8,6 +9,7 @@ from clinval.cli.terminal import say, say_table, tell
 from clinval.config.loading import load_config, read_formats
 from clinval.config.schema import Config
 from clinval.errors import ClinvalError, located
+from clinval.procedures.confirmation import Check
 from clinval.report.context import Context
 from clinval.report.sections.checks import claimed_figure
 from clinval.report.sections.summary import key_figures
@@ -40,6 +42,9 @@ def run(
         if patients_path.resolve().is_relative_to(directory.resolve()):
             tell("warning", [f"{patients_path} will hold patient rows. Take it out before you share {directory}."])
     wanted = config.report.formats if formats is None else read_formats(formats)
+    # The libraries confirm the fit while the report is made, unless another file is to be written before that.
+    checks: list[Check] = []
+    may_wait = bool(wanted) and jobs != 1 and not (model_path or patients_path)
     with renderer(wanted, jobs) as start:
         wait_for_formats = start(partial(makeable, wanted))
         start(partial(warm_up, wanted))
@@ -47,13 +52,13 @@ def run(
         possible, no_pdf = wait_for_formats()
         tell("warning", no_pdf.problems if no_pdf else ())
         with progress_display(lines_in_a_log=True) as progress, open_workers(jobs, scheduler, progress) as workers:
-            record, patients, models = prepared.finish(workers)
+            record, patients, models = prepared.finish(workers, checks.append if may_wait else call)
         if model_path:
             write_file(model_path, models[None].saved())
         del prepared, models
         if patients_path:
             write_file(patients_path, csv_bytes(patients))
-        notes = write_run(record, folder, directory, possible, ["report.pdf"] if no_pdf else [], start)
+        notes = write_run(record, folder, directory, possible, ["report.pdf"] if no_pdf else [], start, checks)
 
     _summarise(r := Context(record, folder))
     tell("warning", [*record.findings.warnings, *notes])

@@ -8,6 +8,7 @@ import numpy as np
 from clinval.arrays import NO_ROWS, Columns
 from clinval.data.cohort import Cohort
 from clinval.formula.design import Design, Matrix
+from clinval.procedures.confirmation import Confirm
 from clinval.procedures.final_model import FinalModel, StudyFacts
 from clinval.procedures.fitted import Fitted, Rule
 from clinval.procedures.imputation.completed import Completed
@@ -58,7 +59,7 @@ class GivenModel(Procedure):
         as_used = self.model.matrix(completion.as_used(self.model), len(self.cohort))
         return as_used, completion.if_complete(self.model)
 
-    def inference(self, final: Fitted, training: Training, confirms: bool = True) -> Inference:
+    def inference(self, final: Fitted, training: Training, confirm: Confirm | None = None) -> Inference:
         return OF_A_GIVEN_MODEL
 
     def shareable(self, final: Fitted, training: Training, least: int) -> tuple[Rule, float]:

@@ -1,6 +1,5 @@
-"""The final model's standard errors. They come from statsmodels or lifelines, whose fit also checks clinval's own."""
+"""The final model's standard errors."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -8,16 +7,13 @@ import numpy as np
 
 from clinval.arrays import EMPTY, NO_ROWS, Z_95, Floats, Ints
 from clinval.data.designs import CaseControl
-from clinval.errors import ClinvalError
-from clinval.numerics.likelihood import Fit
 from clinval.numerics.pooling import rubin
 from clinval.numerics.random_streams import RandomStreams
+from clinval.procedures.confirmation import Confirm, confirmed, unchecked
 from clinval.procedures.estimator import NO_INTERVAL, Estimator
 from clinval.procedures.fitted import Estimation
 from clinval.procedures.learners.learner import NUDGE, LibraryFit, Regression
 from clinval.procedures.problem import DataSets, Problem
-
-AGREEMENT = 1e-5  # in standardised coefficients
 
 
 @dataclass(frozen=True)
@@ -59,11 +55,13 @@ class Inference:
 OF_A_GIVEN_MODEL = Inference(reason="the model was given, not fitted")
 
 
-def infer(estimator: Estimator, data: DataSets[Regression], estimation: Estimation, confirms: bool = True) -> Inference:
+def infer(
+    estimator: Estimator, data: DataSets[Regression], estimation: Estimation, confirm: Confirm | None
+) -> Inference:
     if not estimator.has_errors:
         library = None
-        if estimator.maximises_likelihood:
-            library = _confirmed(data.learner, data.first, data.refitted(estimation.fit)).library
+        if estimator.maximises_likelihood and confirm:
+            library = confirmed(data.learner, data.first, data.refitted(estimation.fit), confirm).library
         return Inference(library, reason=estimator.why_no_errors)
     learner = data.learner
     estimates = []
@@ -74,9 +72,9 @@ def infer(estimator: Estimator, data: DataSets[Regression], estimation: Estimati
     for problem in data:
         fit = estimation.fit if len(data) == 1 else estimator.estimate(problem, estimation.start, RandomStreams(0)).fit
         checked = (
-            _confirmed(learner, problem, fit)
-            if estimator.maximises_likelihood and confirms
-            else _unchecked(problem, fit)
+            confirmed(learner, problem, fit, confirm, len(data))
+            if estimator.maximises_likelihood and confirm
+            else unchecked(problem, fit)
         )
         covariance = (
             sandwich(learner, problem, checked) if is_robust else learner.covariance(problem, checked.covariance)
@@ -105,34 +103,6 @@ def _jacobian(learner: Regression, problem: Problem, coefficients: Floats) -> Fl
     nudges = NUDGE * learner.response.unit * np.eye(len(coefficients))
     changes = [(report(problem, coefficients + h) - report(problem, coefficients - h)) / (2 * h.sum()) for h in nudges]
     return np.array(changes).reshape(nudges.shape).T
-
-
-def _unchecked(problem: Problem, fit: Fit) -> LibraryFit:
-    dispersion = problem.dispersion(fit)
-    return LibraryFit(fit.coefficients, fit.covariance * dispersion, None, dispersion)
-
-
-def _confirmed(learner: Regression, problem: Problem, fit: Fit) -> LibraryFit:
-    """The library's fit of the columns in the model. It starts from ours, and leaves it unless that is the maximum."""
-    columns = problem.columns_in(fit)
-    start = fit.coefficients[problem.likelihood.of_columns(columns)]
-    if not columns.any():
-        return _unchecked(problem, fit)
-    with warnings.catch_warnings(action="ignore"):  # agreement is checked below, whatever they warn of
-        checked = learner.library_fit(problem, problem.only(columns).T, start)
-    if checked is None:
-        return _unchecked(problem, fit)
-    if not (gap := np.abs(checked.coefficients - start).max() / learner.response.unit) < AGREEMENT:
-        raise ClinvalError(
-            f"clinval's solver and {checked.library} disagree on the final model, by {gap:.1g} in a standardised "
-            "coefficient, so no result is given. The predictors may be nearly collinear: simplify the formula."
-        )
-    if not checked.covariance.size:
-        return _unchecked(problem, fit)._replace(library=checked.library)
-    places = np.eye(len(fit.coefficients))[problem.likelihood.of_columns(columns)]
-    return checked._replace(
-        coefficients=checked.coefficients @ places, covariance=places.T @ checked.covariance @ places
-    )
 
 
 def sandwich(learner: Regression, problem: Problem, checked: LibraryFit) -> Floats:

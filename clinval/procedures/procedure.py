@@ -7,6 +7,7 @@ from typing import ClassVar
 from clinval.arrays import Columns, Flags, Floats
 from clinval.formula.design import Design, Matrix
 from clinval.measures.ranking import Prediction
+from clinval.procedures.confirmation import Confirm
 from clinval.procedures.final_model import FinalModel, StudyFacts
 from clinval.procedures.fitted import Fitted, Rule
 from clinval.procedures.history import History
@@ -81,8 +82,8 @@ class Procedure(ABC):
         """What a refit may have, but a final model may not."""
         return
 
-    def inference(self, final: Fitted, training: Training, confirms: bool = True) -> Inference:
-        """Unless it `confirms`, no library is asked to check the fit."""
+    def inference(self, final: Fitted, training: Training, confirm: Confirm | None = None) -> Inference:
+        """Without `confirm`, no library is asked to check the fit."""
         return Inference()
 
     def plain_fit(self, columns: Flags, training: Training) -> tuple[Floats, Inference] | None:

@@ -11,6 +11,7 @@ from clinval.arrays import Flags, Floats
 from clinval.data.designs import CaseControl
 from clinval.errors import ClinvalError, quoted
 from clinval.formula.design import INTERCEPT
+from clinval.procedures.confirmation import Confirm
 from clinval.procedures.estimator import Estimator
 from clinval.procedures.final_model import FinalModel, StudyFacts
 from clinval.procedures.fitted import Fitted, Rule
@@ -118,9 +119,9 @@ class RegressionProcedure(Procedure):
                 "determine it, or it does not vary among those at risk. Remove it."
             )
 
-    def inference(self, final: Fitted, training: Training, confirms: bool = True) -> Inference:
+    def inference(self, final: Fitted, training: Training, confirm: Confirm | None = None) -> Inference:
         parts = zip(self.data_sets(training), final.estimations, strict=True)
-        return Inference.joined([infer(self.estimator, data, estimation, confirms) for data, estimation in parts])
+        return Inference.joined([infer(self.estimator, data, estimation, confirm) for data, estimation in parts])
 
     def plain_fit(self, columns: Flags, training: Training) -> tuple[Floats, Inference] | None:
         parameters = []
@@ -131,7 +132,7 @@ class RegressionProcedure(Procedure):
             if estimation.fit.diverged.any() or estimation.fit.aliased.any():
                 return None
             parameters.append(data.learner.reported(data.first, estimation.fit.coefficients))
-            inferences.append(infer(estimator, data, estimation, confirms=False))
+            inferences.append(infer(estimator, data, estimation, None))
         return np.concatenate(parameters), Inference.joined(inferences)
 
     def with_assumptions_checked(self, diagnostics: Diagnostics, final: Fitted, training: Training) -> Diagnostics:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from operator import call
 from typing import Any, NamedTuple
 
 from threadpoolctl import threadpool_limits
@@ -9,6 +10,7 @@ from threadpoolctl import threadpool_limits
 from clinval.disclosure.gate import Gate, warning_of_gap
 from clinval.evaluation.evaluate import Evaluated
 from clinval.evaluation.model.description import describe_models, infer_coefficients
+from clinval.procedures.confirmation import Confirm
 from clinval.procedures.developed import Developed
 from clinval.procedures.final_model import FinalModel
 from clinval.procedures.learners.python_estimator import PythonEstimator
@@ -35,20 +37,20 @@ class Analysis(NamedTuple):
     """With its external data read for the final models."""
 
 
-def analyse(study: Study, workers: Workers) -> Analysis:
+def analyse(study: Study, workers: Workers, confirm: Confirm = call) -> Analysis:
     has_estimator = any(model.learner is PythonEstimator for model in study.models)
     # The work is spread over resamples. More threads inside BLAS would only fight those, and could change last digits.
     with threadpool_limits(1):
-        return _analyse(study, replace(workers, may_fork=not has_estimator))
+        return _analyse(study, replace(workers, may_fork=not has_estimator), confirm)
 
 
-def _analyse(study: Study, workers: Workers) -> Analysis:
+def _analyse(study: Study, workers: Workers, confirm: Confirm) -> Analysis:
     config = study.config
     gate = Gate.of(config)
 
     gate.refuse_revealing_development(study.data.name, study.data.cohort, config)
     models = develop_models(study)
-    inferences = list(map(infer_coefficients, models))
+    inferences = [infer_coefficients(developed, confirm) for developed in models]
     if study.unread:
         study = with_external(study, [developed.model for developed in models])
     for data in study.external:

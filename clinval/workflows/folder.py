@@ -18,6 +18,7 @@ from clinval.config.yaml_io import yaml_text
 from clinval.data.responses import implied_type
 from clinval.errors import ClinvalError, quoted
 from clinval.interrupts import stoppable, uninterrupted
+from clinval.procedures.confirmation import Check
 from clinval.report.writers.files import report_files
 from clinval.report.writers.quotable import quotable_files
 from clinval.storage.findings import Findings
@@ -149,18 +150,33 @@ def _result_files(record: Record, folder: Path, directory: Path) -> dict[str, by
 
 
 def write_run(
-    record: Record, folder: Path, directory: Path, formats: Sequence[str], keep: Sequence[str] = (), start: Start = here
+    record: Record,
+    folder: Path,
+    directory: Path,
+    formats: Sequence[str],
+    keep: Sequence[str] = (),
+    start: Start = here,
+    checks: Sequence[Check] = (),
 ) -> list[str]:
     """Write the results and their report, and return notes for the user. `folder` is where the config's paths start.
 
-    Nothing in the directory changes until every file has been made. `keep` names earlier files to leave alone.
+    Nothing in the directory changes until every file has been made, and the `checks` have passed.
+    `keep` names earlier files to leave alone.
     """
     check_writable(directory)
+    wait_for_report = start(partial(report_files, record, folder, formats))
     files = _result_files(record, folder, directory)
+    is_confirmed = False
     try:
+        with uninterrupted():  # or Ctrl-C would lose finished results
+            for check in checks:
+                check()
+            is_confirmed = True
         with stoppable():
-            report, notes = start(partial(report_files, record, folder, formats))()
+            report, notes = wait_for_report()
     except (Exception, KeyboardInterrupt) as error:
+        if not is_confirmed:
+            raise
         earlier = _manifest(directory)
         refuge = directory if earlier.get(RESULTS) in (None, digest(files[RESULTS])) else directory / UNFINISHED
         _commit(record, refuge, _result_files(record, folder, refuge))

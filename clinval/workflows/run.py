@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from functools import cache
 from importlib import import_module
 from importlib.metadata import version
+from operator import call
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,6 +17,7 @@ from clinval.config.loading import variant_config
 from clinval.config.schema import Config
 from clinval.disclosure.gate import Gate
 from clinval.errors import Problems, located
+from clinval.procedures.confirmation import Confirm
 from clinval.procedures.final_model import FinalModel
 from clinval.procedures.learners import learner_of
 from clinval.report.context import Context
@@ -97,11 +99,11 @@ class Run:
             _check_nomogram(study.models[0])
         return cls(study, folder, plan_of(study.config, folder), lock, claims, time.perf_counter() - started)
 
-    def finish(self, workers: Workers) -> Finished:
+    def finish(self, workers: Workers, confirm: Confirm = call) -> Finished:
         started = time.perf_counter()
         config = self.study.config
         with compiling_ahead(workers.jobs, has_follow_up=config.outcome.time is not None):
-            main = analyse(self.study, workers)
+            main = analyse(self.study, workers, confirm)
         records = {}
         variants = analyse_variants(self.study, workers)
         for name, variant in variants.items():

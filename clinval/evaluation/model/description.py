@@ -12,6 +12,7 @@ from clinval.evaluation.model.nested import nested_test
 from clinval.evaluation.model.refits import count_troubles, summarise_points
 from clinval.evaluation.model.summary import summarise_model
 from clinval.evaluation.model.uncertainty import uncertainty
+from clinval.procedures.confirmation import Confirm
 from clinval.procedures.developed import Developed
 from clinval.procedures.history import History
 from clinval.procedures.imputation.completion import Completion
@@ -29,8 +30,8 @@ def describe_models(
     ]
 
 
-def infer_coefficients(developed: Developed) -> Inference:
-    return developed.procedure.source.inference(developed.final.regression, developed.training)
+def infer_coefficients(developed: Developed, confirm: Confirm) -> Inference:
+    return developed.procedure.source.inference(developed.final.regression, developed.training, confirm)
 
 
 def _describe(developed: Developed, inference: Inference, columns: Columns, evaluated: Evaluated) -> ModelDescription:

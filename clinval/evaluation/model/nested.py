@@ -41,7 +41,7 @@ def nested_test(main: Candidate, other: Candidate, training: Training) -> Test |
         return test.replace(statistic=max(rise, 0.0), p=p)
     if not np.allclose(few.offset, many.offset):
         return test.replace(reason=OTHER_OFFSETS)
-    inference = larger.inference(large.final, training, confirms=False)
+    inference = larger.inference(large.final, training)
     assert inference.each is not None
     contrasts = _in_each_equation(_restrictions(many, few, larger.learner.has_baseline), large)
     if inference.usual is not None:

@@ -72,20 +72,26 @@ class CoxRegression(Regression):
         steps = self.steps(parts[0], rule.equations[0])
         return rule.shared(steps, self.response, self.strata, least), 0.0
 
+    def sure_library(self, problem: Problem, x: Floats, start: Floats) -> str | None:
+        if np.abs(x @ start + problem.offset).max() > WITHIN_REACH:  # both libraries would overflow
+            return None
+        if self.settings.ties != "breslow" and not problem.offset.any():
+            return "lifelines"
+        # lifelines has neither Breslow's ties nor offsets, and statsmodels has no weights.
+        return None if self.is_robust else "statsmodels"
+
     def library_fit(self, problem: Problem, x: Floats, start: Floats) -> LibraryFit | None:
         rows = problem.likelihood.rows
         efron = self.settings.ties != "breslow"
-        is_weighted = self.is_robust
         time = self.response.time[rows]
         event = self.response.y[rows] == problem.part + 1
         strata = self.strata[rows]
-        if np.abs(x @ start + problem.offset).max() > WITHIN_REACH:  # both libraries would overflow
+        library = self.sure_library(problem, x, start)
+        if library is None:
             return None
-        if efron and not problem.offset.any():
-            weights = problem.likelihood.weights if is_weighted else None
+        if library == "lifelines":
+            weights = problem.likelihood.weights if self.is_robust else None
             return _by_lifelines(x, start, time=time, event=event, stratum=strata, weight=weights)
-        if is_weighted:  # lifelines has neither Breslow's ties nor offsets, and statsmodels has no weights
-            return None
         from statsmodels.duration.hazard_regression import PHReg
 
         # Moved off zero, since PHReg drops a patient whose event is at time zero.

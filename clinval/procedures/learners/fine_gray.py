@@ -45,7 +45,7 @@ class FineGray(CoxRegression):
     def is_robust(self) -> bool:
         return True
 
-    def library_fit(self, problem: Problem, x: Floats, start: Floats) -> None:
+    def sure_library(self, problem: Problem, x: Floats, start: Floats) -> None:
         return None
 
     def scores(self, problem: Problem, coefficients: Floats) -> Floats:

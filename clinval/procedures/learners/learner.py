@@ -133,6 +133,10 @@ class Regression(Learner):
     def library_fit(self, problem: Problem, x: Floats, start: Floats) -> LibraryFit | None:
         """The same fit by statsmodels or lifelines, if either can make it. `x` has a row for each patient."""
 
+    def sure_library(self, problem: Problem, x: Floats, start: Floats) -> str | None:
+        """The one that `library_fit` will use, where it is known beforehand to give a fit with its covariance."""
+        return None
+
     def equations(self, problem: Problem, coefficients: Floats) -> tuple[Equation, ...]:
         """One likelihood's standardised coefficients, as they are reported."""
         return (Equation(*problem.scaling.to_raw(coefficients)),)

@@ -38,6 +38,9 @@ class LinearRegression(Regression):
     def rule(self, parts: Sequence[DataSets], coefficients: Sequence[Floats]) -> Rule:
         return LinearRule(self.equations(parts[0].first, coefficients[0]))
 
+    def sure_library(self, problem: Problem, x: Floats, start: Floats) -> str:
+        return "statsmodels"
+
     def library_fit(self, problem: Problem, x: Floats, start: Floats) -> LibraryFit:
         from statsmodels.regression.linear_model import WLS
 

@@ -81,6 +81,9 @@ class LogisticRegression(Regression):
     def rule(self, parts: Sequence[DataSets], coefficients: Sequence[Floats]) -> Rule:
         return LogisticRule(self.equations(parts[0].first, coefficients[0]))
 
+    def sure_library(self, problem: Problem, x: Floats, start: Floats) -> str:
+        return "statsmodels"
+
     def library_fit(self, problem: Problem, x: Floats, start: Floats) -> LibraryFit:
         y = self.response.y[problem.likelihood.rows]
         weights = problem.likelihood.weights

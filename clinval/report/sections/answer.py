@@ -76,7 +76,9 @@ def _models(r: Context, data: DataSetResults) -> Table:
         gap = (model.difference or {}).get(first)
         rows.append(Row([name, *cells(model.performance.corrected), r.difference(first, gap) if gap else ABSENT]))
     header = [r.text("answer.estimates"), *(r.measure_name(key, short=True) for key in keys)]
-    header.append(f"Difference in {r.measure_name(first, short=True, with_scope=False)}:\n“{r.main_name}” minus this one")
+    header.append(
+        f"Difference in {r.measure_name(first, short=True, with_scope=False)}:\n“{r.main_name}” minus this one"
+    )
     refitted = [model.stability is not None for model in data.headlines]
     caption = r.text("answer.models", name=data.sample.name, is_refitted=any(refitted))
     note = r.text("answer.models_note", is_mixed=len(set(refitted)) > 1, has_slope=len(keys) > 1)
