@@ -167,6 +167,14 @@ def _since_version_2(stored: Record, again: Record) -> list[Change]:
     risk_groups = [again.findings.risk_groups, *(data.risk_groups for data in again.findings.external.values())]
     if any(groups and groups.withheld for groups in risk_groups):
         changes.append(Change("risk groups of fewer than 5 patients", ("**.risk_groups",)))
+    if set(stored.findings.subgroups or ()) - set(again.findings.subgroups or ()):
+        changes.append(
+            Change(
+                "a subgroup column that differs from earlier ones by a few patients",
+                ("**.subgroups.*", "**.sample.characteristics.*"),
+                only_withholds=True,
+            )
+        )
     if any("strata(" in model.formula for model in stored.model_files().values()):
         changes.append(
             Change("the calibration curve beside a stratum with no event by the horizon", OF_CALIBRATION_CURVES)

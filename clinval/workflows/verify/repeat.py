@@ -10,9 +10,12 @@ from clinval.config.schema import Config, DataFile
 from clinval.data.fingerprint import check_digits, table_hash
 from clinval.data.readers import FORMAT_OPTIONS
 from clinval.errors import ClinvalError, counted, quoted, shortened
+from clinval.procedures.learning import LearningProcedure
+from clinval.procedures.regression import RegressionProcedure
 from clinval.report.writers.files import CHECKLIST
 from clinval.resampling.workers import Workers
 from clinval.storage.record import Provenance, Record, Source
+from clinval.study.prepare import Study
 from clinval.workflows.analysis_plan import Plan, as_of, differences, fingerprint, plan_of
 from clinval.workflows.claims import check_claims, read_claims
 from clinval.workflows.folder import (
@@ -24,7 +27,7 @@ from clinval.workflows.folder import (
     read_run,
     written_files,
 )
-from clinval.workflows.releases import REPLACED_IN, replaced_since
+from clinval.workflows.releases import REPLACED_IN, Replaced, replaced_since
 from clinval.workflows.renderings import REPORTS
 from clinval.workflows.run import OPTIONAL, Run, versions
 from clinval.workflows.verify.stored_values import Difference, compare
@@ -55,7 +58,8 @@ def verify_run(
     changes = changed_config(replace(record, config=config), directory)
     verification.causes["Config"] = changes
     try:
-        again = Run.prepare(config, directory, frame, learners).finish(workers).record
+        run = Run.prepare(config, directory, frame, learners)
+        again = run.finish(workers).record
     except ClinvalError as error:
         verification.causes["Data"] = [
             f"The analysis cannot be repeated on this data and config: {problem}" for problem in error.problems
@@ -77,7 +81,10 @@ def verify_run(
     verification.causes["Methods"] = [
         f"`{key}`: clinval {release} used {before}. clinval {REPLACED_IN} replaced that with {now}, so the figures of "
         "that model cannot be repeated. Run the analysis again, and report the new ones."
-        for key, before, now in replaced_since(stored.format_version, record.config)
+        for key, before, now in (
+            *replaced_since(stored.format_version, record.config),
+            *_replaced_for_these_data(stored.format_version, run.study),
+        )
     ]
     verification.causes["Numbers"] = list(_changed_numbers(comparison.differences, verification, directory))
     verification.causes = {name: causes for name, causes in verification.causes.items() if causes or name != "Methods"}
@@ -92,6 +99,13 @@ def verify_run(
     if record.gives_patients_back:
         verification.notes.append(LEAK_WARNING)
     return verification
+
+
+def _replaced_for_these_data(version: int, study: Study) -> Iterator[Replaced]:
+    procedures = (model.procedure.source for model in study.models)
+    imputations = (each.imputation for each in procedures if isinstance(each, RegressionProcedure | LearningProcedure))
+    if version < 3 and any(imputation.starts_in_turn for imputation in imputations):
+        yield Replaced("missing.method", "a random start for columns that explain each other", "draws in turn")
 
 
 def changed_config(record: Record, directory: Path, earlier: Plan | None = None) -> list[str]:
