@@ -199,3 +199,31 @@ def test_the_results_lead_with_the_comparison_and_name_the_model_by_what_it_adds
         "The difference in time-dependent AUC was .* at time 1 and .* at time 2.*Reporting statement", text
     )
     assert "Main model" not in text
+
+
+def test_page_one_gives_the_test_of_a_marker_and_says_when_a_difference_is_unclear(tmp_path):
+    data = patients()
+    larger, smaller = (smf.logit(f"y {formula}", data).fit(disp=0).llf for formula in (FORMULA, "~ age"))
+    of_marker = page_one(run(data, "y", FORMULA, 100, compare=SMALLER, thresholds=[0.3]), tmp_path / "marker")
+    assert f"χ² = {2 * (larger - smaller):.1f} on 2 degrees of freedom" in of_marker
+    assert "The difference in net benefit was" in of_marker
+    assert "did not clearly differ" not in of_marker
+
+    without_noise = {"Without noise": {"formula": "~ age + marker"}}
+    assert "did not clearly differ" in page_one(run(data, "y", FORMULA, 100, compare=without_noise), tmp_path / "noise")
+
+
+def test_a_sample_that_is_only_too_small_for_its_overall_risk_is_not_said_to_overfit():
+    """A risk near 0.3 needs 1.96² × 0.3 × 0.7 / 0.05² = 323 patients. Two strong predictors need far fewer."""
+    data = patients(200)
+    data["y"] = (data.age + data.marker + data.noise > 0.9).astype(int)
+    limitations = " ".join(run(data, "y", "~ age + marker").to_dict()["limitations"])
+    assert "to estimate the overall risk precisely" in limitations
+    assert "overfitting and instability are to be expected" not in limitations
+
+
+def test_the_appendix_gives_the_formulas_of_its_own_intervals(tmp_path):
+    """As docs/methods.md has them."""
+    text = squeezed(html_text(run(patients(), "y", FORMULA).write(tmp_path, "html")))
+    assert re.search(r"C statistic ?Logit ?t × max\(s, SE\) ?1/4", text)
+    assert re.search(r"Calibration slope ?Plain ?1\.96 × \(s \+ SE\)/2 ?2/3", text)

@@ -30,7 +30,8 @@ def usual_range(r: Context, curves: Curves, target: str = "") -> tuple[float, fl
     if histograms := list(curves.distribution.values()):
         counts = np.cumsum(np.sum([histogram.counts for histogram in histograms], axis=0))
         reach.append(histograms[0].edges[1 + int(np.searchsorted(counts, MOST_PATIENTS * counts[-1]))])
-    return 0, min(1.15 * max(reach), curves.limits[1])
+    end_of_curve = curves.calibration.x[-1] if curves.calibration else 0
+    return 0, min(max(1.15 * max(reach), end_of_curve), curves.limits[1])
 
 
 def calibration_frame(r: Context, axes: Axes, each: Sequence[Curves], target: str = "") -> None:
@@ -41,12 +42,11 @@ def calibration_frame(r: Context, axes: Axes, each: Sequence[Curves], target: st
     is_set = r.config.report.axes and r.config.report.axes.risk
     if r.is_risk:
         usual = max(usual_range(r, curves, target)[1] for curves in each)
-        curve_ends = [curves.calibration.x[-1] for curves in each if curves.calibration]
         reach = np.nanmax(
             [1.1 * np.nanmax(groups), *(1.03 * np.nanmax(_upper_limits(curves, usual)) for curves in each)]
         )
         lowest = 1 - 2 * (1 - np.nanmin(groups))  # above zero only where every risk is high
-        limits = (0.0, usual) if is_set else (max(0.0, min(lowest, 0.9)), min(1.0, max([usual, reach, *curve_ends])))
+        limits = (0.0, usual) if is_set else (max(0.0, min(lowest, 0.9)), min(1.0, max(usual, reach)))
     else:
         seen = np.r_[groups, [x for curves in each if curves.calibration for x in curves.calibration.x]]
         margin = 0.1 * np.ptp(seen) or 0.1 * abs(seen[0]) or 1

@@ -101,7 +101,7 @@ def _differences(
     rows += _tests(r, [test if test and not test.reason else None for test in tests])
     rows += _in_subgroups(r, models, next((key for key in (*r.target.headlines, *keys) if key in keys), ""))
     header = ["Difference (95% CI)", *(f"“{r.main_name}” minus\n“{model}”" for model in others)]
-    caption = r.text("comparison.differences", name=name)
+    caption = r.text("comparison.differences", name=name, has_test=any(test and not test.reason for test in tests))
     note = r.text("comparison.differences_note", tests=list(filter(None, tests)))
     if rows:
         yield Table(table_key, caption, header, rows, note)
