@@ -195,19 +195,20 @@ def spawning(bench, gusto):
         "clinval.run(sys.argv[1], jobs=int(sys.argv[2]))"
     )
     heading("Without forking: logistic, 3,134 patients; seconds", "One core", "Two cores", "Ratio")
-    for name, steps, replicates in (("Plain", {}, 20_000), ("Tuned lasso", {"penalty": {"type": "lasso"}}, 1000)):
+    for name, steps, replicates in (("Plain", {}, 20_000), ("Tuned lasso", LASSO, 1000)):
+        bench.run(config | {"model": config["model"] | steps}, 2)  # compiles what this work needs
         path = bench.config(config | {"model": config["model"] | steps}, replicates)
-        one, two = (bench.time(sys.executable, "-c", script, path, jobs, repeats=2).seconds for jobs in "12")
+        one, two = in_turns([partial(bench.time, sys.executable, "-c", script, path, jobs) for jobs in "12"], 1)
         row(f"{name}, {replicates:,} resamples", f"{one:.1f}", f"{two:.1f}", f"{one / two:.2f}")
 
 
 def scale(bench, gusto):
     paths = [bench.save(cohorts.registry(size), f"registry{size}.csv") for size in (2000, 100_000, 1_000_000)]
     heading(
-        "10 predictors, 500 resamples, with the report", "100,000", "1,000,000", "Ratio", "Peak memory", "PDF", "HTML"
+        "10 predictors, 100 resamples, with the report", "100,000", "1,000,000", "Ratio", "Peak memory", "PDF", "HTML"
     )
     for name, outcome in (("Logistic", BINARY), ("Cox", SURVIVAL), ("Cause-specific Cox", COMPETING)):
-        _, tenth, full = (bench.run(settings(path, outcome, TEN), formats="pdf,html") for path in paths)
+        _, tenth, full = (bench.run(settings(path, outcome, TEN), 100, "pdf,html") for path in paths)
         sizes = [
             f"{(bench.folder / 'out' / file).stat().st_size / 1e6:.2f} MB" for file in ("report.pdf", "report.html")
         ]
@@ -266,7 +267,7 @@ def other_work(bench, path):
     import pyreadstat
 
     config, data = settings(path, BINARY, TEN), pd.read_csv(path, usecols=[*TEN[2:].split(" + "), "y"])
-    timings = {"10,000 resamples": bench.run(config, 10_000), "500 resamples": bench.run(config)}
+    timings = {"500 resamples": bench.run(config)}
     timings["`verify`"] = bench.clinval("verify", "out")
     c = json.loads((bench.folder / "out" / "results.json").read_text())["performance"]["corrected"]["c"]["estimate"]
     (bench.folder / "paper.md").write_text(f"The optimism-corrected C statistic was {c:.2f}.\n\n" * 200)
@@ -276,9 +277,9 @@ def other_work(bench, path):
     plan = {
         "outcome": BINARY,
         "model": {"formula": TEN},
-        "planning": {"prevalence": 0.2, "c": 0.77, "patients": len(data)},
+        "planning": {"prevalence": 0.2, "c": 0.77, "patients": len(data) // 10},
     }
-    timings["`plan` for so many patients"] = bench.clinval("plan", bench.config(plan), "--out", "plan")
+    timings["`plan` for a tenth as many patients"] = bench.clinval("plan", bench.config(plan), "--out", "plan")
     timings |= {f"`render` to {name}": bench.clinval("render", "out", "--formats", name) for name in ("pdf", "docx")}
     timings["`predict`"] = bench.clinval("predict", "out/model.json", path)
     writers = {
