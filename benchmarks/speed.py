@@ -131,18 +131,18 @@ def resample(bench, gusto):
             "`rms::validate`",
             "logistic",
             settings(small, death, SIMPLE, thresholds=[0.1]),
-            300,
+            200,
             10_000,
         ),
-        ("Logistic, 40,830 patients", "`rms::validate`", "logistic", settings(large, death, SIMPLE), 30, 1000),
+        ("Logistic, 40,830 patients", "`rms::validate`", "logistic", settings(large, death, SIMPLE), 15, 1000),
         ("Logistic, 27 coefficients", "`rms::validate`", "splines", settings(small, death, SPLINES), 100, 6000),
-        ("Cox, 2,982 patients", "`rms::validate`", "cox", settings(ROTTERDAM, RECURRENCE, COX), 1000, 8000),
+        ("Cox, 2,982 patients", "`rms::validate`", "cox", settings(ROTTERDAM, RECURRENCE, COX), 500, 6000),
         (
             "Linear, 40,830 patients",
             "`rms::validate`",
             "linear",
             settings(large, {"column": "weight"}, LINEAR),
-            200,
+            100,
             1500,
         ),
         (
@@ -167,17 +167,17 @@ def resample(bench, gusto):
             "forest",
             settings(small, death, SIMPLE, forest, validation=halves),
             4,
-            500,
+            100,
         ),
-        ("Backward AIC, 27 coefficients", "`step`", "step", settings(small, death, SPLINES, backward), 8, 800),
-        ("Tuned lasso, 27 coefficients", "`cv.glmnet`", "lasso", settings(small, death, SPLINES, lasso), 8, 250),
+        ("Backward AIC, 27 coefficients", "`step`", "step", settings(small, death, SPLINES, backward), 3, 800),
+        ("Tuned lasso, 27 coefficients", "`cv.glmnet`", "lasso", settings(small, death, SPLINES, lasso), 3, 150),
     ]
     wide, gaps = bench.save(cohorts.registry(20_000), "registry.csv"), f"y {TEN} + gappy + gappy_class"
     cox_lasso = settings(wide, SURVIVAL, f"Surv(time, died) {TEN}", lasso)
     imputed = settings(wide, BINARY, gaps, missing={"method": "multiple"})
     cases += [
-        ("Tuned Cox lasso, 20,000 patients", "`cv.glmnet`", "cox_lasso", cox_lasso, 3, 100),
-        ("10 imputations, 20,000 patients", "`mice` and `glm`", "mice", imputed, 2, 100),
+        ("Tuned Cox lasso, 20,000 patients", "`cv.glmnet`", "cox_lasso", cox_lasso, 2, 50),
+        ("10 imputations, 20,000 patients", "`mice` and `glm`", "mice", imputed, 1, 50),
     ]
     heading("One resample", "Peer", "Peer, ms", "clinval, ms", "Ratio")
     for name, rival, task, config, in_r, many in cases:
