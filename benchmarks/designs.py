@@ -6,6 +6,7 @@ of the studies. Only the rows whose name matches the regular expression TEXT are
 
 import re
 import sys
+import zlib
 from collections import defaultdict
 from multiprocessing import Pool
 from pathlib import Path
@@ -74,6 +75,12 @@ def applies(name, design):
     return design != "case-control" or outcome == "binary"
 
 
+def seeds_of(label, studies):
+    """Each row has its own, so that one lucky run of studies does not show in every row."""
+    first = zlib.crc32(label.encode()) // 4
+    return range(first, first + studies)
+
+
 def developed(seed, name, design, **more):
     """The study and its final models. This stops short of the figures that a report adds, which take most time."""
     outcome, model, _ = MODELS[name]
@@ -135,7 +142,7 @@ if __name__ == "__main__":
             for design in (design for design in DESIGNS if applies(name, design)):
                 if not re.search(wanted, label := f"{design.capitalize()}, {name}"):
                     continue
-                seeds = range(round(studies * share * (0.4 if design == "missing" and share > 0.15 else 1)))
+                seeds = seeds_of(label, round(studies * share * (0.4 if design == "missing" and share > 0.15 else 1)))
                 figures = defaultdict(list)
                 for of_study in pool.starmap(attempt, [(performance, seed, name, design) for seed in seeds]):
                     for key, values in of_study.items():

@@ -4,7 +4,7 @@ The population is the same for all. Patients of one cluster share part of their 
 that leaves each patient's own distribution, and so the true model, unchanged.
 """
 
-from functools import cache
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -14,9 +14,12 @@ from scipy.special import logit, ndtr
 PREDICTORS = 6
 EFFECTS = np.array([0.8, -0.5, 0.4, 0.25, 0, 0])
 FORMULA = "~ " + " + ".join(f"x{j}" for j in range(PREDICTORS))
-EVENTS, POPULATION, FRESH_CASES = 90, 500_000, 1500
+EVENTS = 90
+FRESH_CASES = 1500
 COMMON, RARE = -1.2, -3.6
 """The log odds of the event for the average patient: in a cohort, and where sampling is by outcome."""
+POPULATION = {COMMON: 500_000, RARE: 3_000_000}
+"""Each holds about 130,000 cases, so that its own C is within 0.001 of that of the model that it is drawn from."""
 CLUSTER_SIZE, STRATA, SHARED = 4, 20, 0.4
 CENTRE_SIZES = 1.2 ** np.arange(20)
 """In proportion. The largest centre has 32 times the patients of the smallest."""
@@ -77,18 +80,28 @@ def level_of(design):
     return RARE if design.startswith("case-") else COMMON
 
 
-@cache
 def population(outcome, design):
-    return drawn(np.random.default_rng(0), POPULATION, outcome, level_of(design), dropout=design == "dropout")
+    return _population(outcome, level_of(design), design == "dropout")
+
+
+@lru_cache(maxsize=3)
+def _population(outcome, level, dropout):
+    return drawn(np.random.default_rng(0), POPULATION[level], outcome, level, dropout=dropout)
+
+
+@lru_cache(maxsize=3)
+def _others_and_cases(outcome, design):
+    case = population(outcome, design).case
+    return np.flatnonzero(~case), np.flatnonzero(case)
 
 
 def fresh_patients(seed, outcome, design):
     """Other ones for each study, with the population's own share of cases."""
-    everyone, random = population(outcome, design), np.random.default_rng([2, seed])
-    share = FRESH_CASES / everyone.case.sum()
-    groups = (np.flatnonzero(everyone.case == is_case) for is_case in (False, True))
-    rows = np.concatenate([random.choice(group, round(share * len(group))) for group in groups])
-    return everyone.take(random.permutation(rows)).reset_index(drop=True)
+    random = np.random.default_rng([2, seed])
+    others, cases = _others_and_cases(outcome, design)
+    share = FRESH_CASES / len(cases)
+    rows = np.concatenate([random.choice(group, round(share * len(group))) for group in (others, cases)])
+    return population(outcome, design).take(random.permutation(rows)).reset_index(drop=True)
 
 
 def study(seed, outcome, design, events=EVENTS):
