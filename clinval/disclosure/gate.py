@@ -11,9 +11,10 @@ from clinval.disclosure.few_patients import without_single_patients
 from clinval.disclosure.fields import withheld
 from clinval.disclosure.imputers import imputer_as_shown
 from clinval.disclosure.rare_levels import hide_rare_levels
+from clinval.disclosure.repeats import refuse_few_repeats, without_spread_of_repeats
 from clinval.disclosure.small_counts import HIDDEN, hide_small_counts, without_any_small_count
 from clinval.disclosure.subgroups import too_close_subgroups
-from clinval.disclosure.totals import refuse_few_repeats, refuse_small_totals
+from clinval.disclosure.totals import refuse_small_totals
 from clinval.disclosure.variants import Analysed, released_variants
 from clinval.errors import Advice
 from clinval.limits import FEWEST_PATIENTS
@@ -33,10 +34,11 @@ STORED_RISK_GAP = 5e-4
 @dataclass(frozen=True)
 class Gate:
     min_cell: int | None
+    is_cross_validated: bool = False
 
     @classmethod
     def of(cls, config: Config) -> Gate:
-        return cls(config.report.min_cell)
+        return cls(config.report.min_cell, bool(config.validation.repeats))
 
     @property
     def fewest_patients(self) -> int:
@@ -67,6 +69,8 @@ class Gate:
     def findings(self, findings: Findings) -> Findings:
         if self.min_cell:
             findings = hide_small_counts(hide_rare_levels(findings, self.min_cell), self.min_cell)
+        if self.min_cell and self.is_cross_validated:
+            findings = without_spread_of_repeats(findings)
         return self._passed(without_single_patients(findings))
 
     def source(self, source: Source) -> Source:

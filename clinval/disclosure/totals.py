@@ -4,28 +4,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from clinval.config.schema import Config, Outcome
+from clinval.config.schema import Outcome
 from clinval.data.cohort import Cohort
 from clinval.disclosure.small_counts import is_small
 from clinval.errors import ClinvalError
 from clinval.targets import targets_of
-
-# With fewer, a mean and its Monte Carlo error can be solved for each repeat's count.
-FEWEST_REPEATS = 5
-
-
-def refuse_few_repeats(config: Config, units: int) -> None:
-    """Thresholds are vetted on the final model's predictions, and a repeat parts the patients by others."""
-    repeats = config.validation.repeats
-    if not repeats or config.outcome.type == "continuous":
-        return
-    why = "A cross-validated sensitivity or net benefit would give back a count of patients, however small."
-    if repeats < FEWEST_REPEATS:
-        raise ClinvalError(
-            f"`report.min_cell` needs `validation.repeats` of {FEWEST_REPEATS} or more, not {repeats}. {why}"
-        )
-    if config.validation.folds == units:
-        raise ClinvalError(f"`report.min_cell` needs fewer `validation.folds`, or every repeat is the same. {why}")
 
 
 def refuse_small_totals(name: str, cohort: Cohort, outcome: Outcome, least: int) -> None:

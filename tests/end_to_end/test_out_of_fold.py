@@ -79,6 +79,24 @@ def test_under_min_cell_few_repeats_are_refused_since_a_sensitivity_would_be_a_c
         run(patients(), "died", "~ marker", 2, validation=validation, report={"min_cell": 10})
 
 
+def test_under_min_cell_nothing_at_a_threshold_says_how_the_repeats_differ():
+    options = {
+        "validation": {"method": "cross_validation", "folds": 2, "repeats": 5},
+        "thresholds": [0.4],
+        "compare": {"Larger": {"formula": "~ marker + weight"}},
+    }
+    exact, shown = (
+        run(patients(), "died", "~ marker", 20, report=report, **options).to_dict() for report in ({}, {"min_cell": 10})
+    )
+    open_measures, measures = (results["performance"]["thresholds"][0]["measures"] for results in (exact, shown))
+    assert open_measures["sensitivity"]["mc_se"] > 0
+    assert measures["sensitivity"]["estimate"] == open_measures["sensitivity"]["estimate"]
+    assert measures["ppv"]["estimate"] == round(open_measures["ppv"]["estimate"], 3)
+    difference = shown["comparison"]["Larger"]["difference_at_thresholds"][0]["measures"]["net_benefit"]
+    for value in (*measures.values(), difference):
+        assert not {"mc_se", "limit_mc_se"} & {key for key in value if value[key] is not None}
+
+
 def test_a_run_without_a_learner_keeps_its_apparent_curves():
     validation = {"method": "cross_validation", "folds": 2, "repeats": 1}
     assert "out_of_fold" not in run(patients(), "died", "~ marker", 2, validation=validation).to_dict()["performance"]
