@@ -34,6 +34,13 @@ def test_the_limits_of_an_uncertain_slope_reach_below_zero():
     assert covering_limits(MEASURES["calibration_slope"], draws) == close((0.8 - margin - 0.2 * 2 / 3, 0.8 + margin))
 
 
+def test_heavy_tails_lengthen_only_the_upper_side_of_a_slopes_interval():
+    test = np.array([0.7, 0.8, 0.9])
+    draws = Draws(0.8, 1, np.ones(3), test, error=0.3, slope_quantile=2, has_heavy_tails=True)
+    # The margin is 2 * (0.1 + 0.3) / 2 = 0.4, which is half of the slope.
+    assert covering_limits(MEASURES["calibration_slope"], draws) == close((0.4 - 0.2 * 2 / 3, 0.8 + 0.4 * 1.5))
+
+
 def test_shares_of_few_patients_have_exact_limits():
     # Three patients are below the threshold, and none has the event. 0.025 ** (1 / 3) is the lowest such chance.
     data = pd.DataFrame({"p": [0.05] * 3 + [0.4] * 17, "y": [0] * 3 + [1] + [0] * 16})

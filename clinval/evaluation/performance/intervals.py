@@ -27,6 +27,7 @@ class Draws(NamedTuple):
     quantile: float = Z_95
     proportion: Proportion | None = None
     slope_quantile: float = Z_95
+    has_heavy_tails: bool = False
 
     @property
     def corrected(self) -> float:
@@ -96,7 +97,14 @@ def _of_slope(measure: Measure, draws: Draws) -> Limits:
     corrected = draws.corrected
     margin = draws.slope_quantile * (draws.spread + (draws.error or draws.spread)) / 2
     lower = corrected - margin - measure.residual_optimism * max(draws.apparent - corrected, 0)
-    return _holding(draws.estimate, corrected, (lower, corrected + margin))
+    # A sample that lacks its share of extreme outcomes has both too low a slope and too small a spread.
+    upper = _far_above(corrected, margin) if draws.has_heavy_tails else corrected + margin
+    return _holding(draws.estimate, corrected, (lower, upper))
+
+
+def _far_above(slope: float, margin: float) -> float:
+    """An upper limit that allows for a spread that grows with the slope. It lies one to two margins above."""
+    return slope + margin * (1 + margin / max(slope, margin, 1e-300))
 
 
 def held_out_limits(measure: Measure, draws: Draws) -> Limits:
@@ -106,7 +114,7 @@ def held_out_limits(measure: Measure, draws: Draws) -> Limits:
         return draws.proportion.allowing_for(draws.estimate, error).limits(draws.estimate)
     margin = draws.quantile * error
     if measure.is_relative:  # a model that happened to learn too weak a signal has a true slope far above 1
-        return draws.estimate - margin, draws.estimate + margin * (1 + margin / max(draws.estimate, margin, 1e-300))
+        return draws.estimate - margin, _far_above(draws.estimate, margin)
     return measure.scale.around(draws.estimate, margin)
 
 

@@ -126,6 +126,7 @@ class Validated:
             quantile=apparent.quantile(key),
             proportion=apparent.proportion(position) if is_counted else None,
             slope_quantile=apparent.slope_quantile(),
+            has_heavy_tails=apparent.decisive(key) is not None,
         )
 
     def _steadied(self, measure: Measure, draws: Draws, error: float) -> Estimate:
