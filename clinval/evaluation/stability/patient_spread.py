@@ -19,8 +19,8 @@ from clinval.resampling.schemes.bootstrap import Refit
 from clinval.resampling.workers import Workers
 
 CELLS = 100
-FEWEST_PATIENTS = 512
-MOST_PATIENTS = 8192
+SMALLEST_BLOCK = 512  # patients
+LARGEST_BLOCK = 8192
 MOST_PREDICTIONS = 16_000_000
 SORTED_AT_A_TIME = 128_000  # predictions
 
@@ -101,9 +101,12 @@ def spread_by_patient(
     rules = [refit.model.rule for refit in refits]
     has_gaps = len(candidate.procedure.patients.incomplete) > 0  # which each refit fills in its own way
     together = None if has_gaps else rules[0].together(rules, candidate.procedure.at[target])
-    # Each block calls every refit, so without a floor the calls would grow with the square of their number.
-    size = int(np.clip(MOST_PREDICTIONS // len(refits), FEWEST_PATIENTS, MOST_PATIENTS))
-    size = FEWEST_PATIENTS if together else size
+    size = SMALLEST_BLOCK if together else _block_for_each_refit(len(refits))
     blocks = [slice(first, first + size) for first in range(0, len(final), size)]
     shared = _Pass(candidate.procedure, refits, target, final, weights, thresholds, limits, together)
     return PatientSpread.joined(workers.local().map("Patients", _Pass.block, shared, blocks, len(blocks), 1_000_000))
+
+
+def _block_for_each_refit(refits: int) -> int:
+    """Each block calls every refit, so without a floor the calls would grow with the square of their number."""
+    return int(np.clip(MOST_PREDICTIONS // refits, SMALLEST_BLOCK, LARGEST_BLOCK))
