@@ -58,7 +58,8 @@ def run(
         del prepared, models
         if patients_path:
             write_file(patients_path, csv_bytes(patients))
-        notes = write_run(record, folder, directory, possible, ["report.pdf"] if no_pdf else [], start, checks)
+        keep = ["report.pdf"] if no_pdf else []
+        notes = write_run(record, folder, directory, possible, keep=keep, start=start, checks=checks)
 
     _summarise(r := Context(record, folder))
     tell("warning", [*record.findings.warnings, *notes])

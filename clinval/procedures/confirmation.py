@@ -3,9 +3,11 @@
 import warnings
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
+from clinval.arrays import Flags, Floats
 from clinval.errors import ClinvalError
 from clinval.numerics.likelihood import Fit
 from clinval.procedures.learners.learner import LibraryFit, Regression
@@ -20,44 +22,51 @@ type Confirm = Callable[[Check], object]
 """Runs a check, now or before any result is published. Loading its library can take a third of a short run."""
 
 
-def unchecked(problem: Problem, fit: Fit) -> LibraryFit:
-    dispersion = problem.dispersion(fit)
-    return LibraryFit(fit.coefficients, fit.covariance * dispersion, None, dispersion)
+class CheckedFit(NamedTuple):
+    coefficients: Floats
+    covariance: Floats
+    dispersion: float
+    library: str | None
+    """The one that checks it, if any does."""
+
+    @classmethod
+    def of(cls, problem: Problem, fit: Fit, library: str | None = None) -> CheckedFit:
+        dispersion = problem.dispersion(fit)
+        return cls(fit.coefficients, fit.covariance * dispersion, dispersion, library)
 
 
-def confirmed(learner: Regression, problem: Problem, fit: Fit, confirm: Confirm, data_sets: int = 1) -> LibraryFit:
-    """Our fit, with the name of the library that checks it."""
+def confirmed(learner: Regression, problem: Problem, fit: Fit, confirm: Confirm, data_sets: int = 1) -> CheckedFit:
     columns = problem.columns_in(fit)
     if not columns.any():
-        return unchecked(problem, fit)
-    start = fit.coefficients[problem.likelihood.of_columns(columns)]
-    library = learner.sure_library(problem, problem.only(columns).T, start)
-    if library is None:
-        return unchecked(problem, fit)._replace(library=_check(learner, problem, fit))
-    # A solver's information is from before its last step.
-    information = problem.likelihood.derivatives(problem.only(columns), problem.offset, start)[1]
-    at_maximum = Fit.regular(start, information).widened(problem.likelihood.of_columns(columns))
-    check = partial(_check, learner, problem, at_maximum)
-    if problem.x.size * data_sets > MAY_WAIT:
-        check()
-    else:
-        confirm(check)
-    return unchecked(problem, at_maximum)._replace(library=library)
-
-
-def _check(learner: Regression, problem: Problem, fit: Fit) -> str | None:
-    """The library starts from our fit, and leaves it unless that is the maximum. Returns its name, if it has a fit."""
-    columns = problem.columns_in(fit)
+        return CheckedFit.of(problem, fit)
+    x = problem.only(columns)
     fitted = problem.likelihood.of_columns(columns)
+    start = fit.coefficients[fitted]
+    check = partial(_check, learner, problem, x, fitted)
+    library = learner.sure_library(problem, x.T, start)
+    if library is None:
+        return CheckedFit.of(problem, fit, check(fit))
+    # A solver's information is from before its last step.
+    information = problem.likelihood.derivatives(x, problem.offset, start)[1]
+    at_maximum = Fit.regular(start, information).widened(fitted)
+    if problem.x.size * data_sets > MAY_WAIT:
+        check(at_maximum)
+    else:
+        confirm(partial(check, at_maximum))
+    return CheckedFit.of(problem, at_maximum, library)
+
+
+def _check(learner: Regression, problem: Problem, x: Floats, fitted: Flags, fit: Fit) -> str | None:
+    """The library starts from our fit, and leaves it unless that is the maximum. Returns its name, if it has a fit."""
     with warnings.catch_warnings(action="ignore"):  # agreement is checked below, whatever they warn of
-        theirs = learner.library_fit(problem, problem.only(columns).T, fit.coefficients[fitted])
+        theirs = learner.library_fit(problem, x.T, fit.coefficients[fitted])
     if theirs is None:
         return None
     gap = np.abs(theirs.coefficients - fit.coefficients[fitted]).max() / learner.response.unit
     if not gap < AGREEMENT:
         raise _disagreement(theirs, f"by {gap:.1g} in a standardised coefficient")
     if theirs.covariance.size:
-        ours = np.sqrt(np.diag(unchecked(problem, fit).covariance)[fitted])
+        ours = np.sqrt(np.diag(CheckedFit.of(problem, fit).covariance)[fitted])
         rounding = 1e-9 * learner.response.unit  # all that a perfect fit leaves
         if not np.allclose(np.sqrt(np.diag(theirs.covariance)), ours, AGREEMENT_OF_ERRORS, rounding):
             raise _disagreement(theirs, "in a standard error")

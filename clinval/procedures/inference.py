@@ -9,10 +9,10 @@ from clinval.arrays import EMPTY, NO_ROWS, Z_95, Floats, Ints
 from clinval.data.designs import CaseControl
 from clinval.numerics.pooling import rubin
 from clinval.numerics.random_streams import RandomStreams
-from clinval.procedures.confirmation import Confirm, confirmed, unchecked
+from clinval.procedures.confirmation import CheckedFit, Confirm, confirmed
 from clinval.procedures.estimator import NO_INTERVAL, Estimator
 from clinval.procedures.fitted import Estimation
-from clinval.procedures.learners.learner import NUDGE, LibraryFit, Regression
+from clinval.procedures.learners.learner import NUDGE, Regression
 from clinval.procedures.problem import DataSets, Problem
 
 
@@ -74,7 +74,7 @@ def infer(
         checked = (
             confirmed(learner, problem, fit, confirm, len(data))
             if estimator.maximises_likelihood and confirm
-            else unchecked(problem, fit)
+            else CheckedFit.of(problem, fit)
         )
         covariance = (
             sandwich(learner, problem, checked) if is_robust else learner.covariance(problem, checked.covariance)
@@ -105,7 +105,7 @@ def _jacobian(learner: Regression, problem: Problem, coefficients: Floats) -> Fl
     return np.array(changes).reshape(nudges.shape).T
 
 
-def sandwich(learner: Regression, problem: Problem, checked: LibraryFit) -> Floats:
+def sandwich(learner: Regression, problem: Problem, checked: CheckedFit) -> Floats:
     influence = checked.covariance / checked.dispersion @ learner.scores(problem, checked.coefficients)
     if problem.sampling.needs_sandwich:
         return problem.sampling.take(problem.likelihood.rows).covariance(influence)

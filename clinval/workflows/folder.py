@@ -154,6 +154,7 @@ def write_run(
     folder: Path,
     directory: Path,
     formats: Sequence[str],
+    *,
     keep: Sequence[str] = (),
     start: Start = here,
     checks: Sequence[Check] = (),

@@ -28,7 +28,6 @@ class LibraryFit(NamedTuple):
     covariance: Floats = EMPTY
     """Empty where the library's would not be the inverse of the information."""
     library: str | None = None
-    dispersion: float = 1.0
 
 
 class Naming(NamedTuple):

@@ -46,7 +46,7 @@ class LinearRegression(Regression):
 
         y = self.response.y[problem.likelihood.rows] - problem.offset
         fit = WLS(y, x, problem.likelihood.weights, hasconst=False).fit(method="qr")
-        return LibraryFit(fit.params, fit.cov_params(), "statsmodels", fit.scale)
+        return LibraryFit(fit.params, fit.cov_params(), "statsmodels")
 
     def residual_df(self, parameters: int) -> float:
         return len(self.response) - parameters
