@@ -2,11 +2,13 @@
 
 import shutil
 
+import numpy as np
 import pandas as pd
 import pytest
 from helpers import CONFIGS, PROJECT, close, command, example, settings, stored, write_study
 
 import clinval
+from clinval.disclosure.gate import Gate
 from clinval.storage.findings import Findings
 from clinval.storage.model_file import ModelFile
 from clinval.workflows.analysis_plan import fingerprint
@@ -109,9 +111,37 @@ def test_a_fit_that_was_replaced_is_a_deviation_and_is_not_verified(tmp_path):
     results = locked_in_version_2(tmp_path, config, {})
     (deviation,) = results.to_dict()["protocol"]["deviations"]
     assert (deviation["key"], "0.3.0" in deviation["done"]) == ("outcome.prevalence", True)
-    folder = results.write(tmp_path / "out", "none")
+    verdict = verdict_as_version_2(results.write(tmp_path / "out", "none"))
+    assert verdict.startswith("Not verified") and "clinval 0.3.0 replaced that" in verdict
+
+
+def verdict_as_version_2(folder):
     for name in ("results.json", "provenance.json"):
         text = (folder / name).read_text(encoding="utf-8")
         (folder / name).write_text(text.replace('"format_version": 3', '"format_version": 2'), encoding="utf-8")
-    verdict = command("verify", folder, "--jobs", 1).stdout
-    assert verdict.startswith("Not verified") and "clinval 0.3.0 replaced that" in verdict
+    return " ".join(command("verify", folder, "--jobs", 1).stdout.split())
+
+
+def test_an_older_imputation_of_columns_that_explain_each_other_is_not_verified(tmp_path):
+    data = example("pbc")[["failure", "age", "albumin"]].astype({"age": float})
+    data["age_in_months"] = 12 * data.age + 30 * np.cos(np.arange(len(data)))
+    data.loc[::4, ["age", "age_in_months"]] = np.nan
+    missing = {"method": "multiple", "imputations": 2, "auxiliary": ["age_in_months"]}
+    path = write_study(tmp_path, data, settings("failure", "~ age + albumin", 2, missing=missing))
+    verdict = verdict_as_version_2(clinval.run(path, jobs=1).write(tmp_path / "out", "none"))
+    assert verdict.startswith("Not verified")
+    assert "a random start for columns that explain each other" in verdict
+
+
+def test_an_older_subgroup_column_that_is_now_withheld_is_not_comparable(tmp_path, monkeypatch):
+    data = example("pbc")[["failure", "age"]]
+    ward = np.arange(len(data)) % 2
+    data = data.assign(ward=np.where(ward, "east", "west"), team=np.where(np.r_[1, ward[1:]], "red", "blue"))
+    path = write_study(tmp_path, data, settings("failure", "~ age", 2, subgroups=["ward", "team"]))
+    with monkeypatch.context() as release:
+        release.setattr(Gate, "too_close_subgroups", lambda gate, cohort: ())
+        folder = clinval.run(path, jobs=1).write(tmp_path / "out", "none")
+    assert "team" in stored(folder)["subgroups"]
+    verdict = verdict_as_version_2(folder)
+    assert "a subgroup column that differs from earlier ones by a few patients" in verdict
+    assert "subgroups.team" not in verdict
