@@ -248,9 +248,14 @@ def features(bench, gusto):
     timed = iter(in_one_process[len(warm_ups) :])
     heading("No report; seconds", "1,000, command", "1,000, Python", "20,000, command", "20,000, Python")
     for name, pair in configs.items():
-        commands = [bench.run(config, config["bootstrap"]["replicates"]).seconds for config in pair]
-        row(name, *(f"{seconds:.1f}" for command in commands for seconds in (command, next(timed))))
-    heading("Other work; seconds", "1,000", "20,000")
+        by_command = [bench.run(config, config["bootstrap"]["replicates"]).seconds for config in pair]
+        row(name, *(f"{seconds:.1f}" for command in by_command for seconds in (command, next(timed))))
+
+
+def commands(bench, gusto):
+    paths = [bench.save(cohorts.registry(size), f"registry{size}.csv") for size in (1000, 20_000)]
+    bench.run(settings(paths[0], BINARY, TEN), 2)  # compiles what this work needs
+    heading("Other commands; seconds", "1,000", "20,000")
     small, large = (other_work(bench, path) for path in paths)
     for name in small:
         row(name, f"{small[name].seconds:.1f}", f"{large[name].seconds:.1f}")
@@ -298,7 +303,7 @@ def other_work(bench, path):
 
 
 if __name__ == "__main__":
-    suites = {suite.__name__: suite for suite in (whole, release, resample, spawning, features, scale)}
+    suites = {suite.__name__: suite for suite in (whole, release, resample, spawning, features, commands, scale)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="*", default=list(suites), help=f"some of: {', '.join(suites)}")
     parser.add_argument(
