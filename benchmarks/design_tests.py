@@ -22,6 +22,8 @@ from clinval.storage.findings import Diagnostics
 LEVEL = 0.05
 WITHOUT_NOISE = {"compare": {"Smaller": {"formula": f"{FORMULA} - x4 - x5"}}}
 REGRESSIONS = [name for name, (_, model, _) in MODELS.items() if not set(model) - {"baseline", "competing"}]
+WITH_A_SPLINE = "backward, with a spline"
+SELECTIONS = ("backward", WITH_A_SPLINE, "fractional polynomials")
 CLOSED_TESTS = ("closed test", "closed test of a Cox model")
 COLUMNS = (
     "coefficient",
@@ -38,8 +40,8 @@ COLUMNS = (
 
 
 def designs_of(name):
-    centres = ["centres"] if name in ("plain", "Cox", "ordinal") else []
-    return [design for design in DESIGNS[:-1] if applies(name, design)] + centres
+    centres = ["centres"] if name in ("plain", "Cox", "ordinal", *SELECTIONS, *CLOSED_TESTS) else []
+    return [design for design in DESIGNS[:-1] if name == WITH_A_SPLINE or applies(name, design)] + centres
 
 
 def p_of_coefficient(main, name):
@@ -86,6 +88,12 @@ def of_closed_test(seed, name, design):
     return {"update": update.method != ("intercept" if is_cox else "none")}
 
 
+def of_spline(seed, name, design):
+    """A term of three columns, none of which has an effect."""
+    model = MODELS["backward"][1] | {"formula": FORMULA.replace("x5", "rcs(x5, 4)")}
+    return {"noise kept": developed(seed, "backward", design, model=model)[1][0].final.estimations[0].kept[5]}
+
+
 def of_selection(seed, name, design):
     final = developed(seed, name, design)[1][0].final.estimations[0]
     kept = {"noise kept": final.kept[4], "power": final.kept[3]}
@@ -93,17 +101,17 @@ def of_selection(seed, name, design):
     return kept | {"Wald's power": p_of_coefficient(developed(seed, "plain", design)[1][0], "x3") < LEVEL}
 
 
+STUDIES = dict.fromkeys(REGRESSIONS, of_regression) | dict.fromkeys(SELECTIONS, of_selection)
+STUDIES |= {WITH_A_SPLINE: of_spline} | dict.fromkeys(CLOSED_TESTS, of_closed_test)
+
 if __name__ == "__main__":
     studies, wanted = int([*sys.argv, 1000][1]), [*sys.argv, "", ""][2]
     heading("Design and model", *(column[0].upper() + column[1:] for column in COLUMNS))
     with Pool() as pool:
-        for name in (*REGRESSIONS, "backward", "fractional polynomials", *CLOSED_TESTS):
+        for name, study in STUDIES.items():
             for design in designs_of(name):
                 if not re.search(wanted, label := f"{design.capitalize()}, {name}"):
                     continue
-                study = (
-                    of_regression if name in REGRESSIONS else of_closed_test if name in CLOSED_TESTS else of_selection
-                )
                 outcomes = defaultdict(list)
                 for of_study in pool.starmap(attempt, [(study, seed, name, design) for seed in range(studies)]):
                     for key, happened in of_study.items():
