@@ -25,6 +25,7 @@ from clinval.study.development import develop_models
 from clinval.study.prepare import prepare
 
 RESAMPLES = 40
+LEARNER_RESAMPLES = 10
 CURVES = "~ fp(x0) + x1 + x2 + x3 + x4 + fp(x5)"
 CROSS_VALIDATED = "fractional polynomials, cross-validated"
 BANDS = {f"x{j}": [-0.5, 0.5] for j in (0, 2, 3, 5)}
@@ -85,7 +86,7 @@ def developed(seed, name, design, **more):
     """The study and its final models. This stops short of the figures that a report adds, which take most time."""
     outcome, model, _ = MODELS[name]
     data, settings = study(seed, outcome, design)
-    replicates = 2 + 8 * (design == "missing") if "learner" in model else RESAMPLES
+    replicates = LEARNER_RESAMPLES if "learner" in model else RESAMPLES
     settings |= {"model": {"formula": FORMULA} | model, "bootstrap": {"replicates": replicates, "seed": seed}}
     settings |= {"validation": {"repeats": 1}} if "learner" in model else {}
     settings |= {"validation": {"method": "cross_validation", "repeats": 1}} if name == CROSS_VALIDATED else {}

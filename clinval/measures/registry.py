@@ -72,6 +72,8 @@ class Measure(NamedTuple):
     residual_optimism: float = 0.0
     """Resamples come from a world in which chance effects are real, and so understate optimism. The lower limit of a
     corrected value allows for this share of it again."""
+    is_in_the_large: bool = False
+    """It compares the mean prediction with the mean outcome."""
     shared_patients: float = 1.2
     """The folds' models share patients, which resamples of their predictions do not show. This widens the error."""
     short_name: str | None = None
@@ -132,10 +134,18 @@ MEASURES = {
         shared_patients=1.1,
     ),
     "calibration_intercept": Measure(
-        "Calibration intercept", CALIBRATION, ideal=0, fewest=1, is_pooled=True, shared_patients=1
+        "Calibration intercept", CALIBRATION, ideal=0, fewest=1, is_pooled=True, shared_patients=1, is_in_the_large=True
     ),
     "oe_ratio": Measure(
-        "O/E ratio", CALIBRATION, NOT_NEGATIVE, LOG, ideal=1, fewest=0, is_pooled=True, shared_patients=1
+        "O/E ratio",
+        CALIBRATION,
+        NOT_NEGATIVE,
+        LOG,
+        ideal=1,
+        fewest=0,
+        is_pooled=True,
+        shared_patients=1,
+        is_in_the_large=True,
     ),
     "ici": _distance("ICI"),
     "e50": _distance("E50"),

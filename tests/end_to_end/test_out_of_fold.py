@@ -6,6 +6,7 @@ import pytest
 import statsmodels.formula.api as smf
 from helpers import close, run, squeezed
 from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_curve
 from sklearn.neighbors import KNeighborsClassifier
 
@@ -95,6 +96,24 @@ def test_under_min_cell_nothing_at_a_threshold_says_how_the_repeats_differ():
     difference = shown["comparison"]["Larger"]["difference_at_thresholds"][0]["measures"]["net_benefit"]
     for value in (*measures.values(), difference):
         assert not {"mc_se", "limit_mc_se"} & {key for key in value if value[key] is not None}
+
+
+class Unsteady(LogisticRegression):
+    """Its log odds are too high or too low by 0.5, as the last digits of its data have it."""
+
+    def fit(self, X, y, sample_weight=None):
+        super().fit(X, y, sample_weight)
+        self.intercept_ += np.sign(np.sin(1e6 * np.asarray(X).sum())) / 2
+        return self
+
+
+def test_the_limits_of_a_learners_level_allow_for_the_noise_of_its_refits():
+    """Half a unit of log odds moves their mean risk of 0.5 by 0.09. Sampling alone gives O/E an SE of 0.03."""
+    options = {"model": {"learner": "unsteady"}, "learners": {"unsteady": Unsteady()}, "validation": {"repeats": 1}}
+    corrected = run(patients(1000), "died", "~ marker", 30, **options).to_dict()["performance"]["corrected"]
+    ratio, intercept = corrected["oe_ratio"], corrected["calibration_intercept"]
+    assert np.log(ratio["upper"] / ratio["lower"]) / 2 == pytest.approx(1.96 * 0.18, rel=0.2)
+    assert (intercept["upper"] - intercept["lower"]) / 2 == pytest.approx(1.96 * 0.5, rel=0.2)
 
 
 def test_a_run_without_a_learner_keeps_its_apparent_curves():

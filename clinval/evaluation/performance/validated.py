@@ -15,6 +15,7 @@ from clinval.evaluation.performance.intervals import (
     rms_limits,
     without_ratio_bias,
 )
+from clinval.evaluation.summaries import deviations
 from clinval.measures.benefit import ACCURACY
 from clinval.measures.registry import DISCRIMINATION, DISTANCES, MEASURES, PLAIN, Measure
 from clinval.resampling.loop import Combined, mean_of_defined
@@ -46,6 +47,8 @@ class Validated:
     """Of out-of-fold predictions, where `train` and `test` come from these."""
     may_count_held_out: bool = False
     """Patients may be counted by those predictions."""
+    refit_spread: Floats | None = None
+    """Beside `held_out`: the standard deviation of the refits' scores in the original patients."""
     if_complete: Validated | None = None
     """The same, had every predictor been measured."""
 
@@ -61,7 +64,15 @@ class Validated:
     def with_spread_of(self, held_out: Assessment, may_count: bool) -> Validated:
         """A learner can fit its own patients so closely that its refits' optimism says nothing of its uncertainty."""
         fixed = Validated.fixed(held_out)
-        return replace(self, train=fixed.train, test=fixed.test, held_out=held_out, may_count_held_out=may_count)
+        spread = np.nan_to_num(deviations(self.test))
+        return replace(
+            self,
+            train=fixed.train,
+            test=fixed.test,
+            held_out=held_out,
+            may_count_held_out=may_count,
+            refit_spread=spread,
+        )
 
     @property
     def counted(self) -> Assessment | None:
@@ -118,11 +129,15 @@ class Validated:
         key = self.apparent.scorer.keys[position]
         # With many events, exact limits are wider than they need be, since predictions and outcomes go together.
         is_counted = key in (*ACCURACY, "share_treated") or apparent.target.informative(key) < FEW_EVENTS
+        error = float(np.nan_to_num(apparent.interval(position).se)) if key != "oe_ratio" else 0.0
+        if self.refit_spread is not None and MEASURES[key].is_in_the_large:
+            # A learner's level has noise of its own, which fixed predictions do not show.
+            error = max(error, float(self.refit_spread[position]))
         return Draws(
             float(self.combined.estimate[position]),
             self._centre(position),
             *_defined(self.train[:, position], self.test[:, position]),
-            error=float(np.nan_to_num(apparent.interval(position).se)) if key != "oe_ratio" else 0.0,
+            error=error,
             quantile=apparent.quantile(key),
             proportion=apparent.proportion(position) if is_counted else None,
             slope_quantile=apparent.slope_quantile(),
