@@ -41,6 +41,7 @@ COLUMNS = (
 
 def designs_of(name):
     centres = ["centres"] if name in ("plain", "Cox", "ordinal", *SELECTIONS, *CLOSED_TESTS) else []
+    centres += ["centres with gaps"] if name in ("plain", WITH_A_SPLINE, "closed test") else []
     return [design for design in DESIGNS[:-1] if name == WITH_A_SPLINE or applies(name, design)] + centres
 
 

@@ -27,6 +27,7 @@ SETTINGS = {
     "simple": {},
     "clustered": {"dataset": {"cluster": "cluster"}},
     "centres": {"dataset": {"cluster": "cluster"}},
+    "centres with gaps": {"dataset": {"cluster": "cluster"}, "missing": {"method": "multiple", "imputations": 3}},
     "case-control": {},
     "case-cohort": {"dataset": {"weights": "weight"}},
     "survey": {"dataset": {"weights": "weight", "strata": "stratum", "cluster": "psu"}},
@@ -117,9 +118,10 @@ def study(seed, outcome, design, events=EVENTS):
         if design == "case-control":
             settings["outcome"] = settings["outcome"] | {"prevalence": float(population(outcome, design).case.mean())}
         return data, settings | {"dataset": settings.get("dataset", {}) | {"independent_rows": True}}
-    if design == "centres":
+    if design.startswith("centres"):
         centres = np.repeat(np.arange(len(CENTRE_SIZES)), np.ceil(size * CENTRE_SIZES / CENTRE_SIZES.sum()).astype(int))
-        return drawn(random, len(centres), outcome, COMMON, centres, shared=0.05).assign(cluster=centres), settings
+        data = drawn(random, len(centres), outcome, COMMON, centres, shared=0.05).assign(cluster=centres)
+        return data if design == "centres" else with_gaps(data, random), settings
     if design == "survey":
         size = 2 * STRATA * round(1.4 * size / (2 * STRATA))
         psu = np.arange(size) % (2 * STRATA)

@@ -5,7 +5,7 @@ import numpy as np
 from clinval.arrays import Floats
 from clinval.limits import FEWEST_DEGREES
 from clinval.measures.over_resamples import CENTRAL_95
-from clinval.numerics.pooling import Departures
+from clinval.numerics.pooling import joint_test
 from clinval.procedures.inference import Inference
 from clinval.resampling.loop import mean_of_defined
 from clinval.storage.displays import Spread
@@ -22,14 +22,17 @@ def t_quantile(count: int) -> float:
 def wald_test(term: str, contrasts: Floats, parameters: Floats, inference: Inference, cause: Cause | None) -> Test:
     """That all these combinations of the parameters are zero: F where the degrees of freedom are finite."""
     assert inference.covariance is not None
-    covariance = contrasts @ inference.covariance @ contrasts.T
     size = len(contrasts)
+    if inference.usual is not None:
+        assert inference.each
+        estimates, covariances = inference.each
+        usual = contrasts @ inference.usual[None] @ contrasts.T
+        true = contrasts @ covariances @ contrasts.T
+        statistic, p = joint_test(estimates @ contrasts.T, usual, true, inference.design_df)
+        return Test(term=term, statistic=statistic, df=size, p=p, cause=cause)
+    covariance = contrasts @ inference.covariance @ contrasts.T
     errors = np.sqrt(np.diag(covariance))
     left = float(inference.df[contrasts.any(axis=0)].min())
-    if inference.usual is not None:
-        departures = Departures(contrasts @ parameters, contrasts @ inference.usual @ contrasts.T, covariance)
-        statistic, p = departures.test(left)
-        return Test(term=term, statistic=statistic, df=size, p=p, cause=cause)
     z = contrasts @ parameters / errors
     statistic = float(z @ np.linalg.solve(covariance / errors / errors[:, None], z)) if left >= size else np.nan
     return Test.of(term, statistic, size, cause, left)

@@ -58,6 +58,16 @@ def rao_scott_p_value(statistic: float, effects: Floats, degrees: float) -> floa
     return wald_p_value(statistic / float(effects.sum()) * df, df, df * degrees)
 
 
+def _suits_wald(size: int, degrees: float) -> bool:
+    return size == 1 or degrees >= AMPLE_DEGREES * size
+
+
+def _errors(covariance: Floats) -> Floats:
+    """To divide by, so that a predictor's unit cannot make a matrix seem singular."""
+    errors = np.sqrt(np.abs(np.diag(covariance)))
+    return np.where(errors == 0, 1.0, errors)
+
+
 class Departures(NamedTuple):
     """Estimates that are all zero, but for chance, if a hypothesis holds."""
 
@@ -74,12 +84,11 @@ class Departures(NamedTuple):
         """A statistic on the scale of χ², and its p-value. Wald's test inverts the true covariance, and rejects far too
         often where that rests on few clusters of unequal size. Rao and Scott's inverts the usual one."""
         size = len(self.values)
-        errors = np.sqrt(np.abs(np.diag(self.usual)))
-        errors[errors == 0] = 1
+        errors = _errors(self.usual)
         values = self.values / errors
         usual = self.usual / np.outer(errors, errors)
         true = self.true / np.outer(errors, errors)
-        if size == 1 or degrees >= AMPLE_DEGREES * size:
+        if _suits_wald(size, degrees):
             statistic = float(values @ np.linalg.lstsq(true, values)[0])
             return statistic, wald_p_value(statistic, size, degrees)
         effects = inflations(usual, true)
@@ -103,6 +112,21 @@ def pooled_wald(estimates: Floats, covariances: Floats, degrees: float = np.inf)
     return statistic, wald_p_value(statistic, size, 1 / (1 / min(df, 1e9) + 1 / degrees))
 
 
+def joint_test(estimates: Floats, usual: Floats, true: Floats, degrees: float) -> tuple[float, float]:
+    """As `Departures.test`, with a row of estimates and two covariances for each imputed data set."""
+    count, size = estimates.shape
+    if count == 1:
+        return Departures(estimates[0], usual[0], true[0]).test(degrees)
+    errors = _errors(usual[0])
+    estimates = estimates / errors
+    usual = usual / np.outer(errors, errors)
+    true = true / np.outer(errors, errors)
+    if _suits_wald(size, degrees):
+        return pooled_wald(estimates, true, degrees)
+    effect = inflations(usual.mean(axis=0), true.mean(axis=0)).mean()
+    return pooled_wald(estimates, effect * usual, size * degrees)
+
+
 def pooled_chi_squared(statistics: Floats, df: int) -> tuple[float, float]:
     """From a χ² in each imputation, one statistic on the same scale, and its p-value. This is D2 of Li, Meng,
     Raghunathan and Rubin (1991)."""
@@ -111,11 +135,3 @@ def pooled_chi_squared(statistics: Floats, df: int) -> tuple[float, float]:
     statistic = max((statistics.mean() - df * increase * (count + 1) / (count - 1)) / (1 + increase), 0.0)
     degrees = df ** (-3 / count) * (count - 1) * (1 + 1 / increase) ** 2
     return float(statistic), wald_p_value(statistic, df, min(degrees, 1e9))
-
-
-def as_hotellings(statistic: float, df: int, degrees: float) -> tuple[float, float]:
-    """A joint test uses up some of a design's degrees of freedom. Gives the statistic and those that are left."""
-    if np.isinf(degrees):
-        return statistic, degrees
-    left = degrees - df + 1
-    return (statistic * left / degrees if left > 0 else np.nan), left

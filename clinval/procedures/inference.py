@@ -1,7 +1,8 @@
 """The final model's standard errors."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
@@ -35,6 +36,8 @@ class Inference:
     """Why there is no covariance, if there is none."""
     usual: Floats | None = None
     """Under clusters or strata: the covariance that ignores them, for a joint test."""
+    design_df: float = np.inf
+    """The clusters less the strata."""
 
     @classmethod
     def joined(cls, parts: Sequence[Inference]) -> Inference:
@@ -49,7 +52,7 @@ class Inference:
         estimates, covariances = zip(*(part.each for part in parts if part.each), strict=True)
         each = np.hstack(estimates), np.array([block_diag(*blocks) for blocks in zip(*covariances, strict=True)])
         usual = None if first.usual is None else block_diag(*(part.usual for part in parts))
-        return cls(first.library, first.method, covariance, df, first.limits, numbers, each, usual=usual)
+        return replace(first, covariance=covariance, df=df, parts=numbers, each=each, usual=usual)
 
 
 OF_A_GIVEN_MODEL = Inference(reason="the model was given, not fitted")
@@ -87,14 +90,15 @@ def infer(
     method = "cluster-robust" if sampling.is_clustered else "robust" if is_robust else "Wald"
     each = np.array(estimates), np.array(covariances)
     usual = np.mean(usual_covariances, axis=0) if is_robust and np.isfinite(sampling.test_degrees) else None
+    inference = partial(Inference, checked.library, each=each, usual=usual, design_df=sampling.test_degrees)
     if len(data) > 1:
-        return Inference(checked.library, f"{method}, Rubin", *rubin(*each, df), each=each, usual=usual)
+        return inference(f"{method}, Rubin", *rubin(*each, df))
     limits = None if is_robust else estimator.profile_limits(problem, fit, transform)
     if limits is not None and isinstance(sampling, CaseControl):  # no profile holds the shift of the intercept
         limits[0] = estimates[0][0] + np.array([-Z_95, Z_95]) * np.sqrt(covariances[0][0, 0])
     method = method if limits is None else "profile"
     degrees = np.full(len(transform), float(df))
-    return Inference(checked.library, method, covariances[0], degrees, limits, each=each, usual=usual)
+    return inference(method, covariances[0], degrees, limits)
 
 
 def _jacobian(learner: Regression, problem: Problem, coefficients: Floats) -> Floats:

@@ -1,10 +1,12 @@
 """Tests of several coefficients at once, under clusters."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import R, close, example, run
+from scipy.special import expit
 
-from clinval.numerics.pooling import Departures
+from clinval.numerics.pooling import Departures, joint_test
 
 EXPECTED = R["designs"]
 
@@ -56,3 +58,40 @@ def test_the_level_holds_in_twenty_clusters_of_very_unequal_size(size):
         return Departures(totals.sum(axis=0), np.eye(size), residuals.T @ residuals * 20 / 19).test(19)[1]
 
     assert 0.03 < np.mean([p_value() < 0.05 for _ in range(2000)]) < 0.08
+
+
+def test_imputations_that_agree_give_the_usual_statistic_over_the_mean_design_effect():
+    """χ² is 16 + 4 and the effects are 4 and 1. Two coefficients and 5 degrees of freedom give F on 2 and 10."""
+    from scipy.stats import f
+
+    each = [np.array([matrix] * 3) for matrix in ([4.0, 2.0], np.eye(2), np.diag([4.0, 1.0]))]
+    assert joint_test(*each, 5) == close([20 / 2.5, f.sf(4, 2, 10)], 1e-4)
+
+
+def centres_of_unequal_size(seed):
+    random = np.random.default_rng(seed)
+    centre = np.repeat(np.arange(20), np.ceil(1.3 ** np.arange(20)).astype(int))
+    y = random.normal(size=len(centre))
+    return pd.DataFrame({"centre": centre, "y": y, "noise": random.choice(list("abcdefgh"), len(centre))})
+
+
+def test_backward_selection_seldom_keeps_a_noise_factor_in_centres_of_unequal_size():
+    """Wald's test would keep it in about a third of these studies."""
+    model = {"selection": {"rule": "p"}}
+    studies = (centres_of_unequal_size(seed) for seed in range(30))
+    results = (run(data, "y", "~ noise", 2, model=model, dataset={"cluster": "centre"}) for data in studies)
+    assert sum(bool(each.to_dict()["selection"]["kept"]) for each in results) <= 4
+
+
+def test_a_power_that_fits_one_outlier_is_no_evidence_of_a_curve_under_clusters():
+    """The shift leaves the lowest value next to zero, where its power of -2 is a column for that patient alone."""
+    random = np.random.default_rng(4)
+    x = random.normal(size=300)
+    data = pd.DataFrame({"x": x, "y": 1 * (random.random(300) < expit(x)), "family": np.arange(300) // 2})
+    data.loc[x.argmin(), "y"] = 1
+    model = {"selection": {"method": "mfp"}}
+    plain, clustered = (
+        run(data, "y", "~ fp(x)", 2, model=model, dataset=dataset).to_dict()["selection"]
+        for dataset in ({}, {"cluster": "family"})
+    )
+    assert clustered["powers"] == plain["powers"] == {"x": [1]}

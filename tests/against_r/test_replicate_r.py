@@ -92,6 +92,11 @@ EXACT = {
     "survey": ("failure", HEPATIC, SURVEY),
     "survey cox": (LIVER, HEPATIC, SURVEY),
     "survey backward": ("protime", HEPATIC, SURVEY | {"model": {"selection": {"rule": "p"}, "shrinkage": "heuristic"}}),
+    "survey joint tests": (
+        "failure",
+        "~ rcs(age, 3) + rcs(bili, 3) + factor(oedema)",
+        SURVEY | {"model": {"selection": {"rule": "p"}}},
+    ),
     "survey multinomial": (ORDINAL | {"type": "multinomial"}, "~ age + bili", SURVEY | {"model": {"selection": {}}}),
     "weighted firth": (
         "failure",

@@ -16,7 +16,7 @@ from clinval.errors import located
 from clinval.formula.design import Design
 from clinval.numerics.algebra import solve
 from clinval.numerics.likelihood import ROUNDING, Fit
-from clinval.numerics.pooling import pooled_wald
+from clinval.numerics.pooling import joint_test
 from clinval.numerics.random_streams import RandomStreams
 from clinval.procedures import design_based
 from clinval.procedures.estimator import Estimator
@@ -96,14 +96,14 @@ class Backward(EstimatingStep):
         """The term that should leave, if any."""
         estimates = np.array([fit.coefficients for fit in fits])
         aliased = np.any([f.aliased for f in fits], axis=0)
-        covariances = np.array(list(map(design_based.covariance, problems, fits, strict=True)))
+        usual, true = np.stack(list(map(design_based.usual_and_true, problems, fits, strict=True)), axis=1)
+        degrees = problems[0].sampling.test_degrees
         gains = np.zeros(len(kept))
         for term in self._free(kept):
             if not len(of_term := np.flatnonzero(problems[0].of_columns(self.positions[term]) & ~aliased)):
                 return int(term)
-            statistic, p = pooled_wald(
-                estimates[:, of_term], covariances[:, of_term[:, None], of_term], problems[0].sampling.test_degrees
-            )
+            block = np.s_[:, of_term[:, None], of_term]
+            statistic, p = joint_test(estimates[:, of_term], usual[block], true[block], degrees)
             level = self.settings.p_remove
             gains[term] = p - level if level else self._gain(problems[0], statistic, len(of_term), 0)
         return int(gains.argmax()) if (gains > 0).any() else None

@@ -155,7 +155,9 @@ class _Visit:
         """Of the columns that the fuller form adds, in the model that has both forms."""
         added = self.of_term[[column for column in fuller.form if column not in simpler.form]]
         fit = self.problem.fit(fuller.coefficients, self._columns(simpler.form, fuller.form))
-        return design_based.design_effect(self.problem, fit, self.problem.of_columns(added))
+        tested = self.problem.of_columns(added)
+        least = design_based.effect_of_weights(self.problem, fit, tested, simpler.coefficients)
+        return max(design_based.design_effect(self.problem, fit, tested), least)
 
     def p_value(self, statistic: float, df: int) -> float:
         return wald_p_value(statistic, df, self.problem.sampling.test_degrees) if df > 0 else 1.0

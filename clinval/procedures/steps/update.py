@@ -15,7 +15,7 @@ from clinval.data.designs import CaseControl
 from clinval.errors import ClinvalError, listing
 from clinval.formula.design import Design
 from clinval.numerics.likelihood import Fit
-from clinval.numerics.pooling import as_hotellings, pooled_wald, rao_scott_p_value
+from clinval.numerics.pooling import inflations, joint_test, rao_scott_p_value
 from clinval.numerics.random_streams import RandomStreams
 from clinval.procedures import design_based
 from clinval.procedures.estimator import Estimator, pooled
@@ -257,7 +257,7 @@ def _likelihood_ratio(method: str, data: DataSets, simpler: Fit, revision: Fit) 
     rise = max(problem.criterion(simpler.coefficients) - problem.criterion(revision.coefficients), 0.0)
     if not (problem.sampling.needs_sandwich or isinstance(problem.sampling, CaseControl)):
         return Test(term=method, statistic=rise, df=df, p=problem.likelihood.p_value(rise, df, int(columns.sum())))
-    effects = design_based.design_effects(data.learner, problem, revision, contrasts)
+    effects = inflations(*design_based.of_contrasts(data.learner, problem, revision, contrasts))
     p = rao_scott_p_value(rise, effects, problem.sampling.test_degrees)
     return Test(term=method, statistic=rise / effects.mean(), df=df, p=p, method=RAO_SCOTT)
 
@@ -271,10 +271,8 @@ def _wald(method: str, data: DataSets, revisions: Sequence[Fit]) -> Test:
     given = _as_given(data) if method == "none" else _given_slopes(problem) * problem.scaling.scale
     given = np.r_[np.zeros(problem.likelihood.ancillary), given]
     departures = np.array([contrasts @ (fit.coefficients - given) for fit in revisions])
-    covariances = [
-        contrasts @ design_based.sampling_covariance(data.learner, imputed, fit) @ contrasts.T
-        for imputed, fit in zip(data, revisions, strict=True)
-    ]
-    share, degrees = as_hotellings(1.0, df, problem.sampling.test_degrees)
-    statistic, p = pooled_wald(departures, np.array(covariances) / share, degrees)
+    each = zip(data, revisions, strict=True)
+    covariances = [design_based.of_contrasts(data.learner, imputed, fit, contrasts) for imputed, fit in each]
+    usual, true = np.stack(covariances, axis=1)
+    statistic, p = joint_test(departures, usual, true, problem.sampling.test_degrees)
     return Test(term=method, statistic=statistic, df=df, p=p, method="Wald")

@@ -11,7 +11,8 @@ estimate <- function(rows, part, final = FALSE) {
       at <- tested_among(current, of %in% which(term == leaving))
       df <- length(at)
       if (df == 0) return(Inf)
-      rise <- wald(current, at)
+      test <- joint_test(current, at)
+      rise <- test$statistic
 {%- else %}
       smaller <- fit_columns(term %in% c(0, setdiff(kept, leaving)), rows, part)
       rise <- smaller$deviance - current$deviance
@@ -19,7 +20,7 @@ estimate <- function(rows, part, final = FALSE) {
       if (df == 0) return(Inf)
 {%- endif %}
 {%- if rule == "p" and m.by_design %}
-      pf(rise / df, df, degrees, lower.tail = FALSE) - {{ settings.selection.p_remove | r }}
+      test$p - {{ settings.selection.p_remove | r }}
 {%- elif rule == "p" %}
       p_value(rise, df, rows, current$df) - {{ settings.selection.p_remove | r }}
 {%- else %}

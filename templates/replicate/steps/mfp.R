@@ -20,7 +20,8 @@ estimate <- function(rows, part, final = FALSE) {
   log_p <- function(a, b) {
     if (b$df <= a$df || a$deviance <= b$deviance) return(0)
     both <- with_covariance(term == 0 | seq_along(term) %in% c(unlist(forms[-a$t]), a$form, b$form), rows, part)
-    effect <- design_effect(both, tested_among(both, of %in% setdiff(b$form, a$form)))
+    at <- tested_among(both, of %in% setdiff(b$form, a$form))
+    effect <- max(design_effect(both, at), effect_of_weights(both, at, a$b, rows, part))
     pf((a$deviance - b$deviance) / effect / (b$df - a$df), b$df - a$df, degrees, lower.tail = FALSE, log.p = TRUE)
   }
 {%- else %}
