@@ -9,7 +9,7 @@ from collections import defaultdict
 from multiprocessing import Pool
 
 import numpy as np
-from designs import DESIGNS, MODELS, applies, developed
+from designs import CROSSED, MODELS, applies, developed
 from harness import heading, row
 from intervals import attempt
 from study_designs import EFFECTS, FORMULA, level_of, population
@@ -42,7 +42,7 @@ COLUMNS = (
 def designs_of(name):
     centres = ["centres"] if name in ("plain", "Cox", "ordinal", *SELECTIONS, *CLOSED_TESTS) else []
     centres += ["centres with gaps"] if name in ("plain", WITH_A_SPLINE, "closed test") else []
-    return [design for design in DESIGNS[:-1] if name == WITH_A_SPLINE or applies(name, design)] + centres
+    return [design for design in CROSSED if name == WITH_A_SPLINE or applies(name, design)] + centres
 
 
 def p_of_coefficient(main, name):

@@ -63,7 +63,9 @@ MODELS = {
     "estimator": ("binary", {"learner": "estimator"}, 0.5),
 }
 """The outcome, the model's settings, and its share of the studies."""
-DESIGNS = ("simple", "clustered", "case-control", "case-cohort", "survey", "missing", "dropout")
+CROSSED = ("simple", "clustered", "case-control", "case-cohort", "survey", "missing")
+ONLY_WITH = {"dropout": ("Cox", "cause-specific"), "centres": ("plain", "linear", "Cox")}
+DESIGNS = (*CROSSED, *ONLY_WITH)
 MEASURES = ("c", "r2", "calibration_slope", "oe_ratio", "brier")
 
 
@@ -71,8 +73,8 @@ def applies(name, design):
     outcome = MODELS[name][0]
     if name == CROSS_VALIDATED:
         return design == "simple"
-    if design == "dropout":
-        return name in ("Cox", "cause-specific")
+    if design in ONLY_WITH:
+        return name in ONLY_WITH[design]
     return design != "case-control" or outcome == "binary"
 
 
